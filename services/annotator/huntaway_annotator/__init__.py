@@ -1,0 +1,1 @@
+"""The annotator: the one door for people and their programs."""

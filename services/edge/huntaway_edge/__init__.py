@@ -1,0 +1,1 @@
+"""The edge: frames, regions, tracks, sightings, samples."""

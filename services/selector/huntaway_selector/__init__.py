@@ -1,0 +1,1 @@
+"""The selector: stores samples, ranks the pool and leases batches."""

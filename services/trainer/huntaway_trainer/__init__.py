@@ -1,0 +1,1 @@
+"""The trainer: embeds samples, fits models and makes releases."""

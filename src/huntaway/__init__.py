@@ -1,0 +1,1 @@
+"""What Huntaway's services share, and its Python client."""

@@ -1,0 +1,25 @@
+"""Errors that a person can act on. The command prints one as a line; a server sends it with a status code."""
+
+
+class HuntawayError(Exception):
+    """Its message says what happened, to which thing, and what to do next."""
+
+
+class InvalidInput(HuntawayError):
+    """The input is wrong, and sending it again will not help."""
+
+
+class NotFound(HuntawayError):
+    """The named thing does not exist."""
+
+
+class Conflict(HuntawayError):
+    """The request is well formed, but the present state does not allow it."""
+
+
+class Unauthenticated(HuntawayError):
+    """The token is missing or wrong."""
+
+
+class Unavailable(HuntawayError):
+    """Something needed is away or full. Trying again later may work."""

@@ -1,0 +1,25 @@
+"""Names that every service must read alike."""
+
+from huntaway.errors import InvalidInput
+
+DEFAULT_TASK = "default"
+# The simulated camera has a task of its own, so that its drawings never mix with a user's pictures.
+SIMULATED_TASK = "simulated"
+SIMULATED_SOURCE = "simulated"
+MAX_NAME_LENGTH = 200
+
+
+def task_name(given: str) -> str:
+    """The task that a request's `task` field means."""
+    return given or DEFAULT_TASK
+
+
+def check_text(what: str, text: str, longest: int = MAX_NAME_LENGTH) -> str:
+    """Return the text if every database can hold it as a name or an id."""
+    if not text:
+        raise InvalidInput(f"The {what} is empty.")
+    if len(text) > longest:
+        raise InvalidInput(f"The {what} has {len(text):,} characters; the limit is {longest:,}.")
+    if "\0" in text:
+        raise InvalidInput(f"The {what} {text!r} contains a NUL character.")
+    return text

@@ -1,0 +1,1 @@
+"""Records in a SQL database, and files by content hash."""

@@ -1,0 +1,83 @@
+"""The label log, and each sample's present label. The annotator writes them."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+import sqlalchemy as sa
+
+from huntaway.store import tasks
+from huntaway.store.database import Id, Time, chunks, metadata, now
+
+# Append-only. `sample_id` is no foreign key, because entries outlive an erased sample.
+label_log = sa.Table(
+    "label_log",
+    metadata,
+    sa.Column("position", Id, primary_key=True),
+    sa.Column("task", sa.ForeignKey("tasks.name"), nullable=False),
+    # The id of the request that made the entry.
+    sa.Column("submission", sa.Text, nullable=False),
+    sa.Column("sample_id", Id, nullable=False, index=True),
+    # NULL in a retraction, which returns the sample to the pool.
+    sa.Column("class_id", sa.ForeignKey("classes.id")),
+    sa.Column("pre_label", sa.ForeignKey("classes.id")),
+    sa.Column("person", sa.Text, nullable=False),
+    sa.Column("time", Time, nullable=False),
+    # The near-duplicate that the person was really looking at.
+    sa.Column("inherited_from", Id),
+    # Whether it cost a person a correction. One that was inherited, imported or made by a merge did not.
+    sa.Column("correction", sa.Boolean, nullable=False),
+    sa.Index(None, "task", "position"),
+    sa.Index(None, "task", "submission"),
+    sa.Index(None, "task", "correction"),
+    sqlite_autoincrement=True,
+)
+
+# The newest entry of each labelled sample. Only `append` changes it, and erasing a sample.
+labels = sa.Table(
+    "labels",
+    metadata,
+    sa.Column("sample_id", sa.ForeignKey("samples.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("task", sa.ForeignKey("tasks.name"), nullable=False),
+    sa.Column("class_id", sa.ForeignKey("classes.id"), nullable=False),
+    sa.Column("position", sa.ForeignKey("label_log.position"), nullable=False),
+    sa.Index(None, "task", "class_id", "sample_id"),
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    sample_id: int
+    class_id: int | None
+    person: str
+    pre_label: int | None = None
+    inherited_from: int | None = None
+    correction: bool = False
+
+
+def append(connection: sa.Connection, task: str, submission: str, entries: Sequence[Entry]) -> None:
+    """Add to the log, with at most one entry for each sample."""
+    if not entries:
+        return
+    tasks.revise(connection, task)
+    before = position(connection, task)
+    shared = {"task": task, "submission": submission, "time": now()}
+    connection.execute(label_log.insert(), [shared | asdict(entry) for entry in entries])
+    for chunk in chunks([entry.sample_id for entry in entries]):
+        connection.execute(labels.delete().where(labels.c.sample_id.in_(chunk)))
+    names = labels.c.keys()
+    added = sa.select(*(label_log.c[name] for name in names)).where(
+        label_log.c.task == task, label_log.c.position > before, label_log.c.class_id.is_not(None)
+    )
+    connection.execute(labels.insert().from_select(names, added))
+
+
+def position(connection: sa.Connection, task: str) -> int:
+    """That of the task's newest entry, or 0."""
+    return (
+        connection.scalar(sa.select(sa.func.max(label_log.c.position)).where(label_log.c.task == task)) or 0
+    )
+
+
+def corrections(connection: sa.Connection, task: str) -> int:
+    query = sa.select(sa.func.count()).where(label_log.c.task == task, label_log.c.correction == sa.true())
+    return connection.execute(query).scalar_one()

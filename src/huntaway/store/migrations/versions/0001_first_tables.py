@@ -1,0 +1,238 @@
+"""The first tables."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def upgrade() -> None:
+    op.create_table(
+        "edges",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("seen", sa.DateTime(), nullable=False),
+        sa.Column("report", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_edges")),
+    )
+    op.create_table(
+        "tasks",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("created", sa.DateTime(), nullable=False),
+        sa.Column("strategy", sa.Text(), server_default="", nullable=False),
+        sa.Column("revision", sa.BigInteger(), server_default="0", nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_tasks")),
+    )
+    op.create_table(
+        "batches",
+        sa.Column("task", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("person", sa.Text(), nullable=False),
+        sa.Column("expires", sa.DateTime(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["task"], ["tasks.name"], name=op.f("fk_batches_task")),
+        sa.PrimaryKeyConstraint("task", "id", name=op.f("pk_batches")),
+    )
+    op.create_table(
+        "classes",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("task", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Integer(), nullable=False),
+        sa.Column("retired", sa.Boolean(), server_default=sa.false(), nullable=False),
+        sa.Column("merged_into", sa.Integer(), nullable=True),
+        sa.ForeignKeyConstraint(["merged_into"], ["classes.id"], name=op.f("fk_classes_merged_into")),
+        sa.ForeignKeyConstraint(["task"], ["tasks.name"], name=op.f("fk_classes_task")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_classes")),
+    )
+    op.create_index(op.f("ix_classes_task"), "classes", ["task"], unique=False)
+    op.create_table(
+        "releases",
+        sa.Column("task", sa.Text(), nullable=False),
+        sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["task"], ["tasks.name"], name=op.f("fk_releases_task")),
+        sa.PrimaryKeyConstraint("task", "number", name=op.f("pk_releases")),
+    )
+    op.create_table(
+        "samples",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("task", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("image", sa.Text(), nullable=False),
+        sa.Column("preview", sa.Text(), nullable=False),
+        sa.Column("edge", sa.Text(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Integer(), nullable=False),
+        sa.Column("sighting_id", sa.Text(), nullable=True),
+        sa.Column("box_x", sa.Integer(), nullable=True),
+        sa.Column("box_y", sa.Integer(), nullable=True),
+        sa.Column("box_width", sa.Integer(), nullable=True),
+        sa.Column("box_height", sa.Integer(), nullable=True),
+        sa.Column("time", sa.DateTime(), nullable=False),
+        sa.Column("received", sa.DateTime(), nullable=False),
+        sa.Column("audit_probability", sa.Double(), nullable=True),
+        sa.Column("leader_id", ID, nullable=True),
+        sa.Column("skipped", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(["leader_id"], ["samples.id"], name=op.f("fk_samples_leader_id")),
+        sa.ForeignKeyConstraint(["task"], ["tasks.name"], name=op.f("fk_samples_task")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_samples")),
+        sa.UniqueConstraint("task", "key", name=op.f("uq_samples_task_key")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_samples_image"), "samples", ["image"], unique=False)
+    op.create_index(op.f("ix_samples_leader_id"), "samples", ["leader_id"], unique=False)
+    op.create_index(op.f("ix_samples_preview"), "samples", ["preview"], unique=False)
+    op.create_index(
+        op.f("ix_samples_task_audit_probability"), "samples", ["task", "audit_probability"], unique=False
+    )
+    op.create_index(op.f("ix_samples_task_id"), "samples", ["task", "id"], unique=False)
+    op.create_index(op.f("ix_samples_task_sighting_id"), "samples", ["task", "sighting_id"], unique=False)
+    op.create_index(op.f("ix_samples_task_source_id"), "samples", ["task", "source", "id"], unique=False)
+    op.create_index(op.f("ix_samples_task_time"), "samples", ["task", "time"], unique=False)
+    op.create_table(
+        "sightings",
+        sa.Column("number", ID, nullable=False),
+        sa.Column("task", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("edge", sa.Text(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("time", sa.DateTime(), nullable=False),
+        sa.Column("received", sa.DateTime(), nullable=False),
+        sa.Column("start", sa.Double(), nullable=False),
+        sa.Column("end", sa.Double(), nullable=False),
+        sa.Column("box_x", sa.Integer(), nullable=True),
+        sa.Column("box_y", sa.Integer(), nullable=True),
+        sa.Column("box_width", sa.Integer(), nullable=True),
+        sa.Column("box_height", sa.Integer(), nullable=True),
+        sa.Column("class_id", sa.Integer(), nullable=True),
+        sa.Column("confidence", sa.Float(), nullable=False),
+        sa.Column("release", sa.Integer(), nullable=True),
+        sa.ForeignKeyConstraint(["task"], ["tasks.name"], name=op.f("fk_sightings_task")),
+        sa.PrimaryKeyConstraint("number", name=op.f("pk_sightings")),
+        sa.UniqueConstraint("task", "id", name=op.f("uq_sightings_task_id")),
+    )
+    op.create_index(
+        op.f("ix_sightings_task_time_class_id"), "sightings", ["task", "time", "class_id"], unique=False
+    )
+    op.create_table(
+        "source_events",
+        sa.Column("task", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("edge", sa.Text(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("time", sa.DateTime(), nullable=False),
+        sa.Column("received", sa.DateTime(), nullable=False),
+        sa.Column("up", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["task"], ["tasks.name"], name=op.f("fk_source_events_task")),
+        sa.PrimaryKeyConstraint("task", "id", name=op.f("pk_source_events")),
+    )
+    op.create_index(op.f("ix_source_events_task_time"), "source_events", ["task", "time"], unique=False)
+    op.create_table(
+        "tombstones",
+        sa.Column("task", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("sample_id", ID, nullable=False),
+        sa.Column("erased", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["task"], ["tasks.name"], name=op.f("fk_tombstones_task")),
+        sa.PrimaryKeyConstraint("task", "key", name=op.f("pk_tombstones")),
+    )
+    op.create_table(
+        "embeddings",
+        sa.Column("number", ID, nullable=False),
+        sa.Column("sample_id", ID, nullable=False),
+        sa.Column("task", sa.Text(), nullable=False),
+        sa.Column("space", sa.Text(), nullable=False),
+        sa.Column("vector", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["sample_id"], ["samples.id"], name=op.f("fk_embeddings_sample_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(["task"], ["tasks.name"], name=op.f("fk_embeddings_task")),
+        sa.PrimaryKeyConstraint("number", name=op.f("pk_embeddings")),
+        sa.UniqueConstraint("sample_id", "space", name=op.f("uq_embeddings_sample_id_space")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(
+        op.f("ix_embeddings_task_space_number_sample_id"),
+        "embeddings",
+        ["task", "space", "number", "sample_id"],
+        unique=False,
+    )
+    op.create_table(
+        "label_log",
+        sa.Column("position", ID, nullable=False),
+        sa.Column("task", sa.Text(), nullable=False),
+        sa.Column("submission", sa.Text(), nullable=False),
+        sa.Column("sample_id", ID, nullable=False),
+        sa.Column("class_id", sa.Integer(), nullable=True),
+        sa.Column("pre_label", sa.Integer(), nullable=True),
+        sa.Column("person", sa.Text(), nullable=False),
+        sa.Column("time", sa.DateTime(), nullable=False),
+        sa.Column("inherited_from", ID, nullable=True),
+        sa.Column("correction", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["class_id"], ["classes.id"], name=op.f("fk_label_log_class_id")),
+        sa.ForeignKeyConstraint(["pre_label"], ["classes.id"], name=op.f("fk_label_log_pre_label")),
+        sa.ForeignKeyConstraint(["task"], ["tasks.name"], name=op.f("fk_label_log_task")),
+        sa.PrimaryKeyConstraint("position", name=op.f("pk_label_log")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_label_log_sample_id"), "label_log", ["sample_id"], unique=False)
+    op.create_index(op.f("ix_label_log_task_correction"), "label_log", ["task", "correction"], unique=False)
+    op.create_index(op.f("ix_label_log_task_position"), "label_log", ["task", "position"], unique=False)
+    op.create_index(op.f("ix_label_log_task_submission"), "label_log", ["task", "submission"], unique=False)
+    op.create_table(
+        "leases",
+        sa.Column("sample_id", ID, nullable=False),
+        sa.Column("task", sa.Text(), nullable=False),
+        sa.Column("batch_id", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["sample_id"], ["samples.id"], name=op.f("fk_leases_sample_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["task", "batch_id"],
+            ["batches.task", "batches.id"],
+            name=op.f("fk_leases_task_batch_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("sample_id", name=op.f("pk_leases")),
+    )
+    op.create_index(op.f("ix_leases_task_batch_id"), "leases", ["task", "batch_id"], unique=False)
+    op.create_table(
+        "live_releases",
+        sa.Column("task", sa.Text(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["task", "number"],
+            ["releases.task", "releases.number"],
+            name=op.f("fk_live_releases_task_number"),
+        ),
+        sa.PrimaryKeyConstraint("task", name=op.f("pk_live_releases")),
+    )
+    op.create_table(
+        "sample_paths",
+        sa.Column("sample_id", ID, nullable=False),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["sample_id"], ["samples.id"], name=op.f("fk_sample_paths_sample_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("sample_id", "path", name=op.f("pk_sample_paths")),
+    )
+    op.create_table(
+        "labels",
+        sa.Column("sample_id", ID, nullable=False),
+        sa.Column("task", sa.Text(), nullable=False),
+        sa.Column("class_id", sa.Integer(), nullable=False),
+        sa.Column("position", ID, nullable=False),
+        sa.ForeignKeyConstraint(["class_id"], ["classes.id"], name=op.f("fk_labels_class_id")),
+        sa.ForeignKeyConstraint(["position"], ["label_log.position"], name=op.f("fk_labels_position")),
+        sa.ForeignKeyConstraint(
+            ["sample_id"], ["samples.id"], name=op.f("fk_labels_sample_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(["task"], ["tasks.name"], name=op.f("fk_labels_task")),
+        sa.PrimaryKeyConstraint("sample_id", name=op.f("pk_labels")),
+    )
+    op.create_index(
+        op.f("ix_labels_task_class_id_sample_id"), "labels", ["task", "class_id", "sample_id"], unique=False
+    )

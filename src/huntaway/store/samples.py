@@ -1,0 +1,97 @@
+"""Samples. The selector writes them."""
+
+from datetime import UTC
+from typing import Any
+
+import sqlalchemy as sa
+
+from huntaway.store.database import Id, Time, metadata
+from huntaway.v1 import common_pb2
+
+
+def box_columns() -> list[sa.Column[int]]:
+    """All NULL for the whole image."""
+    return [sa.Column(name, sa.Integer) for name in ("box_x", "box_y", "box_width", "box_height")]
+
+
+samples = sa.Table(
+    "samples",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    sa.Column("task", sa.ForeignKey("tasks.name"), nullable=False),
+    sa.Column("key", sa.Text, nullable=False),
+    # Digests of the file as it was sent, and of `images.preview` of it.
+    sa.Column("image", sa.Text, nullable=False, index=True),
+    sa.Column("preview", sa.Text, nullable=False, index=True),
+    sa.Column("edge", sa.Text, nullable=False),
+    sa.Column("source", sa.Text, nullable=False),
+    sa.Column("reason", sa.Integer, nullable=False),  # a Reason
+    sa.Column("sighting_id", sa.Text),
+    *box_columns(),
+    # When it was taken, by the sender's clock; if that is unknown, when it was received.
+    sa.Column("time", Time, nullable=False),
+    sa.Column("received", Time, nullable=False),
+    # NULL unless it is an audit sample.
+    sa.Column("audit_probability", sa.Double),
+    # The first of its near-duplicates, which alone is ranked, shown and trained on. NULL if this is that one.
+    sa.Column("leader_id", sa.ForeignKey("samples.id"), index=True),
+    # When a person last passed over it.
+    sa.Column("skipped", Time),
+    sa.UniqueConstraint("task", "key"),
+    sa.Index(None, "task", "id"),
+    sa.Index(None, "task", "sighting_id"),
+    sa.Index(None, "task", "source", "id"),
+    sa.Index(None, "task", "time"),
+    sa.Index(None, "task", "audit_probability"),
+    # Without this, SQLite would give an erased sample's id to the next one.
+    sqlite_autoincrement=True,
+)
+
+# Every path under which a sample was imported.
+sample_paths = sa.Table(
+    "sample_paths",
+    metadata,
+    sa.Column("sample_id", sa.ForeignKey("samples.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("path", sa.Text, primary_key=True),
+)
+
+# All that remains of an erased sample, so that a retry cannot bring it back.
+tombstones = sa.Table(
+    "tombstones",
+    metadata,
+    sa.Column("task", sa.ForeignKey("tasks.name"), primary_key=True),
+    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("sample_id", Id, nullable=False),
+    sa.Column("erased", Time, nullable=False),
+)
+
+first_path = (
+    sa.select(sa.func.min(sample_paths.c.path))
+    .where(sample_paths.c.sample_id == samples.c.id)
+    .scalar_subquery()
+).label("path")
+
+
+def box_values(box: common_pb2.Box | None) -> dict[str, int | None]:
+    """Values for `box_columns`."""
+    return {f"box_{name}": getattr(box, name) if box else None for name in ("x", "y", "width", "height")}
+
+
+def box_of(row: sa.Row[Any]) -> common_pb2.Box | None:
+    if row.box_x is None:
+        return None
+    return common_pb2.Box(x=row.box_x, y=row.box_y, width=row.box_width, height=row.box_height)
+
+
+def origin_of(row: sa.Row[Any]) -> common_pb2.Origin:
+    """From a row of `select(samples, first_path)`."""
+    origin = common_pb2.Origin(
+        source=row.source,
+        reason=row.reason,
+        sighting_id=row.sighting_id,
+        box=box_of(row),
+        audit_probability=row.audit_probability,
+        path=row.path,
+    )
+    origin.time.FromDatetime(row.time.astimezone(UTC))
+    return origin

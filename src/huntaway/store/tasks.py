@@ -1,0 +1,84 @@
+"""Tasks and their classes. The annotator writes them."""
+
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from huntaway.errors import NotFound
+from huntaway.names import task_name
+from huntaway.store.database import Time, metadata, now
+from huntaway.v1 import common_pb2
+
+tasks = sa.Table(
+    "tasks",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("created", Time, nullable=False),
+    # A name from `huntaway.learning.strategies`, or "" for the default.
+    sa.Column("strategy", sa.Text, nullable=False, server_default=""),
+    # Goes up with every change to the task's labels or classes, so that one read tells if a model is stale.
+    sa.Column("revision", sa.BigInteger, nullable=False, server_default="0"),
+)
+
+classes = sa.Table(
+    "classes",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("task", sa.ForeignKey("tasks.name"), nullable=False, index=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("kind", sa.Integer, nullable=False),  # a ClassKind
+    # A class that was deleted or merged keeps its row, because the log, releases and sightings name it.
+    sa.Column("retired", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("merged_into", sa.ForeignKey("classes.id")),
+)
+
+BUILT_IN_CLASSES = {
+    common_pb2.CLASS_KIND_NOT_AN_OBJECT: "not an object",
+    common_pb2.CLASS_KIND_UNUSABLE: "unusable",
+}
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    strategy: str
+    revision: int
+
+
+def create(connection: sa.Connection, name: str, strategy: str = "") -> None:
+    connection.execute(tasks.insert().values(name=name, created=now(), strategy=strategy))
+    connection.execute(
+        classes.insert(),
+        [{"task": name, "name": text, "kind": kind} for kind, text in BUILT_IN_CLASSES.items()],
+    )
+
+
+def every(connection: sa.Connection) -> list[Task]:
+    query = sa.select(tasks.c.name, tasks.c.strategy, tasks.c.revision).order_by(tasks.c.created)
+    return [Task(*row) for row in connection.execute(query)]
+
+
+def get(connection: sa.Connection, given: str) -> Task:
+    """The task that a request's `task` field names."""
+    name = task_name(given)
+    query = sa.select(tasks.c.name, tasks.c.strategy, tasks.c.revision).where(tasks.c.name == name)
+    row = connection.execute(query).first()
+    if row is None:
+        raise NotFound(f"There is no task {name!r}. Create it with `huntaway tasks create`.")
+    return Task(*row)
+
+
+def revise(connection: sa.Connection, task: str) -> None:
+    """Call first in any transaction that changes labels or classes. It makes such writers take turns."""
+    connection.execute(tasks.update().where(tasks.c.name == task).values(revision=tasks.c.revision + 1))
+
+
+def add_class(connection: sa.Connection, task: str, name: str) -> int:
+    statement = classes.insert().values(task=task, name=name, kind=common_pb2.CLASS_KIND_ANSWER)
+    return int(connection.execute(statement.returning(classes.c.id)).scalar_one())
+
+
+def live_classes(connection: sa.Connection, task: str) -> list[common_pb2.Class]:
+    """The classes that can be chosen, oldest first."""
+    query = sa.select(classes).where(classes.c.task == task, ~classes.c.retired).order_by(classes.c.id)
+    return [common_pb2.Class(id=row.id, name=row.name, kind=row.kind) for row in connection.execute(query)]

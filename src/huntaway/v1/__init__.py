@@ -1,0 +1,1 @@
+"""Code generated from proto/huntaway/v1 by scripts/generate."""

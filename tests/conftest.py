@@ -1,0 +1,30 @@
+import hypothesis
+import pytest
+
+from huntaway.home import Home
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=50, database=None
+)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_home(tmp_path, monkeypatch):
+    """No test touches the user's data or server."""
+    monkeypatch.setenv("HUNTAWAY_HOME", str(tmp_path / "home"))
+    monkeypatch.delenv("HUNTAWAY_SERVER", raising=False)
+    monkeypatch.delenv("HUNTAWAY_TOKEN", raising=False)
+
+
+@pytest.fixture
+def store(tmp_path):
+    """An empty store with the task "default"."""
+    from huntaway.store import tasks
+    from huntaway.store.store import Store
+
+    opened = Store.open(Home(tmp_path / "home"))
+    with opened.database.writing() as connection:
+        tasks.create(connection, "default")
+    yield opened
+    opened.database.close()
