@@ -16,7 +16,8 @@ from huntaway_cli import commands, supervised
 _INTERRUPTED = 130
 _SERVER_PACKAGES = {
     "alembic",
-    "fastapi",
+    "starlette",
+    "uvicorn",
     "grpc_health",
     "huggingface_hub",
     "scipy",

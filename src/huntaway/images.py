@@ -1,13 +1,15 @@
 """The one place that decodes images, so that people, models and exports all see the same picture."""
 
 import contextlib
+import hashlib
 import io
 from collections.abc import Iterator
+from datetime import UTC, datetime
 
 import numpy as np
 import pillow_heif
 from numpy.typing import NDArray
-from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, ImageOps, PngImagePlugin, UnidentifiedImageError
 
 from huntaway.errors import InvalidInput
 
@@ -23,6 +25,9 @@ SUFFIXES = frozenset(
 )
 # Pillow reads many more, some by running other programs.
 _FORMATS = ("JPEG", "PNG", "GIF", "BMP", "TIFF", "WEBP", "AVIF", "HEIF", "PPM")
+_PHOTO_FORMATS = ("JPEG", "MPO", "WEBP", "AVIF", "HEIF")
+_PLAIN_SUFFIXES = {"JPEG": ".jpg", "PNG": ".png"}
+_EXPORT_QUALITY = 97
 
 pillow_heif.register_heif_opener()
 # MAX_PIXELS takes the place of Pillow's own limit, which warns below it.
@@ -54,17 +59,58 @@ def preview(data: bytes) -> bytes:
     return data if plain else encode_jpeg(pixels)
 
 
+def portable(data: bytes) -> tuple[bytes, str]:
+    """A full-size file that every program reads as `decode` does, and its suffix. Often the same file."""
+    with _opened(data) as image:
+        kind = image.format or ""
+        if kind in _PLAIN_SUFFIXES and _is_plain(image):
+            return data, _PLAIN_SUFFIXES[kind]
+        picture = Image.fromarray(_pixels(image, None))
+    # Without this note, two files with the same pixels would become one when imported again.
+    note = f"Converted from the file with SHA-256 {hashlib.sha256(data).hexdigest()}"
+    output = io.BytesIO()
+    if kind in _PHOTO_FORMATS:
+        picture.save(output, "JPEG", quality=_EXPORT_QUALITY, subsampling="4:4:4", comment=note)
+        return output.getvalue(), ".jpg"
+    text = PngImagePlugin.PngInfo()
+    text.add_text("Comment", note)
+    picture.save(output, "PNG", pnginfo=text)
+    return output.getvalue(), ".png"
+
+
+def suffix(data: bytes) -> str:
+    """The usual ending for a file of this kind."""
+    with _opened(data) as image:
+        return ".jpg" if image.format in ("JPEG", "MPO") else f".{image.format}".lower()
+
+
+def capture_time(data: bytes) -> datetime | None:
+    """When the camera says it took the photo. With no time zone given, this machine's is assumed."""
+    with contextlib.suppress(InvalidInput, OverflowError), _opened(data) as image:
+        # Asking a PNG for EXIF data that it lacks would decode all of it.
+        if "exif" in image.info or image.format == "TIFF":
+            tags = image.getexif().get_ifd(ExifTags.IFD.Exif)
+            taken = f"{tags.get(ExifTags.Base.DateTimeOriginal)}".replace(":", "-", 2)
+            zone = f"{tags.get(ExifTags.Base.OffsetTimeOriginal, '')}".strip(" :\0")
+            return datetime.fromisoformat(taken + zone).astimezone(UTC)
+    return None
+
+
 def square(pixels: Pixels, side: int) -> Pixels:
     """Stretch the whole image to a square, as every backbone is given it."""
     return np.asarray(Image.fromarray(pixels).resize((side, side), Image.Resampling.BICUBIC))
+
+
+def check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise InvalidInput(f"The file has {size >> 20} MB; the limit is {MAX_BYTES >> 20} MB.")
 
 
 @contextlib.contextmanager
 def _opened(data: bytes) -> Iterator[Image.Image]:
     if not data:
         raise InvalidInput("The file is empty.")
-    if len(data) > MAX_BYTES:
-        raise InvalidInput(f"The file has {len(data) >> 20} MB; the limit is {MAX_BYTES >> 20} MB.")
+    check_size(len(data))
     try:
         with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
@@ -76,6 +122,17 @@ def _opened(data: bytes) -> Iterator[Image.Image]:
         raise InvalidInput("The file is not an image, or its header is damaged.") from None
     except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
         raise InvalidInput(f"The image is damaged or cut short ({error}).") from None
+
+
+def _is_plain(image: Image.Image) -> bool:
+    # A profile's description is in ASCII or in UTF-16.
+    profile = (image.info.get("icc_profile") or b"sRGB").replace(b"\0", b"")
+    return (
+        image.mode in ("RGB", "L")
+        and not image.has_transparency_data
+        and image.getexif().get(ExifTags.Base.Orientation, 1) <= 1
+        and b"sRGB" in profile
+    )
 
 
 def _pixels(image: Image.Image, longest_side: int | None) -> Pixels:

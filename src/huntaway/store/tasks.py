@@ -1,6 +1,7 @@
 """Tasks and their classes. The annotator writes them."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 import sqlalchemy as sa
 
@@ -41,6 +42,7 @@ BUILT_IN_CLASSES = {
 @dataclass(frozen=True)
 class Task:
     name: str
+    created: datetime
     strategy: str
     revision: int
 
@@ -54,15 +56,15 @@ def create(connection: sa.Connection, name: str, strategy: str = "") -> None:
 
 
 def every(connection: sa.Connection) -> list[Task]:
-    query = sa.select(tasks.c.name, tasks.c.strategy, tasks.c.revision).order_by(tasks.c.created)
-    return [Task(*row) for row in connection.execute(query)]
+    """Oldest first."""
+    return [Task(*row) for row in connection.execute(tasks.select().order_by(tasks.c.created))]
 
 
-def get(connection: sa.Connection, given: str) -> Task:
-    """The task that a request's `task` field names."""
+def get(connection: sa.Connection, given: str, *, lock: bool = False) -> Task:
+    """The task that a request's `task` field names. `lock` holds off its other writers, as `revise` does."""
     name = task_name(given)
-    query = sa.select(tasks.c.name, tasks.c.strategy, tasks.c.revision).where(tasks.c.name == name)
-    row = connection.execute(query).first()
+    query = tasks.select().where(tasks.c.name == name)
+    row = connection.execute(query.with_for_update() if lock else query).first()
     if row is None:
         raise NotFound(f"There is no task {name!r}. Create it with `huntaway tasks create`.")
     return Task(*row)

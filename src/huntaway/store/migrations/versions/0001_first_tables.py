@@ -11,6 +11,12 @@ ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 def upgrade() -> None:
     op.create_table(
+        "discarded_blobs",
+        sa.Column("number", ID, nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("number", name=op.f("pk_discarded_blobs")),
+    )
+    op.create_table(
         "edges",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("seen", sa.DateTime(), nullable=False),
@@ -131,6 +137,16 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_source_events_task_time"), "source_events", ["task", "time"], unique=False)
     op.create_table(
+        "teachers",
+        sa.Column("task", sa.Text(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("spaces", sa.Text(), nullable=False),
+        sa.Column("label_position", sa.BigInteger(), nullable=False),
+        sa.Column("lens", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["task"], ["tasks.name"], name=op.f("fk_teachers_task")),
+        sa.PrimaryKeyConstraint("task", name=op.f("pk_teachers")),
+    )
+    op.create_table(
         "tombstones",
         sa.Column("task", sa.Text(), nullable=False),
         sa.Column("key", sa.Text(), nullable=False),
@@ -172,12 +188,15 @@ def upgrade() -> None:
         sa.Column("time", sa.DateTime(), nullable=False),
         sa.Column("inherited_from", ID, nullable=True),
         sa.Column("correction", sa.Boolean(), nullable=False),
+        sa.Column("retracts", ID, nullable=True),
+        sa.Column("restates", ID, nullable=True),
         sa.ForeignKeyConstraint(["class_id"], ["classes.id"], name=op.f("fk_label_log_class_id")),
         sa.ForeignKeyConstraint(["pre_label"], ["classes.id"], name=op.f("fk_label_log_pre_label")),
         sa.ForeignKeyConstraint(["task"], ["tasks.name"], name=op.f("fk_label_log_task")),
         sa.PrimaryKeyConstraint("position", name=op.f("pk_label_log")),
         sqlite_autoincrement=True,
     )
+    op.create_index(op.f("ix_label_log_retracts"), "label_log", ["retracts"], unique=False)
     op.create_index(op.f("ix_label_log_sample_id"), "label_log", ["sample_id"], unique=False)
     op.create_index(op.f("ix_label_log_task_correction"), "label_log", ["task", "correction"], unique=False)
     op.create_index(op.f("ix_label_log_task_position"), "label_log", ["task", "position"], unique=False)
@@ -225,6 +244,8 @@ def upgrade() -> None:
         sa.Column("task", sa.Text(), nullable=False),
         sa.Column("class_id", sa.Integer(), nullable=False),
         sa.Column("position", ID, nullable=False),
+        sa.Column("choice", ID, nullable=False),
+        sa.ForeignKeyConstraint(["choice"], ["label_log.position"], name=op.f("fk_labels_choice")),
         sa.ForeignKeyConstraint(["class_id"], ["classes.id"], name=op.f("fk_labels_class_id")),
         sa.ForeignKeyConstraint(["position"], ["label_log.position"], name=op.f("fk_labels_position")),
         sa.ForeignKeyConstraint(

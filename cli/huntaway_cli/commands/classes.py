@@ -1,0 +1,39 @@
+"""List, add, rename, merge and delete a task's classes."""
+
+import argparse
+
+_ACTIONS = {
+    "list": ("list the classes and their numbers of labels (the default)", ()),
+    "add": ("add a class", ("name",)),
+    "rename": ("give a class another name", ("name", "new_name")),
+    "merge": ("move a class's labels to another class, and remove it", ("name", "into")),
+    "delete": ("remove a class; its samples return to the pool", ("name",)),
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    task_help = "the task (default: default)"
+    parser.add_argument("--task", default="", help=task_help)
+    actions = parser.add_subparsers(dest="action", metavar="ACTION")
+    for name, (description, operands) in _ACTIONS.items():
+        action = actions.add_parser(name, help=description, description=description)
+        action.add_argument("--task", default=argparse.SUPPRESS, help=task_help)
+        for operand in operands:
+            action.add_argument(operand, metavar=operand.upper())
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from huntaway.client import Client
+
+    with Client.find(arguments.home, arguments.task) as client:
+        match arguments.action:
+            case "add":
+                client.create_class(arguments.name)
+            case "rename":
+                client.rename_class(arguments.name, arguments.new_name)
+            case "merge":
+                client.merge_classes(arguments.name, arguments.into)
+            case "delete":
+                client.delete_class(arguments.name)
+        for each in client.classes():
+            print(f"{each.labels:>8}  {each.name}")

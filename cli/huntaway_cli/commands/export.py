@@ -1,0 +1,56 @@
+"""Export images, a table or a model.
+
+PATH's ending says what: .csv for a table, .tflite or .keras for a model, and anything else for class folders.
+It never replaces a file.
+"""
+
+import argparse
+from pathlib import Path
+
+from huntaway.errors import InvalidInput
+
+_TABLES = ("labels", "sightings", "predictions")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("path", type=Path, metavar="PATH", help="a new file, or a new or empty folder")
+    parser.add_argument("--task", default="", help="the task (default: the oldest that has samples)")
+    parser.add_argument(
+        "--table", choices=_TABLES, help="what a CSV lists (default: the one in its name, or else labels)"
+    )
+    parser.add_argument(
+        "--release", type=int, default=0, metavar="N", help="which model (default: the live one)"
+    )
+    parser.add_argument(
+        "--labelled-only", action="store_true", help="leave unlabelled images out of the folders"
+    )
+    parser.add_argument(
+        "--originals",
+        action="store_true",
+        help="write images as they were imported, not as upright JPEG or PNG",
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from huntaway.client import Client
+
+    path, suffix = arguments.path, arguments.path.suffix.lower()
+    is_model = suffix in (".tflite", ".keras")
+    if arguments.table and suffix != ".csv":
+        raise InvalidInput(f"--table needs a name that ends in .csv, not {path}.")
+    if arguments.release and not is_model:
+        raise InvalidInput(f"--release needs a name that ends in .tflite or .keras, not {path}.")
+    with Client.find(arguments.home) as client:
+        client.task = arguments.task or client.tasks().suggested
+        if suffix == ".csv":
+            table = arguments.table or next((name for name in _TABLES if name in path.stem.lower()), "labels")
+            client.export_table(path, table)
+            print(f"Wrote the {table} of task {client.task} to {path}.")
+        elif is_model:
+            names = client.export_model(path, arguments.release)
+            print(f"Wrote the model of task {client.task} to {path}, and its classes to {names}.")
+        else:
+            count = client.export_images(
+                path, labelled_only=arguments.labelled_only, originals=arguments.originals
+            )
+            print(f"Wrote {count:,} images of task {client.task} to {path}.")

@@ -1,0 +1,48 @@
+"""Show a task's counts, its release and its edges."""
+
+import argparse
+import json
+from typing import Any
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--task", default="", help="the task (default: the oldest that has samples)")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from google.protobuf.json_format import MessageToDict
+
+    from huntaway.client import Client
+
+    with Client.find(arguments.home) as client:
+        client.task = arguments.task or client.tasks().suggested
+        status = MessageToDict(
+            client.status(),
+            preserving_proto_field_name=True,
+            always_print_fields_with_no_presence=True,
+            unquote_int64_if_possible=True,
+        )
+    status["release"] = status["release"] or None
+    if arguments.json:
+        print(json.dumps({name: status[name] for name in (*_COUNTS, "edges")}))
+        return
+    for name in _COUNTS:
+        print(f"{name:<12} {'none yet' if status[name] is None else status[name]}")
+    for edge in status["edges"]:
+        state = "alive" if edge["alive"] else f"silent since {edge['seen'][:19]}Z"
+        print(f"{'edge':<12} {edge['name']}: {state}, backlog {edge['backlog']}")
+        for source in edge["sources"]:
+            print(f"{'  source':<12} {source['name']}: {_state(source) if edge['alive'] else 'unknown'}")
+
+
+_COUNTS = ("task", "samples", "labels", "corrections", "release")
+
+
+def _state(source: dict[str, Any]) -> str:
+    if source["finished"]:
+        return "finished"
+    if not source["up"]:
+        return f"down. {source['problem']}"
+    release = f"release {source['release']}" if source["release"] else "no release yet"
+    return f"{source['frame_rate']:.1f} frames a second, {release}"

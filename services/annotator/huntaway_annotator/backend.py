@@ -1,0 +1,66 @@
+"""What every operation works with: the store, and the two services that own the rest."""
+
+import contextlib
+from collections.abc import Iterator
+
+import sqlalchemy as sa
+
+from huntaway.rpc.channels import connect, translated_errors
+from huntaway.store import tasks
+from huntaway.store.store import Store
+from huntaway.v1.ingest_pb2_grpc import IngestServiceStub
+from huntaway.v1.selector_pb2_grpc import SelectorServiceStub
+from huntaway.v1.trainer_pb2 import RequestRefitRequest
+from huntaway.v1.trainer_pb2_grpc import TrainerServiceStub
+
+CALL_SECONDS = 120
+
+
+class Backend:
+    def __init__(self, store: Store, selector: str, trainer: str, token: str) -> None:
+        self.store = store
+        self.selector_address = selector
+        self.trainer_address = trainer
+        self._selector = connect(selector, token)
+        self._trainer = connect(trainer, token)
+
+    @contextlib.contextmanager
+    def reading(self, given_task: str) -> Iterator[tuple[sa.Connection, str]]:
+        """A consistent view, and the name of the task that a request means."""
+        with self.store.database.reading() as connection:
+            yield connection, tasks.get(connection, given_task).name
+
+    @contextlib.contextmanager
+    def changing(self, given_task: str) -> Iterator[tuple[sa.Connection, str]]:
+        """A transaction on a task's labels or classes. The trainer is told when it has been committed."""
+        with self.store.database.writing() as connection:
+            task = tasks.get(connection, given_task, lock=True).name
+            yield connection, task
+        self.request_refit(task)
+
+    def request_refit(self, task: str) -> None:
+        """Nobody waits for the answer, as a trainer that misses the call notices the change by itself."""
+        with self.trainer() as trainer:
+            call = trainer.RequestRefit.future(RequestRefitRequest(task=task), timeout=CALL_SECONDS)
+        # gRPC cancels a call that nothing refers to.
+        call.add_done_callback(lambda _: None)
+
+    @contextlib.contextmanager
+    def selector(self) -> Iterator[SelectorServiceStub]:
+        with translated_errors(self.selector_address):
+            yield SelectorServiceStub(self._selector)
+
+    @contextlib.contextmanager
+    def ingest(self) -> Iterator[IngestServiceStub]:
+        with translated_errors(self.selector_address):
+            yield IngestServiceStub(self._selector)
+
+    @contextlib.contextmanager
+    def trainer(self) -> Iterator[TrainerServiceStub]:
+        with translated_errors(self.trainer_address):
+            yield TrainerServiceStub(self._trainer)
+
+    def close(self) -> None:
+        """Ends the calls that are still under way."""
+        self._selector.close()
+        self._trainer.close()

@@ -1,0 +1,59 @@
+"""Reading and writing the kinds of field that many messages have."""
+
+from collections.abc import Sized
+from datetime import UTC, datetime
+from typing import Protocol
+
+import sqlalchemy as sa
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from huntaway.errors import InvalidInput
+from huntaway.names import check_text
+
+MAX_ITEMS = 1_000
+Condition = sa.ColumnElement[bool]
+
+
+class Period(Protocol):
+    @property
+    def since(self) -> Timestamp: ...
+    @property
+    def until(self) -> Timestamp: ...
+
+
+def timestamp(time: datetime) -> Timestamp:
+    converted = Timestamp()
+    converted.FromDatetime(time)
+    return converted
+
+
+def moment(time: Timestamp) -> datetime | None:
+    """None if the field is unset."""
+    try:
+        return time.ToDatetime(UTC) if time.ByteSize() else None
+    except (ValueError, OverflowError):
+        raise InvalidInput(f"The time, {time.seconds} seconds from 1970, is out of range.") from None
+
+
+def within(column: sa.ColumnElement[datetime], period: Period) -> list[Condition]:
+    """A condition for each end of the period that is set."""
+    since, until = moment(period.since), moment(period.until)
+    return ([column >= since] if since else []) + ([column < until] if until else [])
+
+
+def person(name: str, field: str = "person") -> str:
+    if not name.strip():
+        raise InvalidInput(f"Say who is doing this, in `{field}`.")
+    return check_text("person's name", name.strip())
+
+
+def number(field: str, given: int, default: int, most: int = MAX_ITEMS) -> int:
+    """A size or a length, for which 0 means the default."""
+    if not 0 <= given <= most:
+        raise InvalidInput(f"`{field}` is {given:,}; it must be from 0 to {most:,}.")
+    return given or default
+
+
+def check_count(what: str, items: Sized, most: int = MAX_ITEMS) -> None:
+    if len(items) > most:
+        raise InvalidInput(f"The call has {len(items):,} {what}; the limit is {most:,}.")

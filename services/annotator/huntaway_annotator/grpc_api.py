@@ -1,0 +1,48 @@
+"""The operations as gRPC servicers."""
+
+import functools
+import importlib
+from collections.abc import AsyncIterator, Callable
+from itertools import groupby
+from types import SimpleNamespace
+from typing import Any
+
+from starlette.concurrency import iterate_in_threadpool
+
+from huntaway.rpc.serving import Context, Servicer
+from huntaway.v1 import directory_pb2, directory_pb2_grpc
+from huntaway_annotator.backend import Backend
+from huntaway_annotator.operations import TABLE, Operation
+
+
+def servicers(backend: Backend) -> list[Servicer]:
+    found: list[Servicer] = [(directory_pb2_grpc, "DirectoryService", _Directory(backend))]
+    for service, operations in groupby(TABLE, lambda operation: operation.method.containing_service):
+        generated = importlib.import_module(
+            service.file.name.replace("/", ".").replace(".proto", "_pb2_grpc")
+        )
+        handlers = {operation.method.name: _handler(backend, operation) for operation in operations}
+        found.append((generated, service.name, SimpleNamespace(**handlers)))
+    return found
+
+
+def _handler(backend: Backend, operation: Operation) -> Callable[[Any, Context], Any]:
+    call = functools.partial(operation.function, backend)
+
+    async def stream(request: Any, _context: Context) -> AsyncIterator[Any]:
+        async for response in iterate_in_threadpool(call(request)):
+            yield response
+
+    return stream if operation.method.server_streaming else lambda request, _context: call(request)
+
+
+class _Directory:
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+
+    def LocateServices(
+        self, _request: directory_pb2.LocateServicesRequest, _context: Context
+    ) -> directory_pb2.LocateServicesResponse:
+        return directory_pb2.LocateServicesResponse(
+            selector=self._backend.selector_address, trainer=self._backend.trainer_address
+        )

@@ -1,0 +1,22 @@
+"""ClassifierService."""
+
+from huntaway.v1 import classifier_pb2 as pb
+from huntaway.v1.trainer_pb2 import PredictImageRequest
+from huntaway_annotator.backend import CALL_SECONDS, Backend
+from huntaway_annotator.class_book import ClassBook
+
+
+def classify_image(backend: Backend, request: pb.ClassifyImageRequest) -> pb.ClassifyImageResponse:
+    with backend.trainer() as trainer:
+        asked = PredictImageRequest(task=request.task, image=request.image)
+        answer = trainer.PredictImage(asked, timeout=CALL_SECONDS)
+    with backend.reading(request.task) as (connection, task):
+        book = ClassBook(connection, task)
+    candidates = [
+        pb.Candidate(
+            class_id=each.class_id, label=book.present(each.class_id).name, probability=each.probability
+        )
+        for each in answer.probabilities
+    ]
+    label = "" if answer.unknown else candidates[0].label
+    return pb.ClassifyImageResponse(label=label, candidates=candidates, release=answer.release)

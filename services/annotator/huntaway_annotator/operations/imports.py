@@ -1,0 +1,94 @@
+"""ImportService."""
+
+import uuid
+from collections.abc import Sequence
+
+from huntaway import images
+from huntaway.errors import InvalidInput
+from huntaway.store.blobs import digest_of
+from huntaway.v1 import imports_pb2 as pb
+from huntaway.v1.common_pb2 import REASON_IMPORTED, Origin
+from huntaway.v1.ingest_pb2 import OUTCOME_DELETED, NewSample, UploadSamplesRequest
+from huntaway.v1.review_pb2 import NewLabel
+from huntaway_annotator import fields, import_plan, labelling
+from huntaway_annotator.backend import CALL_SECONDS, Backend
+from huntaway_annotator.class_book import spelling
+from huntaway_annotator.label_sheet import read_labels
+
+MAX_FILES = 1_000_000
+MAX_IMAGES = 256
+
+
+def plan_import(_backend: Backend, request: pb.PlanImportRequest) -> pb.PlanImportResponse:
+    fields.check_count("files", request.paths, MAX_FILES)
+    paths = import_plan.image_paths(request.paths)
+    names: dict[str, str] = {}
+    problems: list[str] = []
+    if request.HasField("csv"):
+        names, problems = read_labels(request.csv, paths)
+    elif request.HasField("class_level"):
+        names = import_plan.folder_labels(paths, request.class_level)
+    names = import_plan.one_spelling_each(names)
+    return pb.PlanImportResponse(
+        files=[pb.PlannedFile(path=path, class_name=names.get(path, "")) for path in paths],
+        passed_over=len(request.paths) - len(paths),
+        problems=problems,
+    )
+
+
+def import_images(backend: Backend, request: pb.ImportImagesRequest) -> pb.ImportImagesResponse:
+    fields.check_count("images", request.images, MAX_IMAGES)
+    source = request.source or "import"
+    person = fields.person(request.person or f"import of {source}"[:100])
+    upload = UploadSamplesRequest(samples=[_sample(request.task, source, image) for image in request.images])
+    with backend.ingest() as ingest:
+        receipts = ingest.UploadSamples(upload, timeout=CALL_SECONDS).receipts
+    results = [
+        pb.ImportResult(
+            outcome=receipt.outcome,
+            sample_id=receipt.sample_id,
+            problem="It was deleted for good." if receipt.outcome == OUTCOME_DELETED else receipt.problem,
+        )
+        for receipt in receipts
+    ]
+    if new_labels := _labels(request.images, results):
+        submission = labelling.Submission(
+            uuid.uuid4().hex, person, new_labels, request.overwrite, imported=True
+        )
+        with backend.changing(request.task) as (connection, task):
+            refused = labelling.record(connection, task, submission).refused
+        for result in results:
+            if result.labelled and result.sample_id in refused:
+                result.labelled, result.problem = False, refused[result.sample_id]
+    return pb.ImportImagesResponse(results=results)
+
+
+def _sample(task: str, source: str, image: pb.ImportedImage) -> NewSample:
+    taken = images.capture_time(image.image) or fields.moment(image.time)
+    origin = Origin(
+        source=source,
+        reason=REASON_IMPORTED,
+        path=image.path,
+        time=fields.timestamp(taken) if taken else None,
+    )
+    return NewSample(key=digest_of(image.image), task=task, image=image.image, origin=origin)
+
+
+def _labels(sent: Sequence[pb.ImportedImage], results: Sequence[pb.ImportResult]) -> list[NewLabel]:
+    """One label for each stored image that came with one. Marks the results as labelled, or says why not."""
+    first: dict[int, pb.ImportedImage] = {}
+    for image, result in zip(sent, results, strict=True):
+        if not (result.sample_id and image.class_name):
+            continue
+        try:
+            name = spelling(image.class_name)
+        except InvalidInput as error:
+            result.problem = str(error)
+            continue
+        twin = first.setdefault(result.sample_id, image)
+        result.labelled = name == spelling(twin.class_name)
+        if not result.labelled:
+            result.problem = (
+                f"The same file, as {twin.path}, is labelled {twin.class_name!r}, which was kept."
+            )
+    return [NewLabel(sample_id=sample_id, class_name=image.class_name) for sample_id, image in first.items()]

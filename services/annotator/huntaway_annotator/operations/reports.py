@@ -1,0 +1,61 @@
+"""ReportService."""
+
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from huntaway.errors import Conflict
+from huntaway.store import labels, releases
+from huntaway.store.samples import samples
+from huntaway.v1 import reports_pb2 as pb
+from huntaway.v1.trainer_pb2 import ScoreReleaseRequest
+from huntaway_annotator import catalogue, fields, fleet, progress
+from huntaway_annotator.backend import CALL_SECONDS, Backend
+
+_HOUR = 3_600
+_YEAR = 366 * 24 * _HOUR
+
+
+def get_status(backend: Backend, request: pb.GetStatusRequest) -> pb.GetStatusResponse:
+    with backend.reading(request.task) as (connection, task):
+        live = releases.live(connection, task)
+        return pb.GetStatusResponse(
+            task=task,
+            samples=connection.execute(sa.select(sa.func.count()).where(samples.c.task == task)).scalar_one(),
+            labels=catalogue.label_counts(connection, task).total(),
+            corrections=labels.corrections(connection, task),
+            release=live.number if live else 0,
+            edges=fleet.edges_of(connection, task),
+        )
+
+
+def get_progress(backend: Backend, request: pb.GetProgressRequest) -> pb.GetProgressResponse:
+    with backend.reading(request.task) as (connection, task):
+        history = progress.history(connection, task)
+    try:
+        with backend.trainer() as trainer:
+            scores = trainer.ScoreRelease(ScoreReleaseRequest(task=task), timeout=CALL_SECONDS)
+    except Conflict:
+        scores = None
+    return pb.GetProgressResponse(
+        summary=progress.summary(scores.accuracy if scores else None, history),
+        scores=scores,
+        audit_labels_needed=progress.AUDIT_LABELS_NEEDED,
+        releases=history,
+    )
+
+
+def count_sightings(backend: Backend, request: pb.CountSightingsRequest) -> pb.CountSightingsResponse:
+    seconds = fields.number("period_seconds", request.period_seconds, _HOUR, _YEAR)
+    periods = fleet.Periods.starting(
+        fields.moment(request.since),
+        timedelta(seconds=seconds),
+        fields.number("periods", request.periods, 24),
+    )
+    with backend.reading(request.task) as (connection, task):
+        return pb.CountSightingsResponse(
+            since=fields.timestamp(periods.since),
+            period_seconds=seconds,
+            classes=fleet.sighting_counts(connection, task, request.source, periods),
+            outages=fleet.outages(connection, task, request.source, periods),
+        )

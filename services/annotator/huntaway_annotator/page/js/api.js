@@ -1,0 +1,50 @@
+// Calling the HTTP API.
+
+import { notify } from "./notices.js";
+
+const RETRY_MS = 1000;
+
+export class ApiError extends Error {
+  constructor({ code, message }) {
+    super(code === "UNAUTHENTICATED" ? "You are signed out. Open the link that `huntaway up` printed." : message);
+    this.code = code;
+  }
+}
+
+export async function call(name, fields = {}) {
+  let response, answer;
+  try {
+    response = await fetch(`/api/v1/${name}`, { method: "POST", body: JSON.stringify(fields) });
+    answer = await response.json();
+  } catch {
+    throw new ApiError({ code: "UNAVAILABLE", message: "Huntaway does not answer." });
+  }
+  if (!response.ok) throw new ApiError(answer);
+  return answer;
+}
+
+/** Calls until the server is there to answer. Only for calls that are harmless to repeat. */
+export async function insist(name, fields, signal) {
+  let notice;
+  try {
+    for (;;) {
+      signal?.throwIfAborted();
+      try {
+        return await call(name, fields);
+      } catch (error) {
+        if (error.code !== "UNAVAILABLE") throw error;
+        notice ??= notify(`${error.message} Your work is kept here; trying again.`, { problem: true, lasting: true });
+        await pause(RETRY_MS);
+      }
+    }
+  } finally {
+    notice?.remove();
+  }
+}
+
+export const address = (name, fields) => `/api/v1/${name}?${new URLSearchParams(fields)}`;
+
+export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
+// crypto.randomUUID is missing on pages that are neither HTTPS nor loopback.
+export const newId = () => crypto.getRandomValues(new BigUint64Array(2)).reduce((id, n) => id + n.toString(36), "");

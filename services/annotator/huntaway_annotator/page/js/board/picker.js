@@ -1,0 +1,68 @@
+// Choosing a class for the selected tiles: by one key, by a button, or by typing its name.
+
+import { button, fill, h } from "../dom.js";
+import { count } from "../format.js";
+import { TypeAhead } from "./type-ahead.js";
+
+const DIGITS = [..."1234567890"];
+const BUILT_IN = [
+  { kind: "CLASS_KIND_NOT_AN_OBJECT", key: "-", name: "Not an object", title: "Edges learn to ignore such things" },
+  { kind: "CLASS_KIND_UNUSABLE", key: "!", name: "Unusable", title: "Nobody can tell what this is. Never trained on" },
+];
+
+export class Picker {
+  builtIns = h("div", { class: "tools" });
+  #chips = h("div", { class: "chips" });
+  #keys = new Map();
+
+  constructor(session, choose, leave) {
+    this.session = session;
+    this.choose = choose;
+    this.typeAhead = new TypeAhead(session, choose, leave);
+    this.element = h("div", { class: "row" }, this.typeAhead.element, this.#chips);
+  }
+
+  /** Offers the classes that are likeliest for these items first. */
+  offer(items) {
+    const { answers } = this.session;
+    const ranked = rank(answers, items);
+    const shown = ranked.slice(0, DIGITS.length).map((each, place) => ({ ...each, key: keyOf(each, place, answers) }));
+    const builtIn = BUILT_IN.map((each) => ({ ...each, id: this.session.builtIn(each.kind)?.id }));
+    const disabled = !items.length;
+    this.#keys = new Map(disabled ? [] : [...shown, ...builtIn].map(({ key, id }) => [key, id]));
+    const chip = ({ id, key, name, title = name }, picture) => {
+      const content = [picture, h("span", {}, name), h("kbd", {}, key)];
+      return button(content, () => this.choose(id), { class: "chip", title, disabled, "aria-keyshortcuts": key });
+    };
+    fill(this.#chips, shown.map((each) => chip(each, this.session.examples(each.id, { loading: "lazy" })[0])));
+    fill(this.builtIns, builtIn.map((each) => chip(each)));
+    const prompt = answers.length ? `Class for ${count(items.length, "tile")}…` : "Type a name for these…";
+    this.typeAhead.offer(ranked, disabled ? undefined : prompt);
+  }
+
+  /** What the key does, if it stands for a class. */
+  forKey(key) {
+    return this.#keys.has(key) ? () => this.choose(this.#keys.get(key)) : undefined;
+  }
+
+  /** The key that was pressed becomes the first letter, except "/", which is for names that start with a key. */
+  startTyping(event) {
+    if (event.key === "/") event.preventDefault();
+    this.typeAhead.input.focus();
+  }
+}
+
+function rank(classes, items) {
+  const totals = new Map();
+  for (const { class_id, probability } of items.flatMap((item) => item.probabilities)) {
+    // A probability can be too small to add, and still says that the class is among the likely ones.
+    totals.set(class_id, (totals.get(class_id) ?? 1) + probability);
+  }
+  return classes.toSorted((a, b) => (totals.get(b.id) ?? 0) - (totals.get(a.id) ?? 0));
+}
+
+/** With few classes each keeps its key, for fingers to learn. With many, the keys go to the likeliest. */
+function keyOf(chosen, place, classes) {
+  if (classes.every(({ name }) => DIGITS.includes(name))) return chosen.name;
+  return DIGITS[classes.length > DIGITS.length ? place : classes.filter(({ id }) => id < chosen.id).length];
+}

@@ -1,0 +1,53 @@
+// The bar at the top: the task, its counts, and the person's name.
+
+import { call } from "./api.js";
+import { askName } from "./dialogs.js";
+import { fill, h } from "./dom.js";
+import { count } from "./format.js";
+
+const NEW_TASK = "";
+
+export function showHeader(session, tasks) {
+  showTasks(session, tasks);
+  showPerson(session);
+  session.addEventListener("status", () => showCounts(session.status));
+}
+
+function showTasks(session, tasks) {
+  const list = document.getElementById("task");
+  const options = tasks.map(({ name }) => h("option", { value: name }, name));
+  fill(list, options, h("option", { value: NEW_TASK }, "New task…")).value = session.task;
+  list.addEventListener("change", () => {
+    const chosen = list.value;
+    list.value = session.task;
+    if (chosen !== NEW_TASK) open(chosen, location.hash.split("?")[0]);
+    else askName("New task", { verb: "Create", act: create });
+  });
+}
+
+async function create(task) {
+  await call("CreateTask", { task });
+  open(task, "#review");
+}
+
+function open(task, view) {
+  location.assign(`/?${new URLSearchParams({ task })}${view}`);
+}
+
+function showPerson(session) {
+  const name = fill(document.getElementById("person"), session.person);
+  const act = (given) => fill(name, (session.person = given));
+  name.addEventListener("click", () => {
+    askName("Who are you?", { label: "The name to record with your labels", value: session.person, verb: "Save", act });
+  });
+}
+
+function showCounts({ labels, corrections, release, edges }) {
+  const simulated = edges.some(({ sources }) => sources.some((source) => source.simulated));
+  const counts = [count(labels, "label"), count(corrections, "correction"), release && `release ${release}`];
+  fill(
+    document.getElementById("counts"),
+    simulated && h("span", { class: "pill warn" }, "Simulated camera"),
+    h("span", { class: "figures" }, counts.filter(Boolean).join(" · ")),
+  );
+}

@@ -1,0 +1,58 @@
+// Classes: add, rename, merge and delete.
+
+import { ask, askName } from "../dialogs.js";
+import { button, field, fill, h, select, table } from "../dom.js";
+import { count, number } from "../format.js";
+
+export async function show(view) {
+  const { root, session, signal } = view;
+  await session.readClasses(signal);
+  const { answers } = session;
+  const every = [...answers, ...[...session.classes.values()].filter((each) => !answers.includes(each))];
+
+  const action = (text, asking, name) => {
+    const act = async () => (await asking()) && Promise.all([show(view), session.readStatus()]);
+    return button(text, act, { "aria-label": name && `${text} ${name}`, class: name ? "quiet" : "primary" });
+  };
+  const row = (each) => [
+    h("a", { href: `#library?label=${each.id}` }, each.name),
+    h("span", { class: "strip" }, session.examples(each.id, { loading: "lazy" })),
+    number(each.labels),
+    answers.includes(each)
+      ? [
+          action("Rename", () => rename(session, each), each.name),
+          action("Merge", () => merge(session, each, every), each.name),
+          action("Delete", () => remove(session, each), each.name),
+        ]
+      : h("span", { class: "muted" }, "Built in"),
+  ];
+  fill(
+    root,
+    h("header", { class: "heading" }, h("h1", {}, "Classes"), action("Add a class", () => add(session))),
+    !answers.length && h("p", { class: "muted" }, "There are none of your own yet. You can also name them as you review."),
+    h("div", { class: "card" }, table(["Name", "Examples", "Labels", "Change"], every.map(row))),
+  );
+}
+
+function add(session) {
+  return askName("Add a class", { verb: "Add", act: (name) => session.call("CreateClass", { name }) });
+}
+
+function rename(session, { id, name }) {
+  const act = (given) => session.call("RenameClass", { class_id: id, name: given });
+  return askName(`Rename “${name}”`, { value: name, verb: "Rename", act });
+}
+
+function merge(session, { id, name, labels }, every) {
+  const others = every.filter((each) => each.id !== id).map((each) => [each.id, each.name]);
+  const into = select([["", "Choose a class"], ...others], "", { required: true });
+  const effect = h("p", {}, `Its ${count(labels, "label")} will move there. This cannot be undone.`);
+  const act = () => session.call("MergeClasses", { class_id: id, into_class_id: into.value, by: session.person });
+  return ask(`Merge “${name}”`, [field("Into", into), effect], { verb: "Merge", act });
+}
+
+function remove(session, { id, name, labels }) {
+  const effect = h("p", {}, `Its ${count(labels, "sample")} will return to the pool, to be labelled again.`);
+  const act = () => session.call("DeleteClass", { class_id: id, by: session.person });
+  return ask(`Delete “${name}”?`, effect, { verb: "Delete", danger: true, act });
+}

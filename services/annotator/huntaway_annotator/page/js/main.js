@@ -1,0 +1,62 @@
+// Starts the page, and shows the view that the address names.
+
+import { insist } from "./api.js";
+import { emptyState, fill, h } from "./dom.js";
+import { showHeader } from "./header.js";
+import { notify } from "./notices.js";
+import { Session } from "./session.js";
+import { acceptDrops } from "./transfer/dropping.js";
+
+// Each exports `show({ root, session, query, signal })`. The signal is aborted when the person leaves the view.
+const VIEWS = new Map([
+  ["review", "./review/view.js"],
+  ["library", "./library/view.js"],
+  ["classes", "./library/classes.js"],
+  ["progress", "./reports/progress.js"],
+  ["fleet", "./reports/fleet.js"],
+  ["transfer", "./transfer/view.js"],
+]);
+
+const main = document.querySelector("main");
+let leaving = new AbortController();
+
+async function route(session) {
+  leaving.abort();
+  leaving = new AbortController();
+  const { signal } = leaving;
+  const [asked, query] = location.hash.slice(1).split("?");
+  const name = VIEWS.has(asked) ? asked : "review";
+  for (const link of document.querySelectorAll(".top nav a")) {
+    link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
+    if (link.ariaCurrent) document.title = `${link.textContent} · ${session.task} · Huntaway`;
+  }
+  // A view that is still loading when it is left then fills an element that nobody sees.
+  const root = h("div", { class: `view ${name}` });
+  fill(main, root).ariaBusy = "true";
+  main.focus();
+  try {
+    const { show } = await import(VIEWS.get(name));
+    signal.throwIfAborted();
+    await show({ root, session, query: new URLSearchParams(query), signal });
+  } catch (error) {
+    fill(root, emptyState("This view cannot be shown", h("p", {}, error.message)));
+  }
+  if (!signal.aborted) main.ariaBusy = "false";
+}
+
+addEventListener("unhandledrejection", ({ reason }) => {
+  if (reason.name !== "AbortError") notify(reason.message, { problem: true });
+});
+
+const { tasks, suggested } = await insist("ListTasks");
+const asked = new URLSearchParams(location.search).get("task") ?? suggested;
+const task = tasks.find(({ name }) => name === asked);
+const session = new Session(task ?? tasks.find(({ name }) => name === suggested));
+if (!task) notify(`There is no task “${asked}”. This is “${suggested}”.`, { problem: true });
+// A reload must come back to this task, even if another has become the suggested one.
+history.replaceState(null, "", `?${new URLSearchParams({ task: session.task })}${location.hash}`);
+showHeader(session, tasks);
+acceptDrops(session);
+addEventListener("hashchange", () => route(session));
+await route(session);
+session.readStatus();

@@ -1,0 +1,73 @@
+// Sightings by class over time, as stacked bars.
+
+import { h, svg } from "../dom.js";
+import { number, time } from "../format.js";
+import { countAxis, plot } from "./plot.js";
+
+const CLOCK = { hour: "numeric", minute: "2-digit" };
+const DATE = { month: "short", day: "numeric" };
+export const SPANS = [
+  { name: "Last hour", seconds: 60, periods: 60, tickEvery: 10, format: CLOCK, unit: "a minute" },
+  { name: "Last day", seconds: 3600, periods: 24, tickEvery: 4, format: CLOCK, unit: "an hour" },
+  { name: "Last week", seconds: 6 * 3600, periods: 28, tickEvery: 4, format: DATE, unit: "in six hours" },
+  { name: "Last 30 days", seconds: 24 * 3600, periods: 30, tickEvery: 5, format: DATE, unit: "a day" },
+];
+// As many as there are colours. Rarer classes are drawn together.
+const MOST_SERIES = 7;
+
+export async function readSightings(session, span, source, signal) {
+  const step = span.seconds * 1000;
+  // Periods start on the person's own minute, hour or midnight.
+  const zone = new Date().getTimezoneOffset() * 60000;
+  const start = (Math.floor((Date.now() - zone) / step) + 1 - span.periods) * step + zone;
+  const request = { source, since: new Date(start), period_seconds: span.seconds, periods: span.periods };
+  const { classes, outages } = await session.insist("CountSightings", request, signal);
+  const series = seriesOf(classes);
+  const periodOf = (text) => Math.min(span.periods, Math.max(0, ((text ? Date.parse(text) : Date.now()) - start) / step));
+  const totals = Array.from({ length: span.periods }, (_, period) => sum(series.map(({ counts }) => counts[period])));
+  const across = {
+    from: 0,
+    to: span.periods,
+    ticks: [...totals.keys()].filter((period) => period % span.tickEvery === 0),
+    text: (period) => new Date(start + period * step).toLocaleString(undefined, span.format),
+    title: `Sightings ${span.unit}`,
+  };
+  const up = countAxis(Math.max(...totals));
+  const chart = plot("Sightings by class over time", across, up, (x, y) => [
+    outages.map(({ source: name, since, until }) => {
+      const box = { x: x(periodOf(since)), y: y(up.to), width: x(periodOf(until)) - x(periodOf(since)), height: y(0) - y(up.to) };
+      return svg("rect", { class: "outage", ...box }, svg("title", {}, `${name} was down from ${time(since)}`));
+    }),
+    [...totals.keys()].map((period) => bar(series, period, x, y)),
+  ]);
+  const key = (style, text) => h("li", {}, h("span", { class: `swatch ${style}` }), text);
+  const legend = h(
+    "ul",
+    { class: "legend" },
+    series.map(({ class_name, counts }, index) => key(`series-${index}`, [class_name, h("b", {}, number(sum(counts)))])),
+    !series.length && h("li", { class: "muted" }, "Nothing was sighted in this period."),
+    outages.length > 0 && key("outage", "A source was down"),
+  );
+  return [chart, legend];
+}
+
+function seriesOf(classes) {
+  const rest = classes.slice(MOST_SERIES);
+  if (rest.length < 2) return classes;
+  const counts = rest[0].counts.map((_, period) => sum(rest.map((each) => each.counts[period])));
+  return [...classes.slice(0, MOST_SERIES), { class_name: `${rest.length} other classes`, counts }];
+}
+
+function bar(series, period, x, y) {
+  let below = 0;
+  return series.map(({ class_name, counts }, index) => {
+    const height = counts[period];
+    below += height;
+    const box = { x: x(period + 0.1), y: y(below), width: x(0.8) - x(0), height: y(0) - y(height) };
+    return height > 0 && svg("rect", { class: `series-${index}`, ...box }, svg("title", {}, `${class_name}: ${height}`));
+  });
+}
+
+function sum(values) {
+  return values.reduce((total, value) => total + value, 0);
+}

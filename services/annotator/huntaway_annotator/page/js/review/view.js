@@ -1,0 +1,205 @@
+// Review: a batch on one screen, where the person touches only the mistakes.
+
+import { pause } from "../api.js";
+import { Board } from "../board/board.js";
+import { button, fill, h } from "../dom.js";
+import { count, percent } from "../format.js";
+import { notify } from "../notices.js";
+import { confidence, fit, groupTiles } from "./groups.js";
+import { Seen } from "./seen.js";
+import { waiting } from "./waiting.js";
+import { SKIP, Work } from "./work.js";
+
+const POLL_MS = 1500;
+// Beyond this many groups, their headings shrink to leave room for the tiles.
+const FEW_GROUPS = 10;
+
+export async function show({ root, session, signal }) {
+  const review = new Review(session, signal);
+  fill(root, h("h1", { class: "unseen" }, "Review"), review.board.element);
+  await review.inTurn(() => review.load());
+}
+
+class Review {
+  #queue = Promise.resolve();
+  #loading = true;
+
+  constructor(session, signal) {
+    this.session = session;
+    this.signal = signal;
+    this.work = new Work(session, signal);
+    const skip = () => this.#choose(this.board.selected, SKIP);
+    const confirm = () => this.#unlessLoading(() => this.#confirm());
+    const actions = {
+      assign: (tiles, classId) => this.#choose(tiles, classId),
+      undo: () => this.#unlessLoading(() => this.#undo()),
+      canUndo: () => this.work.canUndo,
+      classOf: (tile) => this.work.label(tile) ?? this.work.offered(tile),
+      keys: { Enter: confirm, Backspace: skip, Delete: skip },
+    };
+    this.board = new Board(session, actions, signal);
+    this.board.dock.hidden = true;
+    this.board.setTools(["Skip", "⌫", skip]);
+    this.confirmButton = button("", confirm, { class: "primary" });
+    fill(this.board.main, this.confirmButton);
+    this.seen = new Seen(this.board.stage);
+    addEventListener("resize", () => fit(this.board.stage), { signal });
+    for (const activity of ["pointermove", "pointerdown", "keydown"]) {
+      addEventListener(activity, () => this.#keepLease(), { signal });
+    }
+  }
+
+  /** Runs steps one after another, so that Enter cannot overtake the naming of a new class. */
+  inTurn(step) {
+    const result = this.#queue.then(step);
+    this.#queue = result.catch(() => {});
+    return result;
+  }
+
+  async load() {
+    const { board, work, session } = this;
+    this.#loading = true;
+    board.element.ariaBusy = "true";
+    await work.sync();
+    const { tiles } = work.batch;
+    if (tiles.length) this.#showBatch(tiles);
+    else this.#showWaiting(await session.readStatus());
+    board.element.ariaBusy = "false";
+    this.#loading = false;
+  }
+
+  /** A key pressed while a batch loads was not meant for the batch that then appears. */
+  #unlessLoading(step) {
+    const { id } = this.work.batch;
+    if (!this.#loading) this.inTurn(() => id === this.work.batch.id && step());
+  }
+
+  #showWaiting(status) {
+    const { board, work } = this;
+    const message = waiting(status);
+    if (board.stage.textContent !== message.textContent) board.show(message);
+    this.#mark();
+    const { id } = work.batch;
+    pause(POLL_MS).then(() => this.inTurn(() => id === work.batch.id && this.#poll()));
+  }
+
+  async #poll() {
+    await this.work.sync();
+    if (this.work.batch.tiles.length) this.#showBatch(this.work.batch.tiles);
+    else this.#showWaiting(await this.session.readStatus());
+  }
+
+  #showBatch(tiles) {
+    const { board, work, session } = this;
+    const groups = groupTiles(tiles, (tile) => work.offered(tile));
+    const sections = groups.map((group) => this.#section(group));
+    board.show(h("div", { class: groups.length > FEW_GROUPS ? "groups many" : "groups" }, sections));
+    this.#mark();
+    fit(board.stage);
+    if (!this.#selectUndecided()) board.selection.focus();
+    const pictures = [...board.stage.querySelectorAll(".tile img")].map((image) => image.decode());
+    Promise.allSettled(pictures).then(() => {
+      this.seen.look();
+      // Keeping the elements keeps their pictures in memory for the next batch.
+      this.preloaded = work.upcoming.map((id) => session.image(id, { fetchpriority: "low" }));
+      session.readStatus();
+    });
+  }
+
+  #section({ tiles, audit, classId }) {
+    const { board, session } = this;
+    const elements = tiles.map((tile) => board.tile(tile));
+    const unnamed = tiles[0].look_alikes && tiles.length > 1 ? "Look-alikes" : "Unnamed";
+    const name = classId ? session.className(classId) : unnamed;
+    const title = audit
+      ? h("span", { title: "Drawn at random to measure accuracy, so each needs an answer of its own" }, "Audit")
+      : button(name, () => board.selection.goTo(elements), { title: `${name}: select all ${tiles.length}` });
+    const examples = h("span", { class: "examples" }, session.examples(classId, { fetchpriority: "low" }));
+    return h(
+      "section",
+      { class: audit ? "group audit" : "group" },
+      h("header", {}, h("h2", {}, title), examples),
+      board.list(audit ? "Audit samples" : name, elements),
+    );
+  }
+
+  /** Shows on each tile what confirming would do with it. */
+  #mark() {
+    const { board, work, session } = this;
+    for (const element of board.selection.all) {
+      const tile = board.itemOf(element);
+      const [chosen, offered] = [work.choice(tile), work.offered(tile)];
+      const guess = offered && `${session.className(offered)}, ${percent(confidence(tile))} sure`;
+      element.style.setProperty("--doubt", offered && !chosen ? 1 - confidence(tile) : 0);
+      if (chosen === SKIP) board.mark(element, "skipped", "skipped");
+      else if (chosen) board.mark(element, session.className(chosen), chosen === offered ? "agreed" : "corrected");
+      else if (tile.audit) board.mark(element, offered ? `${session.className(offered)}?` : "Which?", "open");
+      else board.mark(element, "", offered ? "offered" : "open", guess || "no class yet");
+    }
+    const labelled = work.batch.tiles.filter((tile) => work.label(tile)).length;
+    fill(this.confirmButton, labelled ? `Confirm ${labelled}` : "Confirm", h("kbd", {}, "Enter"));
+    this.confirmButton.disabled = !work.batch.tiles.some((tile) => work.label(tile) || work.choice(tile));
+    board.refresh();
+  }
+
+  /** `chosen` may be the promise of a class that is being added. */
+  #choose(tiles, chosen) {
+    if (!tiles.length) return;
+    const wasOpen = this.board.selection.tiles.some((tile) => tile.dataset.state === "open");
+    const { selection } = this.board;
+    const selected = selection.tiles;
+    this.#unlessLoading(async () => {
+      this.work.choose(tiles, await chosen);
+      this.#mark();
+      // The person may have moved on while the class was being added.
+      if (selection.tiles !== selected || this.board.inspector.isOpen) return;
+      if (!(wasOpen && this.#selectUndecided())) selection.set([]);
+    });
+  }
+
+  /** Selects the next tiles that have no class: a group of look-alikes, or one audit sample. */
+  #selectUndecided(which = "") {
+    const { stage, selection } = this.board;
+    const open = `.tile[data-state="open"]${which}`;
+    const first = stage.querySelector(open);
+    if (first) selection.goTo(first.matches("[data-alone]") ? [first] : [...first.parentNode.querySelectorAll(open)]);
+    return Boolean(first);
+  }
+
+  async #confirm() {
+    const { board, work, seen } = this;
+    if (!work.batch.tiles.length) return;
+    if (this.#selectUndecided("[data-alone]")) {
+      notify("This audit sample needs an answer of its own. Choose its class, or skip it.");
+      return;
+    }
+    if (this.confirmButton.disabled) {
+      notify("Name some tiles first: type a class, and press Enter.");
+      return;
+    }
+    seen.look();
+    const labelled = board.selection.all.filter((tile) => work.label(board.itemOf(tile)) && !seen.isBroken(tile));
+    const unseen = labelled.filter((tile) => !seen.has(tile));
+    if (unseen.length) {
+      unseen[0].scrollIntoView({ block: "start" });
+      notify(`${count(unseen.length, "more tile")} to look at before you confirm.`);
+      return;
+    }
+    work.submit(labelled.map((tile) => board.itemOf(tile)));
+    await this.load();
+  }
+
+  async #undo() {
+    if (this.work.undoChoice()) {
+      this.#mark();
+    } else if (this.work.canUndo) {
+      this.work.undoSubmission();
+      await this.load();
+      notify("Your last batch's labels are taken back. Here it is again.");
+    }
+  }
+
+  async #keepLease() {
+    if (!this.#loading && !(await this.work.keepLease())) this.#unlessLoading(() => this.load());
+  }
+}

@@ -1,0 +1,28 @@
+// What Review says while it has no batch.
+
+import { emptyState, h } from "../dom.js";
+import { count } from "../format.js";
+
+export function waiting({ samples, labels, edges }) {
+  const watching = edges.some(({ alive, sources }) => alive && sources.some(({ finished }) => !finished));
+  if (!samples) {
+    return emptyState(
+      watching ? "Watching for something to show you" : "There are no pictures yet",
+      h("p", {}, "Drop a folder of images on this page, or point an edge at a camera:"),
+      h("pre", {}, "huntaway edge rtsp://camera.local/stream"),
+      h("a", { class: "button primary", href: "#transfer" }, "Import images"),
+    );
+  }
+  if (labels < samples) {
+    return emptyState(
+      "Getting a batch ready",
+      h("p", {}, `${count(samples - labels, "sample")} left: being prepared, or in someone else's batch.`),
+      h("p", {}, "The next batch will appear here by itself."),
+    );
+  }
+  return emptyState(
+    "You are up to date",
+    h("p", {}, "Every sample has a label. New ones will appear here by themselves."),
+    h("a", { class: "button", href: "#progress" }, "See how good it is"),
+  );
+}

@@ -1,0 +1,107 @@
+// Sending files to the import API. The server decides which are images, and reads their labels.
+
+import { call } from "../api.js";
+
+const IMAGES_PER_CALL = 16;
+const BYTES_PER_CALL = 8 * 2 ** 20;
+const MAX_FILE_MB = 100;
+const LABELS_FILE = "labels.csv";
+
+export class Upload {
+  report = { total: 0, done: 0, added: 0, known: 0, labelled: 0, passedOver: 0, problems: [] };
+  #stopped = false;
+
+  /** `found` holds [path, file] pairs. */
+  constructor(session, found) {
+    this.session = session;
+    // One dropped folder is the thing imported, even with a CSV beside it. Several may each be a class.
+    const tops = new Set(found.filter(([path]) => !isSheet(path)).map(([path]) => path.match(/^[^/]*\//)?.[0] ?? ""));
+    this.root = tops.size === 1 ? [...tops][0] : "";
+    this.source = this.root.slice(0, -1) || "dropped files";
+    this.files = new Map(found.map(([path, file]) => [path.startsWith(this.root) ? path.slice(this.root.length) : path, file]));
+  }
+
+  /** Where the labels might be, as `{ text, csv, level }`, the likeliest first. */
+  labelChoices() {
+    const paths = [...this.files.keys()].filter((path) => !/(^|\/)\./.test(path));
+    const sheets = paths.filter(isSheet).map((csv) => ({ text: `In ${csv}`, csv }));
+    const levels = [];
+    for (const path of paths) {
+      path.split("/").slice(0, -1).forEach((name, index) => (levels[index] ??= new Set()).add(name));
+    }
+    const folders = levels.map((names, index) => {
+      const some = [...names].sort().slice(0, 4).join(", ");
+      return { text: `Folders name the classes: ${some}${names.size > 4 ? ", …" : ""}`, level: index + 1 };
+    });
+    const exported = sheets.filter(({ csv }) => csv === LABELS_FILE);
+    const none = { text: "There are none; I will label them here" };
+    return [...exported, none, ...sheets.filter((sheet) => !exported.includes(sheet)), ...folders];
+  }
+
+  stop() {
+    this.#stopped = true;
+  }
+
+  async run({ csv, level }, progress) {
+    const { report } = this;
+    const labels = { csv: csv && (await base64(this.files.get(csv))), class_level: level };
+    const plan = await call("PlanImport", { paths: [...this.files.keys()], ...labels });
+    if (!plan.files.length) throw new Error("None of these files is an image. Drop a CSV together with its images.");
+    Object.assign(report, { total: plan.files.length, passedOver: plan.passed_over, problems: plan.problems });
+    for (const group of this.#groups(plan.files)) {
+      if (this.#stopped) return;
+      await this.#send((await Promise.all(group.map((each) => this.#read(each)))).filter(Boolean));
+      report.done += group.length;
+      progress(report);
+    }
+  }
+
+  *#groups(planned) {
+    let [group, bytes] = [[], 0];
+    for (const each of planned) {
+      const { size } = this.files.get(each.path);
+      if (group.length === IMAGES_PER_CALL || (group.length && bytes + size > BYTES_PER_CALL)) {
+        yield group;
+        [group, bytes] = [[], 0];
+      }
+      group.push(each);
+      bytes += size;
+    }
+    yield group;
+  }
+
+  async #read({ path, class_name }) {
+    const file = this.files.get(path);
+    try {
+      if (file.size > MAX_FILE_MB * 2 ** 20) throw new Error(`The file is larger than the limit of ${MAX_FILE_MB} MB.`);
+      return { path: this.root + path, class_name, image: await base64(file), time: new Date(file.lastModified) };
+    } catch (error) {
+      this.report.problems.push(`${this.root}${path}: ${error.message}`);
+      return undefined;
+    }
+  }
+
+  async #send(images) {
+    const { report } = this;
+    const { results } = await this.session.insist("ImportImages", { source: this.source, images });
+    results.forEach(({ outcome, labelled, problem }, index) => {
+      report.added += outcome === "OUTCOME_STORED";
+      report.known += outcome === "OUTCOME_REPEATED";
+      report.labelled += labelled;
+      if (problem) report.problems.push(`${images[index].path}: ${problem}`);
+    });
+  }
+}
+
+function isSheet(path) {
+  return /\.[ct]sv$/i.test(path);
+}
+
+function base64(file) {
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(reader.result.split(",")[1] ?? "");
+    reader.onerror = () => reject(reader.error);
+    reader.readAsDataURL(file);
+  });
+}

@@ -1,0 +1,114 @@
+"""An operation as an HTTP call.
+
+The request is a JSON body, or a query string. An image that is the whole point of a request or a response
+travels as the body itself, and an export as a download.
+"""
+
+from typing import Any
+
+from google.protobuf import json_format, message_factory
+from google.protobuf.descriptor import FieldDescriptor
+from google.protobuf.message import Message
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import QueryParams
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+
+from huntaway.errors import InvalidInput
+from huntaway.rpc.channels import MAX_MESSAGE_BYTES
+from huntaway_annotator.backend import Backend
+from huntaway_annotator.operations import Operation
+from huntaway_annotator.web import downloads
+
+JSON = "application/json"
+JPEG = "image/jpeg"
+IMAGE_FIELD = "image"
+# JSON carries files in base 64.
+MAX_BODY_BYTES = MAX_MESSAGE_BYTES * 4 // 3
+# Not a field. The page adds it to an image's address, and changes it if sample ids may have been used again.
+_CACHE_KEY = "cache"
+_CACHE_SECONDS = 24 * 3_600
+_BOOLEANS = {"true": True, "false": False}
+
+
+def path_of(operation: Operation) -> str:
+    return f"/api/v1/{operation.method.name}"
+
+
+def takes_image(operation: Operation) -> bool:
+    return IMAGE_FIELD in operation.method.input_type.fields_by_name
+
+
+def media_type(operation: Operation) -> str:
+    """That of the response."""
+    if operation.method.server_streaming:
+        return downloads.media_type(operation.method.output_type)
+    return JPEG if IMAGE_FIELD in operation.method.output_type.fields_by_name else JSON
+
+
+async def answer(backend: Backend, operation: Operation, request: Request) -> Response:
+    body = await _body(request)
+    return await run_in_threadpool(_answer, backend, operation, request.query_params, body)
+
+
+def _answer(backend: Backend, operation: Operation, query: QueryParams, body: bytes) -> Response:
+    request = _request(operation, query, body)
+    result = operation.function(backend, request)
+    if operation.method.server_streaming:
+        return downloads.response(request, result, media_type(operation))
+    if media_type(operation) == JPEG:
+        keep = (
+            {"cache-control": f"private, max-age={_CACHE_SECONDS}, immutable"} if _CACHE_KEY in query else {}
+        )
+        return Response(result.image, headers=keep, media_type=JPEG)
+    text = json_format.MessageToJson(
+        result,
+        indent=None,
+        ensure_ascii=False,
+        preserving_proto_field_name=True,
+        always_print_fields_with_no_presence=True,
+        unquote_int64_if_possible=True,
+    )
+    return Response(text + "\n", media_type=JSON)
+
+
+async def _body(request: Request) -> bytes:
+    too_long = InvalidInput(f"The request is longer than the limit of {MAX_BODY_BYTES >> 20} MB.")
+    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+        raise too_long
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > MAX_BODY_BYTES:
+                raise too_long
+    except ClientDisconnect:
+        raise InvalidInput("The request was cut short.") from None
+    return bytes(body)
+
+
+def _request(operation: Operation, query: QueryParams, body: bytes) -> Message:
+    descriptor = operation.method.input_type
+    request = message_factory.GetMessageClass(descriptor)()
+    values = {
+        name: _value(descriptor.fields_by_name.get(name), query.getlist(name))
+        for name in query
+        if name != _CACHE_KEY
+    }
+    try:
+        json_format.ParseDict(values, request)
+        if takes_image(operation):
+            setattr(request, IMAGE_FIELD, body)
+        elif body:
+            json_format.Parse(body, request)
+    except (json_format.ParseError, UnicodeDecodeError) as error:
+        raise InvalidInput(
+            f"The request is not a {descriptor.name}: {' '.join(str(error).split())[:500]}"
+        ) from None
+    return request
+
+
+def _value(field: FieldDescriptor | None, texts: list[str]) -> Any:
+    if field and field.is_repeated:
+        return texts
+    return _BOOLEANS.get(texts[-1], texts[-1]) if field and field.type == field.TYPE_BOOL else texts[-1]

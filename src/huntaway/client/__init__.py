@@ -1,0 +1,6 @@
+"""The Python client. It needs only the base install."""
+
+from huntaway.client.client import Client
+from huntaway.client.importing import ImportReport
+
+__all__ = ["Client", "ImportReport"]

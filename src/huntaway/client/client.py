@@ -1,0 +1,360 @@
+"""The annotator's API as methods."""
+
+import getpass
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Self, TypeVar
+
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from huntaway.client import folders, importing
+from huntaway.client.importing import ImportReport
+from huntaway.errors import InvalidInput, NotFound
+from huntaway.home import Home
+from huntaway.names import task_name
+from huntaway.rpc.channels import connect, translated_errors
+from huntaway.rpc.server_address import find_server
+from huntaway.v1 import (
+    classes_pb2,
+    classes_pb2_grpc,
+    classifier_pb2,
+    classifier_pb2_grpc,
+    exports_pb2,
+    exports_pb2_grpc,
+    imports_pb2,
+    imports_pb2_grpc,
+    library_pb2,
+    library_pb2_grpc,
+    reports_pb2,
+    reports_pb2_grpc,
+    review_pb2,
+    review_pb2_grpc,
+    tasks_pb2,
+    tasks_pb2_grpc,
+    trainer_pb2,
+)
+from huntaway.v1.selector_pb2 import Batch
+
+Request = TypeVar("Request")
+Response = TypeVar("Response")
+ClassRef = int | str
+"""A class's id or its name."""
+
+_MODEL_FORMATS = {".tflite": trainer_pb2.MODEL_FORMAT_TFLITE, ".keras": trainer_pb2.MODEL_FORMAT_KERAS}
+
+
+class Client:
+    """Works on one task, as one person. It returns the protos' messages, and raises `HuntawayError`s."""
+
+    def __init__(self, address: str, token: str, task: str = "", person: str = "") -> None:
+        self.task = task_name(task)
+        self._person = person
+        self._address = address
+        self._channel = connect(address, token)
+        self._review = review_pb2_grpc.ReviewServiceStub(self._channel)
+        self._classifier = classifier_pb2_grpc.ClassifierServiceStub(self._channel)
+        self._library = library_pb2_grpc.LibraryServiceStub(self._channel)
+        self._classes = classes_pb2_grpc.ClassServiceStub(self._channel)
+        self._tasks = tasks_pb2_grpc.TaskServiceStub(self._channel)
+        self._reports = reports_pb2_grpc.ReportServiceStub(self._channel)
+        self._imports = imports_pb2_grpc.ImportServiceStub(self._channel)
+        self._exports = exports_pb2_grpc.ExportServiceStub(self._channel)
+
+    @classmethod
+    def find(cls, home: Path | None = None, task: str = "", person: str = "") -> Self:
+        """Connect to the server that HUNTAWAY_SERVER names, or else to this machine's `huntaway up`."""
+        server = find_server(Home.find(home))
+        return cls(server.annotator, server.token, task, person)
+
+    @property
+    def person(self) -> str:
+        return self._person or getpass.getuser()
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    # Review
+
+    def get_batch(self, size: int = 0, lease_seconds: int = 0) -> Batch:
+        """Lease the samples most worth labelling. It has no tiles if nothing is ready."""
+        request = review_pb2.GetBatchRequest(
+            task=self.task, person=self.person, size=size, lease_seconds=lease_seconds
+        )
+        return self._call(self._review.GetBatch, request).batch
+
+    def renew(self, batch: Batch, lease_seconds: int = 0) -> None:
+        request = review_pb2.RenewLeaseRequest(task=self.task, batch_id=batch.id, lease_seconds=lease_seconds)
+        batch.expires.CopyFrom(self._call(self._review.RenewLease, request).expires)
+
+    def return_batch(self, batch: Batch) -> None:
+        self._call(self._review.ReturnBatch, review_pb2.ReturnBatchRequest(task=self.task, batch_id=batch.id))
+
+    def submit(
+        self,
+        labels: Mapping[int, ClassRef],
+        batch: Batch | None = None,
+        *,
+        skipped: Iterable[int] = (),
+        person: str = "",
+        overwrite: bool = False,
+        submission_id: str = "",
+    ) -> review_pb2.SubmitLabelsResponse:
+        """Store a class for each sample id, and end the batch's lease. A new name becomes a class.
+
+        A sample that has another label keeps it, and is among the `refusals`, unless you `overwrite`.
+        """
+        pre_labels = {tile.sample_id: tile.pre_label for tile in batch.tiles} if batch else {}
+        request = review_pb2.SubmitLabelsRequest(
+            task=self.task,
+            person=person or self.person,
+            batch_id=batch.id if batch else "",
+            skipped_sample_ids=skipped,
+            overwrite=overwrite,
+            submission_id=submission_id or uuid.uuid4().hex,
+        )
+        for sample_id, chosen in labels.items():
+            label = request.labels.add(sample_id=sample_id, pre_label=pre_labels.get(sample_id, 0))
+            if isinstance(chosen, str):
+                label.class_name = chosen
+            else:
+                label.class_id = chosen
+        return self._call(self._review.SubmitLabels, request)
+
+    def retract(
+        self,
+        *,
+        submission_id: str = "",
+        person: str = "",
+        since: datetime | None = None,
+        until: datetime | None = None,
+        dry_run: bool = False,
+    ) -> int:
+        """Take back the labels that meet every condition given. Returns how many."""
+        request = review_pb2.RetractLabelsRequest(
+            task=self.task,
+            submission_id=submission_id,
+            person=person,
+            since=_timestamp(since),
+            until=_timestamp(until),
+            dry_run=dry_run,
+            by=self.person,
+        )
+        return self._call(self._review.RetractLabels, request).retracted
+
+    def classify(self, image: bytes) -> classifier_pb2.ClassifyImageResponse:
+        request = classifier_pb2.ClassifyImageRequest(task=self.task, image=image)
+        return self._call(self._classifier.ClassifyImage, request)
+
+    # Library
+
+    def samples(
+        self,
+        *,
+        label: ClassRef = 0,
+        labelled: bool | None = None,
+        source: str = "",
+        person: str = "",
+        since: datetime | None = None,
+        until: datetime | None = None,
+    ) -> Iterator[library_pb2.Sample]:
+        """The samples that meet every condition given, newest first."""
+        request = library_pb2.ListSamplesRequest(
+            task=self.task,
+            class_id=self.class_id(label),
+            labelled=labelled,
+            source=source,
+            person=person,
+            since=_timestamp(since),
+            until=_timestamp(until),
+        )
+        while True:
+            page = self._call(self._library.ListSamples, request)
+            yield from page.samples
+            if not page.next_page:
+                return
+            request.page = page.next_page
+
+    def get_samples(self, sample_ids: Iterable[int], predict: bool = False) -> Sequence[library_pb2.Sample]:
+        request = library_pb2.GetSamplesRequest(task=self.task, sample_ids=sample_ids, predict=predict)
+        return self._call(self._library.GetSamples, request).samples
+
+    def doubts(self, limit: int = 0) -> Sequence[library_pb2.Sample]:
+        """The labels that the model most doubts."""
+        request = library_pb2.ListDoubtsRequest(task=self.task, limit=limit)
+        return self._call(self._library.ListDoubts, request).samples
+
+    def image(self, sample_id: int) -> bytes:
+        """A JPEG file."""
+        request = library_pb2.GetImageRequest(task=self.task, sample_id=sample_id)
+        return self._call(self._library.GetImage, request).image
+
+    def delete_samples(self, sample_ids: Iterable[int]) -> int:
+        """Delete them for good, with their near-duplicates. Returns how many."""
+        request = library_pb2.DeleteSamplesRequest(task=self.task, sample_ids=sample_ids)
+        return self._call(self._library.DeleteSamples, request).deleted
+
+    # Classes and tasks
+
+    def classes(self) -> Sequence[classes_pb2.ClassSummary]:
+        return self._call(self._classes.ListClasses, classes_pb2.ListClassesRequest(task=self.task)).classes
+
+    def class_id(self, which: ClassRef) -> int:
+        if isinstance(which, int):
+            return which
+        for each in self.classes():
+            if each.name.casefold() == which.strip().casefold():
+                return each.id
+        raise NotFound(f"The task {self.task!r} has no class {which!r}.")
+
+    def create_class(self, name: str) -> int:
+        request = classes_pb2.CreateClassRequest(task=self.task, name=name)
+        return self._call(self._classes.CreateClass, request).class_id
+
+    def rename_class(self, which: ClassRef, name: str) -> None:
+        request = classes_pb2.RenameClassRequest(task=self.task, class_id=self.class_id(which), name=name)
+        self._call(self._classes.RenameClass, request)
+
+    def merge_classes(self, which: ClassRef, into: ClassRef) -> None:
+        request = classes_pb2.MergeClassesRequest(
+            task=self.task, class_id=self.class_id(which), into_class_id=self.class_id(into), by=self.person
+        )
+        self._call(self._classes.MergeClasses, request)
+
+    def delete_class(self, which: ClassRef) -> None:
+        request = classes_pb2.DeleteClassRequest(
+            task=self.task, class_id=self.class_id(which), by=self.person
+        )
+        self._call(self._classes.DeleteClass, request)
+
+    def tasks(self) -> tasks_pb2.ListTasksResponse:
+        return self._call(self._tasks.ListTasks, tasks_pb2.ListTasksRequest())
+
+    def create_task(self) -> None:
+        """Create this client's task. Harmless if it exists."""
+        self._call(self._tasks.CreateTask, tasks_pb2.CreateTaskRequest(task=self.task))
+
+    def set_strategy(self, strategy: str) -> None:
+        self._call(self._tasks.SetStrategy, tasks_pb2.SetStrategyRequest(task=self.task, strategy=strategy))
+
+    # Reports
+
+    def status(self) -> reports_pb2.GetStatusResponse:
+        return self._call(self._reports.GetStatus, reports_pb2.GetStatusRequest(task=self.task))
+
+    def progress(self) -> reports_pb2.GetProgressResponse:
+        return self._call(self._reports.GetProgress, reports_pb2.GetProgressRequest(task=self.task))
+
+    def count_sightings(
+        self,
+        period: timedelta = timedelta(hours=1),
+        periods: int = 24,
+        since: datetime | None = None,
+        source: str = "",
+    ) -> reports_pb2.CountSightingsResponse:
+        request = reports_pb2.CountSightingsRequest(
+            task=self.task,
+            source=source,
+            since=_timestamp(since),
+            period_seconds=int(period.total_seconds()),
+            periods=periods,
+        )
+        return self._call(self._reports.CountSightings, request)
+
+    # Import and export
+
+    def import_files(
+        self,
+        path: str | Path,
+        *,
+        csv: str | Path | None = None,
+        class_level: int | None = None,
+        source: str = "",
+        overwrite: bool = False,
+        progress: Callable[[ImportReport], object] = lambda _: None,
+    ) -> ImportReport:
+        """Import a folder, an image, or a CSV of labels beside its images. Creates the task if need be.
+
+        Labels come from `csv`, or from the folders at `class_level` (0 if there is only one level), or else
+        from the folder's labels.csv, if it has one.
+        """
+        report = ImportReport()
+        selection = importing.Selection.at(Path(path), Path(csv) if csv else None, report)
+        asked = selection.plan_request(class_level)
+        plan = self._call(self._imports.PlanImport, asked)
+        if not plan.files:
+            raise InvalidInput(f"There are no images in {path}.")
+        report.total, report.passed_over = len(plan.files), plan.passed_over
+        report.problems += plan.problems
+        if not asked.HasField("labels"):
+            report.unused_folders = len({each.path.split("/")[0] for each in plan.files if "/" in each.path})
+        source = source or folders.as_text(selection.folder.name)
+
+        def upload(images: list[imports_pb2.ImportedImage]) -> Sequence[imports_pb2.ImportResult]:
+            request = imports_pb2.ImportImagesRequest(
+                task=self.task, source=source, person=self._person, images=images, overwrite=overwrite
+            )
+            return self._call(self._imports.ImportImages, request).results
+
+        self.create_task()
+        for _ in importing.send(selection, plan.files, upload, report):
+            progress(report)
+        return report
+
+    def export_images(
+        self, folder: str | Path, *, labelled_only: bool = False, originals: bool = False
+    ) -> int:
+        """Write class folders and labels.csv into a new or empty folder. Returns how many images."""
+        request = exports_pb2.ExportImagesRequest(
+            task=self.task, labelled_only=labelled_only, originals=originals
+        )
+        with folders.staging(Path(folder)) as scratch, translated_errors(self._address):
+            files = folders.write_files(scratch, self._exports.ExportImages(request))
+            Path(folder).mkdir(exist_ok=True)
+            for written in list(scratch.iterdir()):
+                written.rename(Path(folder, written.name))
+        return files - 1
+
+    def export_table(self, path: str | Path, table: str) -> None:
+        """Write a new CSV file of "labels", "sightings" or "predictions"."""
+        request = exports_pb2.ExportTableRequest(
+            task=self.task, table=exports_pb2.Table.Value(f"TABLE_{table.upper()}")
+        )
+        with folders.staging(Path(path)) as scratch, translated_errors(self._address):
+            with (scratch / table).open("wb") as file:
+                file.writelines(part.chunk for part in self._exports.ExportTable(request))
+            (scratch / table).rename(path)
+
+    def export_model(self, path: str | Path, release: int = 0) -> Path:
+        """Write a new .tflite or .keras file, and its classes' names beside it. Returns the path of those."""
+        suffix, names = Path(path).suffix.lower(), Path(f"{path}.{folders.CLASSES_FILE}")
+        if suffix not in _MODEL_FORMATS:
+            raise InvalidInput(f"{path} must end in {' or '.join(_MODEL_FORMATS)}.")
+        request = exports_pb2.ExportModelRequest(
+            task=self.task, format=_MODEL_FORMATS[suffix], release=release
+        )
+        with folders.staging(Path(path)) as scratch, translated_errors(self._address):
+            folders.write_files(scratch, self._exports.ExportModel(request))
+            (scratch / folders.CLASSES_FILE).replace(names)
+            (scratch / f"model{suffix}").rename(path)
+        return names
+
+    def _call(self, method: Callable[[Request], Response], request: Request) -> Response:
+        with translated_errors(self._address):
+            return method(request)
+
+
+def _timestamp(time: datetime | None) -> Timestamp | None:
+    """A time without a zone is local, as everywhere in Python."""
+    if time is None:
+        return None
+    converted = Timestamp()
+    converted.FromDatetime(time.astimezone())
+    return converted

@@ -1,0 +1,119 @@
+"""Sending a folder of images."""
+
+import stat
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from huntaway import images
+from huntaway.client.folders import LABELS_FILE, as_text, list_files
+from huntaway.errors import InvalidInput, NotFound
+from huntaway.v1 import imports_pb2 as pb
+from huntaway.v1.ingest_pb2 import OUTCOME_REPEATED, OUTCOME_STORED
+
+# Small enough that review can start at once, and that an interrupted import loses little.
+_IMAGES_PER_CALL = 32
+_BYTES_PER_CALL = 8 * 2**20
+
+
+@dataclass
+class ImportReport:
+    """How far an import has come."""
+
+    total: int = 0
+    done: int = 0
+    new: int = 0
+    # They were stored before, perhaps under another path.
+    known: int = 0
+    labelled: int = 0
+    # Hidden files, and those not named as images.
+    passed_over: int = 0
+    # How many folders at the top hold images, when no labels were asked for. They may be classes.
+    unused_folders: int = 0
+    # A line for each file or label that did not go in.
+    problems: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What a path given to `import` stands for."""
+
+    folder: Path
+    # By path relative to the folder.
+    files: Mapping[str, Path]
+    csv: Path | None
+
+    @classmethod
+    def at(cls, path: Path, csv: Path | None, report: ImportReport) -> "Selection":
+        """From a folder, one image, or a CSV of labels beside its images."""
+        if not path.exists():
+            raise NotFound(f"There is no file or folder {path}.")
+        path = path.resolve()
+        if path.is_dir():
+            return cls(path, list_files(path, report.problems), csv)
+        if path.suffix.lower() in (".csv", ".tsv") and csv is None:
+            return cls(path.parent, list_files(path.parent, report.problems), path)
+        return cls(path.parent, {as_text(path.name): path}, csv)
+
+    def plan_request(self, class_level: int | None) -> pb.PlanImportRequest:
+        if self.csv and class_level is not None:
+            raise InvalidInput("Take the labels from a CSV file or from class folders, not from both.")
+        request = pb.PlanImportRequest(paths=self.files)
+        if class_level is not None:
+            request.class_level = class_level
+        elif csv := self.csv or self.files.get(LABELS_FILE):
+            request.csv = csv.read_bytes()
+        return request
+
+
+def send(
+    selection: Selection,
+    planned: Sequence[pb.PlannedFile],
+    upload: Callable[[list[pb.ImportedImage]], Sequence[pb.ImportResult]],
+    report: ImportReport,
+) -> Iterator[None]:
+    """Upload the files and keep the report up to date. Yields after each call."""
+    for group in _groups(_read(selection, planned, report)):
+        for image, result in zip(group, upload(group), strict=True):
+            report.done += 1
+            report.new += result.outcome == OUTCOME_STORED
+            report.known += result.outcome == OUTCOME_REPEATED
+            report.labelled += result.labelled
+            if result.problem:
+                report.problems.append(f"{image.path}: {result.problem}")
+        yield
+
+
+def _read(
+    selection: Selection, planned: Sequence[pb.PlannedFile], report: ImportReport
+) -> Iterator[pb.ImportedImage]:
+    for each in planned:
+        path = selection.files[each.path]
+        try:
+            status = path.stat()
+            if not stat.S_ISREG(status.st_mode):
+                raise InvalidInput("It is not an ordinary file.")
+            images.check_size(status.st_size)
+            data = path.read_bytes()
+        except (OSError, InvalidInput) as error:
+            report.done += 1
+            report.problems.append(f"{as_text(path)}: {getattr(error, 'strerror', error)}")
+        else:
+            modified = Timestamp(seconds=int(status.st_mtime))
+            yield pb.ImportedImage(path=as_text(path), image=data, class_name=each.class_name, time=modified)
+
+
+def _groups(read: Iterator[pb.ImportedImage]) -> Iterator[list[pb.ImportedImage]]:
+    group: list[pb.ImportedImage] = []
+    size = 0
+    for image in read:
+        length = image.ByteSize()
+        if group and (len(group) == _IMAGES_PER_CALL or size + length > _BYTES_PER_CALL):
+            yield group
+            group, size = [], 0
+        group.append(image)
+        size += length
+    if group:
+        yield group
