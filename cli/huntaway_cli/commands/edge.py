@@ -1,0 +1,77 @@
+"""Watch cameras, video files or image folders.
+
+Prints one line of JSON for each sighting, and forwards what is worth a person's look to the server.
+"""
+
+import argparse
+import os
+import signal
+import threading
+from pathlib import Path
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "sources",
+        nargs="*",
+        metavar="SOURCE",
+        help="an rtsp:// or http:// address, /dev/video0, a video file, an image folder, or `simulated`; "
+        "NAME=SOURCE gives it a name",
+    )
+    parser.add_argument("--config", type=Path, metavar="FILE", help="a TOML file of sources and settings")
+    parser.add_argument("--name", help="this edge's name (default: the host's)")
+    parser.add_argument("--join", metavar="STRING", help="the server's join string (default: HUNTAWAY_JOIN)")
+    parser.add_argument(
+        "--dry-run", action="store_true", help="use no server, store nothing, and end with the files"
+    )
+
+    looking = parser.add_argument_group(
+        "what to look for",
+        "By default, whatever moves. A SHAPE is X,Y,X,Y,... in fractions of the picture: "
+        "two corners of a rectangle, or all those of a polygon.",
+    )
+    looking.add_argument("--task", help="the task that the sources belong to (default: default)")
+    looking.add_argument(
+        "--cascade", metavar="NAME_OR_XML", help="a Haar cascade, such as frontalface_default"
+    )
+    looking.add_argument(
+        "--region", type=shape, metavar="SHAPE", help="classify this part whenever it changes"
+    )
+    looking.add_argument(
+        "--zone", type=shape, action="append", metavar="SHAPE", help="count only what enters this"
+    )
+    looking.add_argument("--mask", type=shape, action="append", metavar="SHAPE", help="never look here")
+
+    outputs = parser.add_argument_group("outputs")
+    outputs.add_argument("--mqtt", metavar="URL", help="publish to this broker: mqtt://USER:PASSWORD@HOST")
+    outputs.add_argument("--webhook", metavar="URL", help="post each sighting here")
+    outputs.add_argument(
+        "--metrics", type=int, metavar="PORT", help="serve /metrics and /healthz on loopback"
+    )
+    outputs.add_argument(
+        "--preview", type=Path, metavar="FILE", help="draw zones and boxes in a .png, .jpg or .mp4"
+    )
+
+
+def shape(text: str) -> list[tuple[float, float]]:
+    numbers = [float(number) for number in text.split(",")]
+    return list(zip(numbers[::2], numbers[1::2], strict=True))
+
+
+def run(arguments: argparse.Namespace) -> None:
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        # Setting an event takes a lock, which the interrupted thread may be holding.
+        signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
+    # The arrays are small, and idle BLAS threads spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+    from huntaway.home import Home
+    from huntaway_edge import edge, settings
+
+    flags = {key: getattr(arguments, key) for key in ("name", "mqtt", "webhook", "metrics")}
+    flags["join"] = arguments.join or os.environ.get("HUNTAWAY_JOIN") or None
+    source_flags = {key: getattr(arguments, key) for key in ("task", "cascade", "region")}
+    source_flags |= {"zones": arguments.zone, "masks": arguments.mask}
+    chosen = settings.load(arguments.config, arguments.sources, flags, source_flags)
+    edge.run(chosen, Home.find(arguments.home), arguments.dry_run, arguments.preview, stop)

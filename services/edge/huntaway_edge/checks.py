@@ -1,0 +1,11 @@
+"""Refusing bad input before anything has started."""
+
+from collections.abc import Sequence
+
+from huntaway_edge import settings
+from huntaway_edge.sources.catalogue import open_sources
+
+
+def check_inputs(sources: Sequence[str], cascade: str | None) -> None:
+    """Raise a HuntawayError for what `huntaway edge` would refuse. A camera that is merely absent passes."""
+    open_sources(settings.load(None, sources, {}, {"cascade": cascade}).sources)

@@ -1,0 +1,38 @@
+"""The edge's way to the server."""
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator
+
+import grpc
+
+from huntaway.home import Home
+from huntaway.rpc.channels import connect, translated_errors
+from huntaway.rpc.server_address import Server, find_server
+
+
+class Link:
+    def __init__(self, home: Home, join: str | None) -> None:
+        """Raises a HuntawayError if no server is named. One that is named may well be away."""
+        self._home = home
+        self._joined = Server.from_join_string(join) if join else None
+        self._open: set[grpc.Channel] = set()
+        if not self._joined and not os.environ.get("HUNTAWAY_SERVER"):
+            find_server(home)
+
+    @contextlib.contextmanager
+    def channel(self, address_of: Callable[[Server], str]) -> Iterator[grpc.Channel]:
+        """The server is looked up each time, as an `up` that restarts may take other ports."""
+        server = self._joined or find_server(self._home)
+        address = address_of(server)
+        with connect(address, server.token) as channel, translated_errors(address):
+            self._open.add(channel)
+            try:
+                yield channel
+            finally:
+                self._open.discard(channel)
+
+    def hang_up(self) -> None:
+        """End the calls in progress."""
+        for channel in self._open.copy():
+            channel.close()

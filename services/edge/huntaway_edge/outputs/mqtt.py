@@ -1,0 +1,94 @@
+"""Publishing sightings, and whether the edge and its sources are there, to an MQTT broker."""
+
+import contextlib
+import json
+import logging
+import threading
+from urllib.parse import quote
+
+from paho.mqtt.client import Client, MQTTMessageInfo
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
+from paho.mqtt.reasoncodes import ReasonCode
+
+from huntaway_edge.addresses import Address
+from huntaway_edge.metrics import Metrics
+from huntaway_edge.outputs.output import MOST_WAITING
+from huntaway_edge.sightings import Sighting
+
+log = logging.getLogger(__name__)
+
+_PORTS = {"mqtt": 1883, "mqtts": 8883}
+_KEEPALIVE_SECONDS = 20
+_LONGEST_WAIT_SECONDS = 10
+_CLOSING_SECONDS = 2
+_AT_LEAST_ONCE = 1
+
+
+class Mqtt:
+    """paho queues the messages and reconnects, in a thread of its own."""
+
+    def __init__(self, url: str, prefix: str, edge: str, metrics: Metrics) -> None:
+        self._address = Address.parse(url, tuple(_PORTS))
+        self._root = f"{prefix.rstrip('/')}/{_level(edge)}"
+        self._dropped = metrics.output_dropped.labels("mqtt")
+        self._own_topic = f"{self._root}/availability"
+        self._availability = {self._own_topic: "online"}
+        self._problem: str | None = None
+
+        self._client = client = Client(CallbackAPIVersion.VERSION2)
+        if self._address.user:
+            client.username_pw_set(self._address.user, self._address.password)
+        if self._address.scheme == "mqtts":
+            client.tls_set()
+        client.will_set(self._own_topic, "offline", _AT_LEAST_ONCE, retain=True)
+        client.max_queued_messages_set(MOST_WAITING)
+        client.reconnect_delay_set(1, _LONGEST_WAIT_SECONDS)
+        client.on_connect = lambda _client, _data, _flags, reason, _properties: self._answered(reason)
+        client.on_connect_fail = lambda _client, _data: self._complain("It cannot be reached")
+        port = self._address.port or _PORTS[self._address.scheme]
+        client.connect_async(self._address.host, port, _KEEPALIVE_SECONDS)
+        client.loop_start()
+
+    def send(self, sighting: Sighting, final: bool) -> None:
+        message = json.dumps(sighting.as_json() | {"final": final})
+        self._publish(f"{self._root}/{_level(sighting.source)}/sighting", message)
+
+    def source_changed(self, source: str, up: bool) -> None:
+        topic = f"{self._root}/{_level(source)}/availability"
+        self._availability[topic] = "online" if up else "offline"
+        self._publish(topic, self._availability[topic], retain=True)
+
+    def close(self, hurry: threading.Event) -> None:
+        """Messages go in order, so once the last has arrived they all have."""
+        self._availability[self._own_topic] = "offline"
+        last = self._publish(self._own_topic, "offline", retain=True)
+        with contextlib.suppress(RuntimeError, ValueError):
+            last.wait_for_publish(_CLOSING_SECONDS)
+        self._client.disconnect()
+
+    def _answered(self, reason: ReasonCode) -> None:
+        if reason.is_failure:
+            return self._complain(f"It refuses the connection: {reason}")
+        self._problem = None
+        # A broker that has restarted may have forgotten these.
+        for topic, state in list(self._availability.items()):
+            self._publish(topic, state, retain=True)
+        return None
+
+    def _complain(self, problem: str) -> None:
+        if problem != self._problem:
+            self._problem = problem
+            log.warning("The MQTT broker at %s: %s.", self._address.name, problem)
+
+    def _publish(self, topic: str, message: str, retain: bool = False) -> MQTTMessageInfo:
+        sent = self._client.publish(topic, message, _AT_LEAST_ONCE, retain)
+        if sent.rc == MQTTErrorCode.MQTT_ERR_QUEUE_SIZE:
+            self._dropped.inc()
+        return sent
+
+
+def _level(name: str) -> str:
+    """A name as one level of a topic, whatever it holds."""
+    return "".join(
+        quote(letter, safe="") if letter in "/+#%" or not letter.isprintable() else letter for letter in name
+    )

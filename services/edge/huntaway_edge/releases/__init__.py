@@ -1,0 +1,1 @@
+"""Fetching, checking, keeping and running releases."""

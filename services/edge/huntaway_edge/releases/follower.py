@@ -1,0 +1,106 @@
+"""Keeping one task's newest working release in use."""
+
+import functools
+import logging
+import threading
+from collections.abc import Callable, Iterator, Sequence
+
+from huntaway.errors import InvalidInput, Unavailable
+from huntaway.v1 import release_pb2, release_pb2_grpc
+from huntaway_edge.link import Link
+from huntaway_edge.metrics import Metrics
+from huntaway_edge.releases.model import Model, Opinion
+from huntaway_edge.releases.shelf import Shelf
+from huntaway_edge.retries import Retries
+from huntaway_edge.vision.crops import Crop
+
+log = logging.getLogger(__name__)
+
+_LONGEST_WAIT_SECONDS = 5
+# A trainer that has not answered by now is treated as away.
+_ANSWER_SECONDS = 3
+
+
+class Follower:
+    def __init__(self, task: str, shelf: Shelf, metrics: Metrics) -> None:
+        """Starts with the release on the shelf, so that an edge classifies while the server is away."""
+        self._task = task
+        self._shelf = shelf
+        self._refusals = metrics.releases_refused.labels(task)
+        self._model: Model | None = None
+        self._answered, self._settled = threading.Event(), threading.Event()
+        metrics.release.labels(task).set_function(lambda: self.release)
+        try:
+            if release := shelf.current():
+                self._use(release)
+        except (InvalidInput, OSError) as error:
+            self._refusals.inc()
+            log.warning("The stored release of task %r cannot be used. %s", task, error)
+
+    @property
+    def release(self) -> int:
+        model = self._model
+        return model.release.number if model else 0
+
+    def judge(self, crops: Sequence[Crop]) -> Opinion:
+        model = self._model
+        return model.judge(crops) if model else Opinion()
+
+    def wait_for_news(self, stop: threading.Event) -> None:
+        """Until the server's release is in use, or it is clear that none will come soon."""
+        if self._answered.wait(_ANSWER_SECONDS):
+            while not stop.is_set() and not self._settled.wait(0.1):
+                pass
+        self._settle()
+
+    def follow(self, link: Link, stop: threading.Event, on_change: Callable[[], None]) -> None:
+        retries = Retries(f"Releases of task {self._task!r}", stop, _LONGEST_WAIT_SECONDS)
+
+        def watch() -> None:
+            with link.channel(lambda server: server.trainer) as channel:
+                trainer = release_pb2_grpc.ReleaseServiceStub(channel)
+                for news in trainer.WatchReleases(release_pb2.WatchReleasesRequest(task=self._task)):
+                    self._answered.set()
+                    self._adopt(news.release if news.HasField("release") else None, trainer)
+                    self._settle()
+                    retries.succeeded()
+                    on_change()
+            raise Unavailable("The trainer has stopped.")
+
+        retries.run(watch, lambda _: self._settle())
+
+    def _settle(self) -> None:
+        self._answered.set()
+        self._settled.set()
+
+    def _adopt(
+        self, release: release_pb2.Release | None, trainer: release_pb2_grpc.ReleaseServiceStub
+    ) -> None:
+        if release is None:
+            self._model = None
+        elif self._model is None or release != self._model.release:
+            try:
+                for file in (release.backbone, release.head):
+                    self._shelf.fetch(file, functools.partial(self._chunks, trainer, release, file))
+                self._use(release)
+            except InvalidInput as error:
+                self._refusals.inc()
+                log.warning("Release %d of task %r is refused. %s", release.number, self._task, error)
+        self._shelf.keep(self._model.release if self._model else None)
+
+    def _chunks(
+        self,
+        trainer: release_pb2_grpc.ReleaseServiceStub,
+        release: release_pb2.Release,
+        file: release_pb2.File,
+        offset: int,
+    ) -> Iterator[bytes]:
+        request = release_pb2.FetchFileRequest(
+            task=self._task, release=release.number, sha256=file.sha256, offset=offset
+        )
+        return (response.chunk for response in trainer.FetchFile(request))
+
+    def _use(self, release: release_pb2.Release) -> None:
+        backbone, head = self._shelf.path(release.backbone), self._shelf.path(release.head)
+        self._model = Model(release, backbone, head, previous=self._model)
+        log.info("Task %r uses release %d.", self._task, release.number)

@@ -1,0 +1,119 @@
+"""From one source's tracks to its sightings and samples."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from huntaway_edge.identities import digest
+from huntaway_edge.metrics import Metrics
+from huntaway_edge.outputs.output import Output
+from huntaway_edge.releases.follower import Follower
+from huntaway_edge.releases.model import Opinion
+from huntaway_edge.sightings import Sighting
+from huntaway_edge.sources.catalogue import Source
+from huntaway_edge.sources.folder import Image
+from huntaway_edge.uplink.uplink import Uplink
+from huntaway_edge.vision.boxes import Box
+from huntaway_edge.vision.crops import Crop
+from huntaway_edge.vision.tracks import Track
+
+# A label is stable when two reviews running agree on it.
+_REVIEW_SECONDS = 0.3
+# Once it has gone out, only a correction is looked for, and less often.
+_LATER_REVIEW_SECONDS = 3
+# The sample of an object that stays is not held back until it leaves.
+_SAMPLE_SECONDS = 10
+
+
+@dataclass
+class _Case:
+    id: str
+    review_due: float
+    reviewed: Opinion | None = None
+    announced: Opinion | None = None
+    offered: bool = False
+
+
+class Reporter:
+    def __init__(
+        self,
+        source: Source,
+        follower: Follower,
+        outputs: Sequence[Output],
+        provisional: bool,
+        uplink: Uplink | None,
+        metrics: Metrics,
+    ) -> None:
+        """`provisional` says whether anything wants labels early, which costs more embeddings."""
+        self._source = source
+        self._follower = follower
+        self._outputs = outputs
+        self._provisional = provisional
+        self._uplink = uplink
+        self._forwarder = uplink.forwarder() if uplink else None
+        self._metrics = metrics
+        self._cases: dict[Track, _Case] = {}
+
+    def update(self, tracks: Sequence[Track], footage: str) -> None:
+        """Take the open tracks; any others have ended. `footage` is the source's identity."""
+        for track in [track for track in self._cases if track not in tracks]:
+            case = self._cases.pop(track)
+            self._conclude(self._sighting(track, case), track.crops.best()[0], case)
+        for track in tracks:
+            if track.confirmed:
+                if track not in self._cases:
+                    self._cases[track] = _Case(digest(footage, track.start, track.first_box), track.end)
+                self._attend(track, self._cases[track])
+
+    def whole_image(self, image: Image) -> None:
+        source, opinion = self._source, self._follower.judge([image.crop])
+        sighting = Sighting(
+            image.identity, source.task, source.name, image.crop.time, 0, 0, None, opinion, image.path
+        )
+        self._conclude(sighting, image.crop, _Case(sighting.id, 0))
+
+    def labels(self) -> dict[Box, str]:
+        """Where each open sighting is now, and what it seems to be."""
+        return {
+            track.box: (case.reviewed and case.reviewed.label) or "object"
+            for track, case in self._cases.items()
+        }
+
+    def _attend(self, track: Track, case: _Case) -> None:
+        if self._provisional and track.end >= case.review_due:
+            sighting = self._sighting(track, case)
+            opinion = sighting.opinion
+            stable = case.reviewed and case.reviewed.label == opinion.label and not opinion.ignored
+            if stable and not (case.announced and case.announced.label == opinion.label):
+                case.announced = opinion
+                self._send(sighting, final=False)
+            case.reviewed = opinion
+            case.review_due = track.end + (_LATER_REVIEW_SECONDS if case.announced else _REVIEW_SECONDS)
+        if self._forwarder and not case.offered and track.end - track.start >= _SAMPLE_SECONDS:
+            crop = track.crops.best()[0]
+            if not crop.flaw:
+                case.offered = True
+                self._forwarder.offer(self._sighting(track, case), crop)
+
+    def _conclude(self, sighting: Sighting, crop: Crop, case: _Case) -> None:
+        if self._forwarder and not case.offered:
+            self._forwarder.offer(sighting, crop)
+        if sighting.opinion.ignored:
+            self._metrics.ignored.labels(sighting.source).inc()
+        else:
+            if self._uplink:
+                self._uplink.spool.put(sighting.as_message())
+            self._metrics.sightings.labels(sighting.source, sighting.opinion.label or "").inc()
+        # Whoever was given a provisional label must hear how it ended.
+        if case.announced or not sighting.opinion.ignored:
+            self._send(sighting, final=True)
+
+    def _sighting(self, track: Track, case: _Case) -> Sighting:
+        source, crops = self._source, track.crops.best()
+        opinion = self._follower.judge(crops)
+        return Sighting(
+            case.id, source.task, source.name, track.time, track.start, track.end, crops[0].box, opinion
+        )
+
+    def _send(self, sighting: Sighting, final: bool) -> None:
+        for output in self._outputs:
+            output.send(sighting, final)

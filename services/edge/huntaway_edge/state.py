@@ -1,0 +1,64 @@
+"""An edge's name, and the folder in which it keeps its spool and releases."""
+
+import contextlib
+import itertools
+import socket
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import filelock
+
+from huntaway.errors import Conflict
+from huntaway.files import make_folder
+from huntaway.home import Home
+from huntaway_edge.identities import digest
+
+
+@dataclass(frozen=True)
+class State:
+    name: str
+    folder: Path
+
+    @classmethod
+    def named(cls, home: Home, name: str | None) -> "State":
+        name = name or socket.gethostname()
+        plain = name.isascii() and name.replace("-", "").replace("_", "").isalnum()
+        return cls(name, home.edges / (name if plain else digest(name)))
+
+    @property
+    def spool(self) -> Path:
+        return self.folder / "spool"
+
+    def releases(self, task: str) -> Path:
+        return self.folder / "releases" / digest(task)
+
+    @property
+    def uptime(self) -> Path:
+        return self.folder / "uptime.json"
+
+    def handled_images(self, task: str, folder: Path) -> Path:
+        return self.folder / "folders" / digest(task, folder)
+
+
+@contextlib.contextmanager
+def claim(home: Home, name: str | None) -> Iterator[State]:
+    """Hold an edge's folder. Edges without a name take the first free one of HOST, HOST-2, HOST-3..."""
+    host = socket.gethostname()
+    for number in itertools.count(1):
+        state = State.named(home, name or (host if number == 1 else f"{host}-{number}"))
+        make_folder(state.folder)
+        lock = filelock.FileLock(state.folder / "lock", blocking=False)
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            if name:
+                raise Conflict(
+                    f"An edge named {name!r} is already running. Give this one another --name."
+                ) from None
+            continue
+        try:
+            yield state
+        finally:
+            lock.release()
+        return

@@ -1,0 +1,1 @@
+"""What goes to the server, and how it gets there exactly once."""

@@ -1,0 +1,72 @@
+"""Which crops are worth a person's look."""
+
+from huntaway import images
+from huntaway.v1 import common_pb2, ingest_pb2
+from huntaway_edge.identities import digest
+from huntaway_edge.metrics import Metrics
+from huntaway_edge.releases.model import Opinion
+from huntaway_edge.sightings import Sighting, box_message
+from huntaway_edge.uplink.budget import Budget
+from huntaway_edge.uplink.repeats import Repeats
+from huntaway_edge.uplink.spool import Spool
+from huntaway_edge.vision.crops import Crop
+
+
+class Forwarder:
+    """One for each source."""
+
+    def __init__(self, spool: Spool, budget: Budget, metrics: Metrics) -> None:
+        self._spool = spool
+        self._budget = budget
+        self._metrics = metrics
+        self._forwarded = Repeats()
+
+    def offer(self, sighting: Sighting, crop: Crop) -> None:
+        """Call once for every tracked object, whatever the release makes of it, with its best crop."""
+        if crop.flaw:
+            return self._withhold(sighting, crop.flaw)
+        # Drawn from the id, so that reading a file again draws the same objects.
+        chance = int(digest("audit", sighting.id), 16) / 16**32
+        if probability := self._budget.draw_audit(chance):
+            return self._forward(sighting, crop, common_pb2.REASON_AUDIT, probability)
+        if not (reason := _reason(sighting.opinion)):
+            return None
+        if crop.pixels in self._forwarded:
+            return self._withhold(sighting, "repeat")
+        if not self._budget.admit(sighting.opinion.usefulness):
+            return self._withhold(sighting, "budget")
+        self._forwarded.add(crop.pixels)
+        return self._forward(sighting, crop, reason)
+
+    def _withhold(self, sighting: Sighting, cause: str) -> None:
+        self._metrics.withheld.labels(sighting.source, cause).inc()
+
+    def _forward(
+        self,
+        sighting: Sighting,
+        crop: Crop,
+        reason: common_pb2.Reason.ValueType,
+        audit_probability: float = 0,
+    ) -> None:
+        origin = common_pb2.Origin(
+            source=sighting.source,
+            reason=reason,
+            sighting_id=sighting.id,
+            box=box_message(crop.box),
+            audit_probability=audit_probability,
+            path=sighting.path or "",
+        )
+        origin.time.FromDatetime(crop.time)
+        image = images.encode_jpeg(crop.pixels)
+        sample = ingest_pb2.NewSample(key=sighting.id, task=sighting.task, image=image, origin=origin)
+        self._spool.put(sample, sighting.opinion.usefulness)
+        name = common_pb2.Reason.Name(reason).removeprefix("REASON_").lower()
+        self._metrics.forwarded.labels(sighting.source, name).inc()
+
+
+def _reason(opinion: Opinion) -> common_pb2.Reason.ValueType | None:
+    if not opinion.release:
+        return common_pb2.REASON_VARIED
+    if opinion.novel:
+        return common_pb2.REASON_NOVEL
+    return common_pb2.REASON_UNCERTAIN if opinion.uncertain else None

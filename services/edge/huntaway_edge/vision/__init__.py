@@ -1,0 +1,1 @@
+"""From frames to tracks. Arrays in, values out: nothing here knows of cameras, models or the server."""

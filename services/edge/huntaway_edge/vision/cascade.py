@@ -1,0 +1,91 @@
+"""A Haar cascade, and the two ways in which the edge asks it about a frame."""
+
+import math
+from pathlib import Path
+
+import cv2
+import numpy as np
+from cv2.typing import MatLike
+
+from huntaway.errors import InvalidInput
+from huntaway_edge.vision.boxes import Box, Size
+from huntaway_edge.vision.frames import Frame
+
+_BUILT_IN_PREFIX = "haarcascade_"
+
+
+class Cascade:
+    """Each thread needs its own."""
+
+    def __init__(self, name_or_path: str) -> None:
+        path = _find(name_or_path)
+        self._classifier = cv2.CascadeClassifier()
+        try:
+            loaded = self._classifier.load(str(path))
+        except cv2.error:
+            loaded = False
+        if not loaded:
+            raise InvalidInput(f"{path} is not an OpenCV cascade file.")
+        width, height = self._classifier.getOriginalWindowSize()
+        self.window: Size = (width, height)
+
+    def propose(self, frame: Frame, octave: int, area: Box) -> list[Box]:
+        """A quick, credulous search for objects from 2**octave to 2**(octave + 1) times the window's size.
+
+        `area` is in pixels of `frame.grey(octave)`; the boxes are in those of the frame.
+        """
+        hits = self._detect(frame.grey(octave)[area.slices], 1, 1.8, step=1.2, fewest_votes=0)
+        return [box.moved(area.x, area.y).scaled(2**octave) for box, _ in hits]
+
+    def examine(self, frame: Frame, box: Box) -> tuple[Box, int] | None:
+        """A thorough search for one object at about this place and size: its box, and the votes for it."""
+        around = box.grown(0.3 * box.side).within(frame.size)
+        # At a fixed size, the cost and the number of votes are the same for near and distant objects.
+        factor = 1.5 * self.window[0] / box.width
+        hits = self._detect(view(frame, around, factor), 1.2, 2.0, step=1.1, fewest_votes=1)
+        if not hits:
+            return None
+        found, votes = max(hits, key=lambda hit: hit[1])
+        return found.scaled(1 / factor).moved(around.x, around.y), votes
+
+    def _detect(
+        self, grey: MatLike, smallest: float, largest: float, step: float, fewest_votes: int
+    ) -> list[tuple[Box, int]]:
+        width, height = self.window
+        boxes, votes = self._classifier.detectMultiScale2(
+            grey,
+            scaleFactor=step,
+            minNeighbors=fewest_votes,
+            minSize=(round(width * smallest), round(height * smallest)),
+            maxSize=(round(width * largest), round(height * largest)),
+        )
+        return [(Box(*map(int, box)), int(count)) for box, count in zip(boxes, votes, strict=True)]
+
+
+def view(frame: Frame, box: Box, factor: float) -> MatLike:
+    """The box's part of the frame, in grey, `factor` times as large."""
+    halvings = max(int(-math.log2(factor)), 0)
+    grey = frame.grey(halvings)
+    size = max(round(box.width * factor), 1), max(round(box.height * factor), 1)
+    scale = 0.5**halvings / factor
+    onto_grey = np.array([[scale, 0, box.x * 0.5**halvings], [0, scale, box.y * 0.5**halvings]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(grey, onto_grey, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+
+
+def built_in() -> dict[str, Path]:
+    """OpenCV's own cascades, by short name."""
+    files = sorted((Path(cv2.__file__).parent / "data").glob(f"{_BUILT_IN_PREFIX}*.xml"))
+    return {file.stem.removeprefix(_BUILT_IN_PREFIX): file for file in files}
+
+
+def _find(name_or_path: str) -> Path:
+    if (path := Path(name_or_path)).is_file():
+        return path
+    known = built_in()
+    name = name_or_path.lower().removeprefix(_BUILT_IN_PREFIX).removesuffix(".xml")
+    if name not in known:
+        raise InvalidInput(
+            f"There is no cascade {name_or_path!r}. Name an XML file, or one of: {', '.join(known)}."
+        )
+    return known[name]

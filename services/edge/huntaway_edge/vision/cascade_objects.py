@@ -1,0 +1,116 @@
+"""Finding objects with a Haar cascade, and following each by its look between the cascade's visits."""
+
+from collections.abc import Sequence
+
+import cv2
+
+from huntaway_edge.vision.boxes import Box
+from huntaway_edge.vision.cascade import Cascade, view
+from huntaway_edge.vision.frames import Frame
+from huntaway_edge.vision.search_plan import SearchPlan
+from huntaway_edge.vision.tracks import MOST_TRACKS, Track
+from huntaway_edge.vision.zones import Zones
+
+# A true object draws many overlapping detections, frame after frame; a chance pattern draws few.
+_FEWEST_VOTES = 3
+_STRONG_VOTES = 8
+_PROOF_VOTES = 24
+_EXAMINE_SECONDS = 0.5
+# A track waits this long for an object that has vanished, and the longer time for one that the cascade
+# no longer finds but that looks as it did: a face turned aside.
+_LOST_SECONDS = 1.5
+_UNCONFIRMED_SECONDS = 10.0
+_LOOK_SIDE = 24
+_SAME_LOOK = 0.6
+
+
+class _Object(Track):
+    def __init__(self, frame: Frame, box: Box, votes: int) -> None:
+        super().__init__(frame, box)
+        self.votes = self.most_votes = 0
+        self.detect(frame, box, votes)
+
+    def detect(self, frame: Frame, box: Box, votes: int) -> None:
+        self.votes += votes
+        self.most_votes = max(self.most_votes, votes)
+        self.detected = self.examined = frame.seconds
+        self._look = view(frame, box, _LOOK_SIDE / box.side)
+        self.see(frame, box)
+
+    def follow_look(self, frame: Frame) -> bool:
+        """Move to the best match nearby, if there is a good one."""
+        around, factor = self.box.grown(0.75 * self.box.side), _LOOK_SIDE / self.box.side
+        matches = cv2.matchTemplate(view(frame, around, factor), self._look, cv2.TM_CCOEFF_NORMED)
+        _, best, _, (x, y) = cv2.minMaxLoc(matches)
+        if best < _SAME_LOOK:
+            return False
+        self.box = self.box.moved(around.x + x / factor - self.box.x, around.y + y / factor - self.box.y)
+        self.end = frame.seconds
+        return True
+
+    def lost(self, frame: Frame) -> bool:
+        if not self.confirmed:
+            return frame.seconds - self.detected > _EXAMINE_SECONDS
+        return (
+            frame.seconds - self.end > _LOST_SECONDS or frame.seconds - self.detected > _UNCONFIRMED_SECONDS
+        )
+
+
+class CascadeObjects:
+    def __init__(self, first: Frame, cascade: Cascade, zones: Zones, smallest: int) -> None:
+        self._cascade = cascade
+        self._zones = zones
+        self._smallest = smallest
+        admitted = zones.admitted((first.small.shape[1], first.small.shape[0]))
+        self._plan = SearchPlan(first, cascade.window, smallest, admitted)
+        self._objects: list[_Object] = []
+
+    def update(self, frame: Frame) -> Sequence[Track]:
+        for each in self._objects:
+            self._follow(frame, each)
+        followed = [each.box for each in self._objects if each.end == frame.seconds]
+        for octave, area in self._plan.searches(frame, followed):
+            tried: list[Box] = []
+            for proposal in self._cascade.propose(frame, octave, area):
+                if not any(proposal.overlap(box) > 0.4 for box in tried + followed):
+                    tried.append(proposal)
+                    self._consider(frame, proposal)
+        self._objects = [each for each in self._objects if not each.lost(frame)]
+        for each in self._objects:
+            if not each.confirmed and each.votes >= _PROOF_VOTES and each.most_votes >= _STRONG_VOTES:
+                each.confirmed = each.box.side >= self._smallest and self._zones.admit(each.box, frame.size)
+        return list(self._objects)
+
+    def _follow(self, frame: Frame, each: _Object) -> None:
+        matched = each.follow_look(frame)
+        hurry = not matched or each.votes < _PROOF_VOTES
+        if hurry or frame.seconds - each.examined >= _EXAMINE_SECONDS:
+            each.examined = frame.seconds
+            if hit := self._examine(frame, each.box, besides=each):
+                each.detect(frame, *hit)
+
+    def _consider(self, frame: Frame, proposal: Box) -> None:
+        if not (hit := self._examine(frame, proposal)):
+            return
+        box, votes = hit
+        missing = [
+            each
+            for each in self._objects
+            if each.end < frame.seconds
+            and box.gap(each.box) < box.side
+            and 0.6 < box.side / each.box.side < 1.6
+        ]
+        if missing:
+            max(missing, key=lambda each: (each.box.overlap(box), -each.box.gap(box))).detect(
+                frame, box, votes
+            )
+        elif len(self._objects) < MOST_TRACKS:
+            self._objects.append(_Object(frame, box, votes))
+
+    def _examine(self, frame: Frame, box: Box, besides: _Object | None = None) -> tuple[Box, int] | None:
+        """The cascade's hit there, unless it is weak or belongs to another track."""
+        hit = self._cascade.examine(frame, box)
+        if hit is None or hit[1] < _FEWEST_VOTES:
+            return None
+        others = (each.box for each in self._objects if each is not besides and each.end == frame.seconds)
+        return None if any(max(hit[0].share_in(box), box.share_in(hit[0])) > 0.5 for box in others) else hit

@@ -1,0 +1,88 @@
+"""Where a picture differs from an earlier one by more than exposure, colour balance and noise explain."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from cv2.typing import MatLike
+from numpy.typing import NDArray
+
+# How far a pixel may stray from its expected value: a few levels of grey or colour, and a share of its
+# brightness. Darkening is allowed more, because faint shadows are everywhere.
+_LEVELS = np.array([7, 7, 7])
+_BRIGHTER, _DARKER = np.array([0.10, 0, 0]), np.array([0.18, 0, 0])
+# Times the median deviation. Gaussian noise passes this in one pixel out of a thousand.
+_NOISE_FACTOR = 5
+_SAMPLES = 1500
+_BIN_WIDTH = 16
+_BINS = 256 // _BIN_WIDTH
+_FEWEST_IN_BIN = 10
+# Keeps the gain finite near black.
+_PEDESTAL = 8
+NEIGHBOURS = np.ones((3, 3), np.uint8)
+_SPECK = np.ones((2, 2), np.uint8)
+
+
+@dataclass(frozen=True)
+class Change:
+    expected: MatLike  # the earlier picture, in the light of the new one
+    mask: MatLike  # 255 where the new one differs from that
+
+    @property
+    def share(self) -> float:
+        return cv2.countNonZero(self.mask) / self.mask.size
+
+
+def compare(earlier: MatLike, picture: MatLike, occupied: MatLike | None = None) -> Change:
+    """Both are as `Frame.small`. `occupied` marks known objects, which say nothing about the light."""
+    stride = max(round(math.sqrt(picture.size / 3 / _SAMPLES)), 1)
+    before, after = earlier[::stride, ::stride].reshape(-1, 3), picture[::stride, ::stride].reshape(-1, 3)
+    if occupied is not None and (free := occupied[::stride, ::stride].ravel() == 0).mean() > 0.2:
+        before, after = before[free], after[free]
+    levels = before.astype(np.int32)
+    curves = _tone_curves(levels, after.astype(np.int32))
+    deviations = np.abs(after - np.take_along_axis(curves, levels, 0))
+    noise = np.partition(deviations, len(deviations) // 2, axis=0)[len(deviations) // 2]
+
+    def mapped(image: MatLike, table: NDArray[np.float64]) -> MatLike:
+        return cv2.LUT(image, np.rint(table).clip(0, 255).astype(np.uint8)[np.newaxis])
+
+    # A camera shakes, so a pixel may take the value of any of its neighbours.
+    darkest, brightest = cv2.erode(earlier, NEIGHBOURS), cv2.dilate(earlier, NEIGHBOURS)
+    lowest = mapped(darkest, curves - np.maximum(_LEVELS + _DARKER * curves, _NOISE_FACTOR * noise))
+    highest = mapped(brightest, curves + np.maximum(_LEVELS + _BRIGHTER * curves, _NOISE_FACTOR * noise))
+    mask = cv2.bitwise_not(cv2.inRange(picture, lowest, highest))
+    # Eroding and dilating about opposite corners leaves what survives where it was.
+    return Change(mapped(earlier, curves), cv2.dilate(cv2.erode(mask, _SPECK), _SPECK, anchor=(0, 0)))
+
+
+def _tone_curves(before: NDArray[np.int32], after: NDArray[np.int32]) -> NDArray[np.float64]:
+    """(256, 3): what each level has become, from the median change among pixels of about that level."""
+    bins = before // _BIN_WIDTH + _BINS * np.arange(3)
+    counts = np.bincount(bins.ravel(), minlength=3 * _BINS)
+    usable = np.flatnonzero(counts >= min(_FEWEST_IN_BIN, counts[:_BINS].max()))
+    starts, sizes = (np.cumsum(counts) - counts)[usable], counts[usable]
+    # One sort orders the changes within every bin.
+    changes = np.sort((bins * 512 + after - before + 256).ravel()) % 512 - 256
+    low, median, high = (changes[starts + sizes * quarter // 4] for quarter in (1, 2, 3))
+    levels = np.bincount(bins.ravel(), before.ravel())[usable] / sizes
+    gains, spreads = 1 + median / (levels + _PEDESTAL), high - low
+
+    every_level = np.arange(256)
+    curves = np.empty((256, 3))
+    for channel in range(3):
+        chosen = usable // _BINS == channel
+        # Where an object covers much of one bin, its pixels disagree more than those of the others.
+        chosen &= spreads <= 2 * np.average(spreads[chosen], weights=sizes[chosen]) + 4
+        gain = np.interp(every_level, levels[chosen], gains[chosen])
+        curves[:, channel] = (every_level + _PEDESTAL) * gain - _PEDESTAL
+    return curves.clip(0, 255)
+
+
+def likeness(first: MatLike, second: MatLike) -> float:
+    """The correlation of two grey patches of one size: 1 if they differ only in brightness and contrast."""
+    (_, first_spread), (_, second_spread) = cv2.meanStdDev(first), cv2.meanStdDev(second)
+    _, spread_of_difference = cv2.meanStdDev(cv2.subtract(first, second, dtype=cv2.CV_16S))
+    a, b, difference = first_spread.item(), second_spread.item(), spread_of_difference.item()
+    return float((a * a + b * b - difference * difference) / max(2 * a * b, 1e-6))

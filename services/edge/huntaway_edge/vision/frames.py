@@ -1,0 +1,79 @@
+"""One picture from a source. Each form of it is made only when a stage asks, as most frames need one."""
+
+from datetime import UTC, datetime
+from functools import cached_property
+from time import monotonic
+
+import av
+import cv2
+import numpy as np
+from cv2.typing import MatLike
+
+from huntaway.images import Pixels
+from huntaway_edge.vision.boxes import Size
+
+# Motion is looked for in a copy that has been halved until it is no longer than this.
+SMALL_SIDE = 512
+_PLANAR_FORMATS = {"yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p"}
+
+
+class Frame:
+    def __init__(self, picture: av.VideoFrame, seconds: float, time: datetime | None = None) -> None:
+        """`seconds` counts from the start of the source."""
+        self.seconds = seconds
+        self.time = time or datetime.now(UTC)
+        self.read_at = monotonic()
+        self._picture = picture
+        self._quarter_turns = round(picture.rotation / 90) % 4
+        self.size: Size = (
+            (picture.height, picture.width) if self._quarter_turns % 2 else (picture.width, picture.height)
+        )
+        self._greys: list[MatLike] = []
+
+    @classmethod
+    def of(cls, pixels: Pixels, seconds: float, time: datetime | None = None) -> "Frame":
+        return cls(av.VideoFrame.from_ndarray(pixels, "rgb24"), seconds, time)
+
+    @cached_property
+    def pixels(self) -> Pixels:
+        return self._upright(self._picture.to_ndarray(format="rgb24", threads=1))
+
+    def grey(self, halvings: int = 0) -> MatLike:
+        while len(self._greys) <= halvings:
+            self._greys.append(_halved(self._greys[-1]) if self._greys else self._planes[0])
+        return self._greys[halvings]
+
+    @cached_property
+    def cell(self) -> int:
+        """The side, in pixels of the frame, of one pixel of `small`."""
+        return 1 << ((max(self.size) - 1) // SMALL_SIDE).bit_length()
+
+    @cached_property
+    def small(self) -> MatLike:
+        """(height, width, 3): grey, then the two colour differences that video carries beside it."""
+        grey = self.grey(self.cell.bit_length() - 1)
+        height, width = grey.shape
+        planes = [grey]
+        for plane in self._planes[1:]:
+            while plane.shape[1] >= 2 * width:
+                plane = _halved(plane)
+            planes.append(cv2.resize(plane, (width, height)))
+        return cv2.merge(planes)
+
+    @cached_property
+    def _planes(self) -> list[MatLike]:
+        picture = self._picture
+        if picture.format.name not in _PLANAR_FORMATS:
+            picture = picture.reformat(format="yuv420p", threads=1)
+        return [self._upright(np.asarray(np.from_dlpack(plane), np.uint8)) for plane in picture.planes]
+
+    def _upright(self, image: MatLike) -> Pixels:
+        """Phones store video on its side, with a note of how to turn it."""
+        turned = np.ascontiguousarray(np.rot90(image, self._quarter_turns)) if self._quarter_turns else image
+        return np.asarray(turned, np.uint8)
+
+
+def _halved(image: MatLike) -> MatLike:
+    height, width = max(image.shape[0] // 2, 1), max(image.shape[1] // 2, 1)
+    # OpenCV is several times quicker when the ratio is exactly two.
+    return cv2.resize(image[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)

@@ -1,0 +1,94 @@
+"""The edge's main loop, for one source: frames, tracks, sightings."""
+
+import functools
+import logging
+import threading
+import time
+from dataclasses import dataclass
+
+from huntaway.errors import InvalidInput
+from huntaway_edge.outputs.preview import Preview
+from huntaway_edge.reporter import Reporter
+from huntaway_edge.retries import Retries
+from huntaway_edge.sources.catalogue import Source
+from huntaway_edge.sources.folder import Folder
+from huntaway_edge.sources.footage import Footage
+from huntaway_edge.status import Status
+from huntaway_edge.vision.cascade import Cascade
+from huntaway_edge.vision.cascade_objects import CascadeObjects
+from huntaway_edge.vision.fixed_region import FixedRegion
+from huntaway_edge.vision.frames import Frame
+from huntaway_edge.vision.moving_objects import MovingObjects
+from huntaway_edge.vision.tracks import Finder
+from huntaway_edge.vision.zones import Zones
+
+log = logging.getLogger(__name__)
+
+_LONGEST_WAIT_SECONDS = 15
+
+
+@dataclass(frozen=True)
+class Watcher:
+    source: Source
+    reporter: Reporter
+    status: Status
+    preview: Preview | None
+    stop: threading.Event
+
+    def read_once(self) -> None:
+        """Read a file or a folder to its end."""
+        try:
+            self._read(watching=False)
+        except InvalidInput as error:
+            log.warning("%s", error)
+            self.status.finish(str(error))
+        else:
+            if not self.stop.is_set():
+                self.status.finish()
+
+    def watch(self) -> None:
+        """Read a camera or a folder until the edge stops, whatever goes wrong meanwhile."""
+        retries = Retries(self.source.name, self.stop, _LONGEST_WAIT_SECONDS)
+        self.status.listeners.append(lambda up: retries.succeeded() if up else None)
+
+        def read() -> None:
+            while not self.stop.is_set():
+                self._read(watching=True)
+
+        retries.run(read, lambda error: self.status.down(str(error)))
+        self.status.down("The edge has stopped.")
+
+    def _read(self, watching: bool) -> None:
+        if isinstance(self.source.pictures, Folder):
+            self._read_images(self.source.pictures, watching)
+        else:
+            self._read_frames(self.source.pictures)
+
+    def _read_images(self, folder: Folder, watching: bool) -> None:
+        for image in folder.new_images(self.stop, watching):
+            with self.status.looking(time.monotonic()):
+                self.reporter.whole_image(image)
+        self.status.up()
+
+    def _read_frames(self, footage: Footage) -> None:
+        report = functools.partial(self.reporter.update, footage=footage.identity)
+        finder, size = None, None
+        try:
+            for frame in footage.frames(self.stop, self.status.dropped):
+                with self.status.looking(frame.read_at):
+                    if finder is None or frame.size != size:
+                        finder, size = self._finder(frame), frame.size
+                    report(finder.update(frame))
+                    if self.preview:
+                        self.preview.show(frame, self.reporter.labels())
+        finally:
+            report([])
+
+    def _finder(self, first: Frame) -> Finder:
+        settings = self.source.settings
+        zones = Zones(settings.zones, settings.masks)
+        if settings.region:
+            return FixedRegion(first, settings.region, zones)
+        if settings.cascade:
+            return CascadeObjects(first, Cascade(settings.cascade), zones, settings.min_size)
+        return MovingObjects(first, zones, settings.min_size)
