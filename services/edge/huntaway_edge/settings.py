@@ -40,6 +40,8 @@ class SourceSettings(_Table):
     task: Name | None = None
     password: str | None = Field(default=None, repr=False)
     cascade: str | None = None
+    # Chance patterns in the sample clips seldom drew more votes than this from frontalface_default.
+    cascade_votes: int = Field(default=14, ge=1)
     region: Shape | None = None
     zones: list[Shape] = []
     masks: list[Shape] = []

@@ -9,7 +9,8 @@ AUDIT_SHARE = 0.05
 _FIRST_SAMPLES_PER_MINUTE = 600
 # The part of the budget that is set aside for audit samples.
 _AUDIT_PART = 0.25
-_LEAST_AUDIT_PROBABILITY = 1e-6
+# Each audit sample beyond that halves the probability of the next.
+_MOST_HALVINGS = 12
 
 
 class Budget:
@@ -39,7 +40,7 @@ class Budget:
         with self._lock:
             self._refill()
             overspent = max(self._spent_on_audits - _AUDIT_PART * self.samples_per_minute, 0)
-            probability = max(AUDIT_SHARE * 0.5**overspent, _LEAST_AUDIT_PROBABILITY)
+            probability = AUDIT_SHARE * 0.5**overspent
             if chance >= probability:
                 return 0
             self._spent += 1
@@ -50,5 +51,7 @@ class Budget:
         now = self._clock()
         earned = (now - self._counted) / 60 * self.samples_per_minute
         self._counted = now
-        self._spent = max(self._spent - earned, 0)
-        self._spent_on_audits = max(self._spent_on_audits - _AUDIT_PART * earned, 0)
+        # What was spent under a larger budget is not held against a smaller one for hours.
+        self._spent = max(min(self._spent, self.samples_per_minute + 1) - earned, 0)
+        most_on_audits = _AUDIT_PART * self.samples_per_minute + _MOST_HALVINGS
+        self._spent_on_audits = max(min(self._spent_on_audits, most_on_audits) - _AUDIT_PART * earned, 0)

@@ -7,10 +7,12 @@ import numpy as np
 from cv2.typing import MatLike
 
 from huntaway_edge.vision.boxes import Box
-from huntaway_edge.vision.changes import NEIGHBOURS, compare, likeness
+from huntaway_edge.vision.changes import FAINTEST, NEIGHBOURS, compare, likeness
 
 # The background follows slow changes with this time constant, except behind objects.
 _MEMORY_SECONDS = 2.0
+# A picture that has not changed is not studied again for this long.
+_IDLE_SECONDS = 1.0
 # No object arrives so suddenly as to cover this much more of the picture from one frame to the next.
 _NEW_SCENE_SHARE = 0.4
 _FULL_SHARE = 0.85
@@ -23,6 +25,8 @@ _FAINTEST_OUTLINE = 10
 _GHOST_RATIO = 1.5
 # A patch whose pattern matches the background this well is the background, in other light.
 _SAME_PATTERN = 0.85
+# Less will do for a patch that does not move, even if it has shifted by a few pixels.
+_SAME_SCENERY, _SHIFT = 0.75, 3
 _FEWEST_PIXELS = 9
 _MOST_BLOBS = 100
 
@@ -31,70 +35,83 @@ class Background:
     """Works on `Frame.small`, and all its boxes are in those pixels."""
 
     def __init__(self, first: MatLike, unmasked: MatLike) -> None:
+        self.size = first.shape[1], first.shape[0]
         self._unmasked = unmasked
-        self._restlessness = np.zeros(first.shape[:2], np.float32)
-        self._previous = cv2.extractChannel(first, 0)
         self._model = first.astype(np.float32)
-        self._occupied = np.zeros(first.shape[:2], np.uint8)
+        self._occupied: MatLike = np.zeros(first.shape[:2], np.uint8)
+        self._restlessness = np.zeros(first.shape[:2], np.float32)
+        self._studied, self._studied_grey = first, cv2.extractChannel(first, 0)
+        self._blobs: list[Box] | None = []
+        self._idle = 0.0
 
     def blobs(self, picture: MatLike, elapsed: float) -> list[Box] | None:
         """The things in front of the background. None if the whole scene has changed, and is learnt anew."""
-        change = compare(cv2.convertScaleAbs(self._model), picture, self._occupied)
-        occupied_share = cv2.countNonZero(self._occupied) / self._occupied.size
-        if change.share > min(occupied_share + _NEW_SCENE_SHARE, _FULL_SHARE):
-            self._model[:], self._occupied[:] = picture, 0
-            return None
-        grey, expected_grey = cv2.extractChannel(picture, 0), cv2.extractChannel(change.expected, 0)
-        calm = self._beyond_restlessness(grey, expected_grey, elapsed)
-        mask = cv2.bitwise_and(change.mask, calm, mask=self._unmasked)
-        outlines, _ = cv2.findContours(
-            cv2.morphologyEx(mask, cv2.MORPH_CLOSE, NEIGHBOURS), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
-        )
+        self._idle += elapsed
+        unchanged = cv2.norm(picture, self._studied, cv2.NORM_INF) <= FAINTEST
+        if self._blobs is None or not unchanged or self._idle >= _IDLE_SECONDS:
+            self._blobs = self._study(picture, elapsed)
+            self._studied, self._idle = picture, 0
+        return self._blobs
 
-        found, occupied = [], np.zeros(mask.shape, np.uint8)
-        for outline in sorted(outlines, key=cv2.contourArea, reverse=True)[:_MOST_BLOBS]:
-            box = Box(*cv2.boundingRect(outline))
-            if box.area < _FEWEST_PIXELS:
-                continue
-            around = box.grown(2).within((mask.shape[1], mask.shape[0]))
-            shape = np.zeros((around.height, around.width), np.uint8)
-            cv2.drawContours(shape, [outline], 0, 255, cv2.FILLED, offset=(-around.x, -around.y))
-            seen, expected = picture[around.slices], change.expected[around.slices]
-            if _is_object(seen, expected, shape):
-                found.append(box)
-                occupied[around.slices][cv2.dilate(shape, NEIGHBOURS, iterations=2) > 0] = 255
-            else:
-                inside = shape > 0
-                self._model[around.slices][inside] += seen[inside].astype(np.float32) - expected[inside]
-
-        # Behind an object, the best guess at the background is the old one in the new light.
-        target = cv2.copyTo(change.expected, occupied, picture.copy())
-        cv2.accumulateWeighted(target, self._model, 1 - math.exp(-elapsed / _MEMORY_SECONDS))
-        self._occupied = occupied
-        return found
+    def resembles(self, picture: MatLike, box: Box) -> bool:
+        """Whether the box shows only scenery: a shadow that has lifted, a chair that was nudged."""
+        box = box.grown(2).within(self.size)
+        ground = self._model[box.grown(_SHIFT).within(self.size).slices][..., 0]
+        patch = picture[box.slices][..., 0].astype(np.float32)
+        return bool(cv2.matchTemplate(ground, patch, cv2.TM_CCOEFF_NORMED).max() >= _SAME_SCENERY)
 
     def replace(self, box: Box, patch: MatLike) -> MatLike:
         """Take the patch to be the background within the box. Returns what was there."""
         old = self._model[box.slices].copy()
         self._model[box.slices] = patch
+        self._blobs = None
         return old
 
-    def _beyond_restlessness(self, grey: MatLike, expected: MatLike, elapsed: float) -> MatLike:
-        """255 where a pixel is usually calm, or differs by far more than it usually changes."""
-        usual = cv2.convertScaleAbs(self._restlessness)
+    def _study(self, picture: MatLike, elapsed: float) -> list[Box] | None:
+        change = compare(cv2.convertScaleAbs(self._model), picture, self._occupied)
+        occupied_share = cv2.countNonZero(self._occupied) / self._occupied.size
+        self._occupied = np.zeros_like(self._occupied)
+        if change.share > min(occupied_share + _NEW_SCENE_SHARE, _FULL_SHARE):
+            self._model[:] = picture
+            return None
+        unusual = self._beyond_restlessness(picture, change.expected, elapsed)
+        mask = cv2.bitwise_and(change.mask, unusual, mask=self._unmasked)
+        outlines, _ = cv2.findContours(
+            cv2.morphologyEx(mask, cv2.MORPH_CLOSE, NEIGHBOURS), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+        )
+        largest = sorted(outlines, key=cv2.contourArea, reverse=True)[:_MOST_BLOBS]
+        objects = [outline for outline in largest if _is_object(outline, picture, change.expected)]
+        cv2.drawContours(self._occupied, objects, -1, 255, cv2.FILLED)
+        self._occupied = cv2.dilate(self._occupied, NEIGHBOURS, iterations=3)
+
+        # Behind an object, the best guess at the background is the old one in the new light.
+        target = cv2.copyTo(change.expected, self._occupied, picture.copy())
+        cv2.accumulateWeighted(target, self._model, 1 - math.exp(-self._idle / _MEMORY_SECONDS))
+        return [Box(*cv2.boundingRect(outline)) for outline in objects]
+
+    def _beyond_restlessness(self, picture: MatLike, expected: MatLike, elapsed: float) -> MatLike:
+        """255 where a pixel differs from what is expected by far more than it usually changes in a frame."""
+        grey, usual = cv2.extractChannel(picture, 0), cv2.convertScaleAbs(self._restlessness)
+        rising = cv2.compare(cv2.absdiff(grey, self._studied_grey), usual, cv2.CMP_GT)
+        self._studied_grey = grey
         # Equal steps up and down settle on the median, which passing traffic does not move.
         step = _RESTLESS_LEVELS_PER_SECOND * min(elapsed, 1)
-        rising = cv2.compare(cv2.absdiff(grey, self._previous), usual, cv2.CMP_GT)
-        steps = cv2.LUT(rising, np.linspace(-step, step, 256, dtype=np.float32))
-        self._restlessness = np.abs(self._restlessness + steps)
-        self._previous = grey
-        limit = cv2.convertScaleAbs(usual, alpha=_RESTLESS_FACTOR)
-        _, limit = cv2.threshold(limit, 2 * _RESTLESS_FACTOR, 0, cv2.THRESH_TOZERO)
-        return cv2.compare(cv2.absdiff(grey, expected), limit, cv2.CMP_GE)
+        stepped = cv2.addWeighted(self._restlessness, 1, rising.astype(np.float32), 2 * step / 255, -step)
+        self._restlessness = np.abs(stepped).astype(np.float32, copy=False)
+        # A calm pixel has no limit here, as it may differ in colour alone.
+        _, limit = cv2.threshold(cv2.convertScaleAbs(usual, alpha=_RESTLESS_FACTOR), FAINTEST, 0, cv2.THRESH_TOZERO)
+        return cv2.compare(cv2.absdiff(grey, cv2.extractChannel(expected, 0)), limit, cv2.CMP_GE)
 
 
-def _is_object(seen: MatLike, expected: MatLike, shape: MatLike) -> bool:
+def _is_object(outline: MatLike, picture: MatLike, background: MatLike) -> bool:
     """Tell a thing from a change of light, and from the ground uncovered by a thing that has left."""
+    box = Box(*cv2.boundingRect(outline))
+    if box.area < _FEWEST_PIXELS:
+        return False
+    around = box.grown(2).within((picture.shape[1], picture.shape[0]))
+    seen, expected = picture[around.slices], background[around.slices]
+    shape = np.zeros((around.height, around.width), np.uint8)
+    cv2.drawContours(shape, [outline], 0, 255, cv2.FILLED, offset=(-around.x, -around.y))
     rim = cv2.morphologyEx(shape, cv2.MORPH_GRADIENT, NEIGHBOURS)
 
     def steepness(image: MatLike) -> float:

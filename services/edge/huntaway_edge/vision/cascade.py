@@ -1,6 +1,7 @@
 """A Haar cascade, and the two ways in which the edge asks it about a frame."""
 
 import math
+from dataclasses import astuple
 from pathlib import Path
 
 import cv2
@@ -12,6 +13,7 @@ from huntaway_edge.vision.boxes import Box, Size
 from huntaway_edge.vision.frames import Frame
 
 _BUILT_IN_PREFIX = "haarcascade_"
+_SCALE_STEP = 1.1
 
 
 class Cascade:
@@ -30,31 +32,34 @@ class Cascade:
         self.window: Size = (width, height)
 
     def propose(self, frame: Frame, octave: int, area: Box) -> list[Box]:
-        """A quick, credulous search for objects from 2**octave to 2**(octave + 1) times the window's size.
+        """A credulous search for objects from 2**octave to 2**(octave + 1) times the window's size.
 
         `area` is in pixels of `frame.grey(octave)`; the boxes are in those of the frame.
         """
-        hits = self._detect(frame.grey(octave)[area.slices], 1, 1.8, step=1.2, fewest_votes=0)
-        return [box.moved(area.x, area.y).scaled(2**octave) for box, _ in hits]
+        hits = self._detect(frame.grey(octave)[area.slices], 1, 2, fewest_votes=0)
+        # Grouping drops a hit that stands alone, unless each is given twice.
+        groups, _ = cv2.groupRectangles([astuple(box) for box, _ in hits] * 2, 1)
+        return [Box(*map(int, group)).moved(area.x, area.y).scaled(2**octave) for group in groups]
 
-    def examine(self, frame: Frame, box: Box) -> tuple[Box, int] | None:
+    def examine(self, frame: Frame, box: Box) -> tuple[Box, int]:
         """A thorough search for one object at about this place and size: its box, and the votes for it."""
-        around = box.grown(0.3 * box.side).within(frame.size)
+        around = box.grown(0.25 * box.side).within(frame.size)
         # At a fixed size, the cost and the number of votes are the same for near and distant objects.
-        factor = 1.5 * self.window[0] / box.width
-        hits = self._detect(view(frame, around, factor), 1.2, 2.0, step=1.1, fewest_votes=1)
+        # OpenCV tries every position, and not every other one, only above twice the window's size.
+        factor = 2.6 * self.window[0] / box.width
+        hits = self._detect(view(frame, around, factor), 2.1, 3.3, fewest_votes=1)
         if not hits:
-            return None
+            return box, 0
         found, votes = max(hits, key=lambda hit: hit[1])
         return found.scaled(1 / factor).moved(around.x, around.y), votes
 
     def _detect(
-        self, grey: MatLike, smallest: float, largest: float, step: float, fewest_votes: int
+        self, grey: MatLike, smallest: float, largest: float, fewest_votes: int
     ) -> list[tuple[Box, int]]:
         width, height = self.window
         boxes, votes = self._classifier.detectMultiScale2(
             grey,
-            scaleFactor=step,
+            scaleFactor=_SCALE_STEP,
             minNeighbors=fewest_votes,
             minSize=(round(width * smallest), round(height * smallest)),
             maxSize=(round(width * largest), round(height * largest)),

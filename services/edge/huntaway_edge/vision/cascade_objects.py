@@ -11,11 +11,14 @@ from huntaway_edge.vision.search_plan import SearchPlan
 from huntaway_edge.vision.tracks import MOST_TRACKS, Track
 from huntaway_edge.vision.zones import Zones
 
-# A true object draws many overlapping detections, frame after frame; a chance pattern draws few.
-_FEWEST_VOTES = 3
-_STRONG_VOTES = 8
-_PROOF_VOTES = 24
-_EXAMINE_SECONDS = 0.5
+# A true object draws many overlapping detections, or votes, and a chance pattern few. An object counts once
+# its votes beyond those of chance add up to this share of them: at once if it is clear, later if it is faint.
+_PROOF_SHARE = 0.7
+# A known object is still there if it draws this share.
+_PRESENCE_SHARE = 0.35
+_EXAMINE_SECONDS, _HURRIED_SECONDS = 0.5, 0.1
+# A candidate that has not proved itself by now is let go, until the picture there changes again.
+_TRIAL_SECONDS = 3.0
 # A track waits this long for an object that has vanished, and the longer time for one that the cascade
 # no longer finds but that looks as it did: a face turned aside.
 _LOST_SECONDS = 1.5
@@ -25,14 +28,14 @@ _SAME_LOOK = 0.6
 
 
 class _Object(Track):
-    def __init__(self, frame: Frame, box: Box, votes: int) -> None:
+    def __init__(self, frame: Frame, box: Box, strength: float) -> None:
         super().__init__(frame, box)
-        self.votes = self.most_votes = 0
-        self.detect(frame, box, votes)
+        self.evidence = 0.0
+        self.detect(frame, box, strength)
 
-    def detect(self, frame: Frame, box: Box, votes: int) -> None:
-        self.votes += votes
-        self.most_votes = max(self.most_votes, votes)
+    def detect(self, frame: Frame, box: Box, strength: float) -> None:
+        """`strength` is its votes over those of chance."""
+        self.evidence = max(self.evidence + strength - 1, 0)
         self.detected = self.examined = frame.seconds
         self._look = view(frame, box, _LOOK_SIDE / box.side)
         self.see(frame, box)
@@ -50,19 +53,20 @@ class _Object(Track):
 
     def lost(self, frame: Frame) -> bool:
         if not self.confirmed:
-            return frame.seconds - self.detected > _EXAMINE_SECONDS
+            failed = self.evidence < _PROOF_SHARE and frame.seconds - self.start > _TRIAL_SECONDS
+            return failed or frame.seconds - self.detected > 1.5 * _EXAMINE_SECONDS
         return (
             frame.seconds - self.end > _LOST_SECONDS or frame.seconds - self.detected > _UNCONFIRMED_SECONDS
         )
 
 
 class CascadeObjects:
-    def __init__(self, first: Frame, cascade: Cascade, zones: Zones, smallest: int) -> None:
+    def __init__(self, first: Frame, cascade: Cascade, zones: Zones, smallest: int, chance_votes: int) -> None:
+        self._chance_votes = chance_votes
         self._cascade = cascade
         self._zones = zones
         self._smallest = smallest
-        admitted = zones.admitted((first.small.shape[1], first.small.shape[0]))
-        self._plan = SearchPlan(first, cascade.window, smallest, admitted)
+        self._plan = SearchPlan(first, cascade.window, smallest, zones)
         self._objects: list[_Object] = []
 
     def update(self, frame: Frame) -> Sequence[Track]:
@@ -70,21 +74,19 @@ class CascadeObjects:
             self._follow(frame, each)
         followed = [each.box for each in self._objects if each.end == frame.seconds]
         for octave, area in self._plan.searches(frame, followed):
-            tried: list[Box] = []
             for proposal in self._cascade.propose(frame, octave, area):
-                if not any(proposal.overlap(box) > 0.4 for box in tried + followed):
-                    tried.append(proposal)
+                if not any(proposal.overlap(box) > 0.4 for box in followed):
                     self._consider(frame, proposal)
         self._objects = [each for each in self._objects if not each.lost(frame)]
         for each in self._objects:
-            if not each.confirmed and each.votes >= _PROOF_VOTES and each.most_votes >= _STRONG_VOTES:
+            if not each.confirmed and each.evidence >= _PROOF_SHARE:
                 each.confirmed = each.box.side >= self._smallest and self._zones.admit(each.box, frame.size)
         return list(self._objects)
 
     def _follow(self, frame: Frame, each: _Object) -> None:
         matched = each.follow_look(frame)
-        hurry = not matched or each.votes < _PROOF_VOTES
-        if hurry or frame.seconds - each.examined >= _EXAMINE_SECONDS:
+        doubtful = not matched or (each.evidence < _PROOF_SHARE and not each.confirmed)
+        if frame.seconds - each.examined >= (_HURRIED_SECONDS if doubtful else _EXAMINE_SECONDS):
             each.examined = frame.seconds
             if hit := self._examine(frame, each.box, besides=each):
                 each.detect(frame, *hit)
@@ -92,7 +94,7 @@ class CascadeObjects:
     def _consider(self, frame: Frame, proposal: Box) -> None:
         if not (hit := self._examine(frame, proposal)):
             return
-        box, votes = hit
+        box, strength = hit
         missing = [
             each
             for each in self._objects
@@ -102,15 +104,18 @@ class CascadeObjects:
         ]
         if missing:
             max(missing, key=lambda each: (each.box.overlap(box), -each.box.gap(box))).detect(
-                frame, box, votes
+                frame, box, strength
             )
         elif len(self._objects) < MOST_TRACKS:
-            self._objects.append(_Object(frame, box, votes))
+            self._objects.append(_Object(frame, box, strength))
 
-    def _examine(self, frame: Frame, box: Box, besides: _Object | None = None) -> tuple[Box, int] | None:
-        """The cascade's hit there, unless it is weak or belongs to another track."""
-        hit = self._cascade.examine(frame, box)
-        if hit is None or hit[1] < _FEWEST_VOTES:
+    def _examine(self, frame: Frame, box: Box, besides: _Object | None = None) -> tuple[Box, float] | None:
+        """The cascade's hit there and its strength, unless it is weak or belongs to another track."""
+        found, votes = self._cascade.examine(frame, box)
+        strength = votes / self._chance_votes
+        if strength < _PRESENCE_SHARE:
             return None
         others = (each.box for each in self._objects if each is not besides and each.end == frame.seconds)
-        return None if any(max(hit[0].share_in(box), box.share_in(hit[0])) > 0.5 for box in others) else hit
+        if any(max(found.share_in(other), other.share_in(found)) > 0.5 for other in others):
+            return None
+        return found, strength

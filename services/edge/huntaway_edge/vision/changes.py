@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 # How far a pixel may stray from its expected value: a few levels of grey or colour, and a share of its
 # brightness. Darkening is allowed more, because faint shadows are everywhere.
-_LEVELS = np.array([7, 7, 7])
-_BRIGHTER, _DARKER = np.array([0.10, 0, 0]), np.array([0.18, 0, 0])
+FAINTEST = 7
+_BRIGHTER, _DARKER = np.diag([1.1, 1, 1]), np.diag([0.82, 1, 1])
 # Times the median deviation. Gaussian noise passes this in one pixel out of a thousand.
 _NOISE_FACTOR = 5
-_SAMPLES = 1500
+_SAMPLES = 1000
 _BIN_WIDTH = 16
 _BINS = 256 // _BIN_WIDTH
 _FEWEST_IN_BIN = 10
@@ -44,24 +44,22 @@ def compare(earlier: MatLike, picture: MatLike, occupied: MatLike | None = None)
     curves = _tone_curves(levels, after.astype(np.int32))
     deviations = np.abs(after - np.take_along_axis(curves, levels, 0))
     noise = np.partition(deviations, len(deviations) // 2, axis=0)[len(deviations) // 2]
-
-    def mapped(image: MatLike, table: NDArray[np.float64]) -> MatLike:
-        return cv2.LUT(image, np.rint(table).clip(0, 255).astype(np.uint8)[np.newaxis])
+    expected = cv2.LUT(earlier, np.rint(curves).astype(np.uint8)[np.newaxis])
 
     # A camera shakes, so a pixel may take the value of any of its neighbours.
-    darkest, brightest = cv2.erode(earlier, NEIGHBOURS), cv2.dilate(earlier, NEIGHBOURS)
-    lowest = mapped(darkest, curves - np.maximum(_LEVELS + _DARKER * curves, _NOISE_FACTOR * noise))
-    highest = mapped(brightest, curves + np.maximum(_LEVELS + _BRIGHTER * curves, _NOISE_FACTOR * noise))
+    slack = np.maximum(FAINTEST, _NOISE_FACTOR * noise)
+    lowest = cv2.transform(cv2.erode(expected, NEIGHBOURS), np.column_stack([_DARKER, -slack]))
+    highest = cv2.transform(cv2.dilate(expected, NEIGHBOURS), np.column_stack([_BRIGHTER, slack]))
     mask = cv2.bitwise_not(cv2.inRange(picture, lowest, highest))
     # Eroding and dilating about opposite corners leaves what survives where it was.
-    return Change(mapped(earlier, curves), cv2.dilate(cv2.erode(mask, _SPECK), _SPECK, anchor=(0, 0)))
+    return Change(expected, cv2.dilate(cv2.erode(mask, _SPECK), _SPECK, anchor=(0, 0)))
 
 
 def _tone_curves(before: NDArray[np.int32], after: NDArray[np.int32]) -> NDArray[np.float64]:
     """(256, 3): what each level has become, from the median change among pixels of about that level."""
     bins = before // _BIN_WIDTH + _BINS * np.arange(3)
     counts = np.bincount(bins.ravel(), minlength=3 * _BINS)
-    usable = np.flatnonzero(counts >= min(_FEWEST_IN_BIN, counts[:_BINS].max()))
+    usable = np.flatnonzero(counts >= min(_FEWEST_IN_BIN, counts.reshape(3, -1).max(axis=1).min()))
     starts, sizes = (np.cumsum(counts) - counts)[usable], counts[usable]
     # One sort orders the changes within every bin.
     changes = np.sort((bins * 512 + after - before + 256).ravel()) % 512 - 256
@@ -69,15 +67,14 @@ def _tone_curves(before: NDArray[np.int32], after: NDArray[np.int32]) -> NDArray
     levels = np.bincount(bins.ravel(), before.ravel())[usable] / sizes
     gains, spreads = 1 + median / (levels + _PEDESTAL), high - low
 
+    # Where an object covers much of one bin, its pixels disagree more than those of the others.
+    channels = usable // _BINS
+    usual_spreads = np.bincount(channels, spreads * sizes) / np.bincount(channels, sizes)
+    trusted = spreads <= 2 * usual_spreads[channels] + 4
     every_level = np.arange(256)
-    curves = np.empty((256, 3))
-    for channel in range(3):
-        chosen = usable // _BINS == channel
-        # Where an object covers much of one bin, its pixels disagree more than those of the others.
-        chosen &= spreads <= 2 * np.average(spreads[chosen], weights=sizes[chosen]) + 4
-        gain = np.interp(every_level, levels[chosen], gains[chosen])
-        curves[:, channel] = (every_level + _PEDESTAL) * gain - _PEDESTAL
-    return curves.clip(0, 255)
+    chosen = [trusted & (channels == channel) for channel in range(3)]
+    every_gain = np.array([np.interp(every_level, levels[each], gains[each]) for each in chosen])
+    return np.clip(((every_level + _PEDESTAL) * every_gain - _PEDESTAL).T, 0, 255, order="C")
 
 
 def likeness(first: MatLike, second: MatLike) -> float:

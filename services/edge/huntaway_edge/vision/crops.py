@@ -87,8 +87,7 @@ def _appraise(frame: Frame, box: Box) -> tuple[Flaw | None, float]:
         flaw = "dark"
     elif edge_width > _WIDEST_SHARP_EDGE:
         flaw = "blurred"
-    whole = box.grown(frame.cell).share_in(Box(0, 0, *frame.size)) == 1
-    return flaw, box.side / math.sqrt(max(edge_width, 2)) * (1 if whole else 0.4) * (0.1 if flaw else 1)
+    return flaw, box.side / math.sqrt(max(edge_width, 2)) * (1 if frame.holds(box) else 0.4) * (0.1 if flaw else 1)
 
 
 def _quantile(image: MatLike, share: float) -> int:

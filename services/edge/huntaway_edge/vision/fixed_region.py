@@ -24,7 +24,7 @@ class FixedRegion:
     def __init__(self, first: Frame, region: Polygon, zones: Zones) -> None:
         self._box = Box(*cv2.boundingRect(corners(region, first.size))).within(first.size)
         # The light is judged from outside it, or a door that fills the region would pass for a new light.
-        self._watched = Zones([region], zones.masks).admitted((first.small.shape[1], first.small.shape[0]))
+        self._watched = Zones([region], zones.masks).admitted(first.small_size)
         self._classified: MatLike | None = None
         self._steady, self._steady_since = first.small, first.seconds
         self._change: Track | None = None

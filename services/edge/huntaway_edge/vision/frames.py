@@ -10,7 +10,7 @@ import numpy as np
 from cv2.typing import MatLike
 
 from huntaway.images import Pixels
-from huntaway_edge.vision.boxes import Size
+from huntaway_edge.vision.boxes import Box, Size
 
 # Motion is looked for in a copy that has been halved until it is no longer than this.
 SMALL_SIDE = 512
@@ -40,7 +40,7 @@ class Frame:
 
     def grey(self, halvings: int = 0) -> MatLike:
         while len(self._greys) <= halvings:
-            self._greys.append(_halved(self._greys[-1]) if self._greys else self._planes[0])
+            self._greys.append(halved(self._greys[-1]) if self._greys else self._planes[0])
         return self._greys[halvings]
 
     @cached_property
@@ -56,9 +56,17 @@ class Frame:
         planes = [grey]
         for plane in self._planes[1:]:
             while plane.shape[1] >= 2 * width:
-                plane = _halved(plane)
+                plane = halved(plane)
             planes.append(cv2.resize(plane, (width, height)))
         return cv2.merge(planes)
+
+    @property
+    def small_size(self) -> Size:
+        return self.small.shape[1], self.small.shape[0]
+
+    def holds(self, box: Box) -> bool:
+        """Whether the box is clear of the frame's edges, so that all of its object is in view."""
+        return box.grown(self.cell).share_in(Box(0, 0, *self.size)) == 1
 
     @cached_property
     def _planes(self) -> list[MatLike]:
@@ -73,7 +81,7 @@ class Frame:
         return np.asarray(turned, np.uint8)
 
 
-def _halved(image: MatLike) -> MatLike:
+def halved(image: MatLike) -> MatLike:
     height, width = max(image.shape[0] // 2, 1), max(image.shape[1] // 2, 1)
     # OpenCV is several times quicker when the ratio is exactly two.
     return cv2.resize(image[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)

@@ -13,87 +13,85 @@ import cv2
 import numpy as np
 from cv2.typing import MatLike
 
-from huntaway.learning.arrays import Flags
 from huntaway_edge.vision.boxes import Box, Size
 from huntaway_edge.vision.changes import compare
-from huntaway_edge.vision.frames import Frame
+from huntaway_edge.vision.frames import Frame, halved
+from huntaway_edge.vision.zones import Zones
 
 # The finest octave's allowance. Each coarser one has half as much, so it is searched twice as often.
-_PIXELS_PER_SECOND = 50_000
+_PIXELS_PER_SECOND = 35_000
 # A quiet spell saves up this much, for the moment when something appears.
-_SAVED_SECONDS = 6
+_SAVED_SECONDS = 4
 # One search covers at most a square of this side, so that it never holds a camera up for long.
 _TILE_SIDE = 320
-_SHORTEST_WAIT_SECONDS = 0.2
+_PAUSE_SECONDS = 0.18
 
 
 @dataclass
 class _Octave:
     number: int
     allowance: float  # pixels a second
-    changed_at: (
-        MatLike  # for each pixel of `Frame.small`, when it changed. Infinite once it has been searched.
-    )
-    due: float  # when the searches so far will have been paid for
+    changed_at: MatLike  # for each cell, when it changed; infinite once it has been searched
+    due: float = -np.inf  # when the searches so far will have been paid for
 
 
 class SearchPlan:
-    def __init__(self, first: Frame, window: Size, smallest: int, admitted: MatLike) -> None:
+    def __init__(self, first: Frame, window: Size, smallest: int, zones: Zones) -> None:
         self._window = window
-        self._admitted = admitted
-        self._known = first.small.copy()
+        self._known = halved(first.small)
+        self._cell = 2 * first.cell
+        self._admitted = zones.admitted((self._known.shape[1], self._known.shape[0]))
         self._next_look = first.seconds
-        numbers = [
-            number
-            for number in range(min(first.size[0] // window[0], first.size[1] // window[1]).bit_length())
-            if max(window) * 2 ** (number + 1) > smallest
-        ]
-        everywhere = np.where(admitted, first.seconds, np.inf)
+        count = min(first.size[0] // window[0], first.size[1] // window[1]).bit_length()
+        numbers = [number for number in range(count) if max(window) * 2 ** (number + 1) > smallest]
+        everywhere = np.where(self._admitted, first.seconds, np.inf).astype(np.float32)
         self._octaves = [
-            _Octave(number, _PIXELS_PER_SECOND / 2**rank, everywhere.copy(), -np.inf)
-            for rank, number in enumerate(numbers)
+            _Octave(number, _PIXELS_PER_SECOND / 2**rank, everywhere.copy()) for rank, number in enumerate(numbers)
         ]
 
     def searches(self, frame: Frame, followed: list[Box]) -> Iterator[tuple[int, Box]]:
         """Each octave to search now, with an area of `frame.grey(octave)`. `followed` needs no search."""
         if frame.seconds < self._next_look:
             return
-        self._next_look = frame.seconds + _SHORTEST_WAIT_SECONDS * 0.9
+        self._next_look = frame.seconds + _PAUSE_SECONDS
         changed = self._changes(frame, followed)
         for octave in reversed(self._octaves):
-            octave.changed_at[changed] = np.minimum(octave.changed_at[changed], frame.seconds)
+            if changed is not None:
+                cv2.min(octave.changed_at, changed, octave.changed_at)
             octave.due = max(octave.due, frame.seconds - _SAVED_SECONDS)
             while octave.due <= frame.seconds and (area := self._longest_waiting(frame, octave)):
                 octave.due += area.area / octave.allowance
                 yield octave.number, area
 
-    def _changes(self, frame: Frame, followed: list[Box]) -> Flags:
-        change = compare(self._known, frame.small)
+    def _changes(self, frame: Frame, followed: list[Box]) -> MatLike | None:
+        """The present time where the picture has changed, and elsewhere infinity. None if it has not."""
+        picture = halved(frame.small)
+        change = compare(self._known, picture)
+        if not change.share:
+            return None
         # Only what has changed is brought up to date, so that a slow creep adds up until it shows.
-        caught_up = cv2.add(
-            self._known, cv2.subtract(frame.small, change.expected, dtype=cv2.CV_16S), dtype=0
-        )
-        cv2.copyTo(caught_up, change.mask, self._known)
+        difference = cv2.subtract(picture, change.expected, dtype=cv2.CV_16S)
+        cv2.add(self._known, difference, self._known, change.mask, cv2.CV_8U)
         mask = cv2.bitwise_and(change.mask, self._admitted)
         for box in followed:
-            mask[box.within(frame.size).scaled(1 / frame.cell).slices] = 0
-        return np.asarray(mask > 0)
+            mask[box.within(frame.size).scaled(1 / self._cell).slices] = 0
+        return np.where(mask, np.float32(frame.seconds), np.float32(np.inf))
 
     def _longest_waiting(self, frame: Frame, octave: _Octave) -> Box | None:
         """Take the oldest unsearched change off the map, with those near it."""
-        oldest, _, (x, y), _ = cv2.minMaxLoc(octave.changed_at)
-        if oldest > frame.seconds:
+        y, x = divmod(int(octave.changed_at.argmin()), octave.changed_at.shape[1])
+        if np.isinf(octave.changed_at[y, x]):
             return None
-        scale = frame.cell / 2**octave.number
-        # The centre of an object that has moved is within about a window of some change.
-        margin = max(self._window)
-        waiting = np.asarray(octave.changed_at <= frame.seconds, np.uint8)
-        reach = max(round(margin / scale), 1)
-        _, groups = cv2.connectedComponents(cv2.dilate(waiting, np.ones((reach, reach), np.uint8)))
-        side = max(int(_TILE_SIDE / scale), 1)
+        scale = self._cell / 2**octave.number
+        side = int(_TILE_SIDE / scale)
         tile = Box(x // side * side, y // side * side, side, side)
-        group = (groups[tile.slices] == groups[y, x]) * waiting[tile.slices]
-        place = Box(*cv2.boundingRect(group)).moved(tile.x, tile.y)
+        # An object that has moved lies within about a window of some change.
+        margin = max(self._window)
+        reach = min(max(round(2 * margin / scale), 1), side)
+        waiting = np.isfinite(octave.changed_at[tile.slices]).view(np.uint8)
+        groups = cv2.dilate(waiting, np.ones((reach, reach), np.uint8))
+        cv2.floodFill(groups, None, (x - tile.x, y - tile.y), 2)
+        place = Box(*cv2.boundingRect((groups == 2) * waiting)).moved(tile.x, tile.y)
         octave.changed_at[place.slices] = np.inf
         height, width = frame.grey(octave.number).shape
         return place.scaled(scale).grown(margin).within((width, height))
