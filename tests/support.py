@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-HUNTAWAY = [sys.executable, "-m", "huntaway_cli"]
+HUNTAWAY = [sys.executable, "-P", "-m", "huntaway_cli"]
 DATA = Path(os.environ.get("HUNTAWAY_TEST_DATA", ROOT.parent / "shared" / "data"))
 
 

@@ -1,5 +1,9 @@
 """Array types, and the few formulas that every model uses."""
 
+import io
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -22,3 +26,29 @@ def softmax(scores: Floats) -> Floats:
 def entropy(probabilities: Floats) -> Floats:
     """In bits, for each row."""
     return np.asarray(-(probabilities * np.log2(np.maximum(probabilities, 1e-12))).sum(axis=-1), np.float32)
+
+
+def principal_axes(rows: Floats, most: int) -> tuple[Floats, Floats]:
+    """The (width, axes) directions in which (n, width) rows reach furthest, and the mean square on each."""
+    wide = rows.shape[1] > len(rows)
+    # Of the two products, the smaller has the same eigenvalues.
+    squares, axes = np.linalg.eigh(rows @ rows.T if wide else rows.T @ rows)
+    kept = np.flatnonzero(squares > max(1e-6 * squares[-1], 1e-8))[::-1][:most]
+    squares, axes = squares[kept], axes[:, kept]
+    return (rows.T @ axes / np.sqrt(squares) if wide else axes), squares / len(rows)
+
+
+def at_most(count: int, most: int, rng: np.random.Generator) -> Ints:
+    """Indices of all `count` things, or of a random `most` of them, in order."""
+    return np.arange(count) if count <= most else np.sort(rng.choice(count, most, replace=False))
+
+
+def pack(arrays: Mapping[str, Any]) -> bytes:
+    output = io.BytesIO()
+    np.savez(output, **arrays)
+    return output.getvalue()
+
+
+def unpack(data: bytes) -> dict[str, Any]:
+    with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
+        return dict(arrays)

@@ -1,11 +1,10 @@
 """The student's head: from one backbone's embedding to a class, and to whether a person should look."""
 
-import io
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
-from huntaway.learning.arrays import Flags, Floats, Ints, entropy, softmax, unit
+from huntaway.learning.arrays import Flags, Floats, Ints, entropy, pack, softmax, unit, unpack
 
 
 @dataclass(frozen=True)
@@ -25,29 +24,32 @@ class Student:
     scale: Floats  # (width,)
     weights: Floats  # (width, classes)
     bias: Floats  # (classes,)
-    prototypes: Floats  # (prototypes, width) unit vectors that stand for the labelled samples
+    sketch: Floats  # (width, axes) to the few directions in which familiarity is judged
+    prototypes: Floats  # (prototypes, axes) sketches of samples whose class is known
     entropy_threshold: Floats  # () in bits; at or above it, an object is uncertain
-    familiarity_threshold: Floats  # () below this similarity to every prototype, an object is novel
-
-    def features(self, embeddings: Floats) -> Floats:
-        return unit((embeddings - self.centre) * self.scale)
+    # () Familiarity is the highest similarity to a prototype.
+    unusual_threshold: Floats  # below it, an object is uncertain however sure the head is
+    novel_threshold: Floats  # below it, an object is novel
 
     def judge(self, embeddings: Floats) -> Verdicts:
         """Judge n objects, from (n, width) embeddings, or (n, crops, width) with several crops of each."""
-        features = self.features(embeddings[:, np.newaxis] if embeddings.ndim == 2 else embeddings)
-        probabilities = softmax((features @ self.weights).mean(axis=1) + self.bias)
-        familiarity = (features @ self.prototypes.T).max(axis=2).mean(axis=1)
+        crops = embeddings[:, np.newaxis] if embeddings.ndim == 2 else embeddings
+        features = unit((crops - self.centre) * self.scale).reshape(-1, len(self.centre))
+
+        def of_objects(values: Floats) -> Floats:
+            return np.asarray(values.reshape(*crops.shape[:2], *values.shape[1:]).mean(axis=1))
+
+        probabilities = softmax(of_objects(features @ self.weights) + self.bias)
+        familiarity = of_objects(((features @ self.sketch) @ self.prototypes.T).max(axis=1))
         bits = entropy(probabilities)
-        novel = familiarity < self.familiarity_threshold
+        novel = familiarity < self.novel_threshold
+        uncertain = (bits >= self.entropy_threshold) | (familiarity < self.unusual_threshold)
         doubt = bits / np.log2(max(len(self.class_ids), 2))
-        return Verdicts(probabilities, bits >= self.entropy_threshold, novel, np.where(novel, 1, doubt))
+        return Verdicts(probabilities, uncertain, novel, np.where(novel, 1, doubt))
 
     def to_bytes(self) -> bytes:
-        output = io.BytesIO()
-        np.savez(output, **{field.name: getattr(self, field.name) for field in fields(self)})
-        return output.getvalue()
+        return pack(vars(self))
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Student":
-        with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
-            return cls(**{field.name: arrays[field.name] for field in fields(cls)})
+        return cls(**unpack(data))

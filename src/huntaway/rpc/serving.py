@@ -5,6 +5,7 @@ import contextlib
 import hmac
 import inspect
 import logging
+import os
 import signal
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +13,7 @@ from types import ModuleType
 from typing import Any, NoReturn
 
 import grpc
+import threadpoolctl
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
@@ -62,6 +64,11 @@ async def serving(address: str, token: str, servicers: Sequence[Servicer]) -> As
         finally:
             await healthy.enter_graceful_shutdown()
             await server.stop(_GRACE_SECONDS)
+
+
+def share_cores() -> None:
+    """The selector and the trainer both compute after each submit, and BLAS threads that lack a core spin."""
+    threadpoolctl.threadpool_limits(max((os.cpu_count() or 1) // 2, 1))
 
 
 async def until_stopped() -> None:

@@ -19,6 +19,8 @@ class Blobs(Protocol):
     def get(self, digest: str) -> bytes:
         """Raises NotFound if there is no such blob."""
 
+    def has(self, digest: str) -> bool: ...
+
     def delete(self, digest: str) -> None:
         """Harmless if there is no such blob."""
 
@@ -42,6 +44,9 @@ class FolderBlobs:
             return self._path(digest).read_bytes()
         except FileNotFoundError:
             raise NotFound(f"The file {digest} is missing from {self._folder}.") from None
+
+    def has(self, digest: str) -> bool:
+        return self._path(digest).exists()
 
     def delete(self, digest: str) -> None:
         self._path(digest).unlink(missing_ok=True)

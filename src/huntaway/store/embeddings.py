@@ -19,7 +19,7 @@ embeddings = sa.Table(
     # Little-endian float16. Empty if the image could not be read, so that it is not tried for ever.
     sa.Column("vector", sa.LargeBinary, nullable=False),
     sa.UniqueConstraint("sample_id", "space"),
-    sa.Index(None, "task", "space", "number", "sample_id"),
+    sa.Index(None, "task", "number", "space", "sample_id"),
     sqlite_autoincrement=True,
 )
 
@@ -28,6 +28,12 @@ _STORED = np.dtype("<f2")
 
 def encode(vector: Floats) -> bytes:
     return vector.astype(_STORED).tobytes()
+
+
+def decode(vectors: Sequence[bytes]) -> Floats:
+    """(vectors, width)."""
+    joined = np.frombuffer(b"".join(vectors), _STORED)
+    return joined.reshape(len(vectors), -1 if vectors else 0).astype(np.float32)
 
 
 def load(connection: sa.Connection, space: str, sample_ids: Sequence[int]) -> tuple[Ints, Floats]:
@@ -39,5 +45,21 @@ def load(connection: sa.Connection, space: str, sample_ids: Sequence[int]) -> tu
         )
         found.update((sample_id, vector) for sample_id, vector in connection.execute(query) if vector)
     ids = [sample_id for sample_id in sample_ids if sample_id in found]
-    vectors = np.frombuffer(b"".join(found[sample_id] for sample_id in ids), _STORED)
-    return np.array(ids, np.int64), vectors.reshape(len(ids), -1 if ids else 0).astype(np.float32)
+    return np.array(ids, np.int64), decode([found[sample_id] for sample_id in ids])
+
+
+def load_joined(
+    connection: sa.Connection, spaces: Sequence[str], sample_ids: Sequence[int]
+) -> tuple[Ints, Floats]:
+    """As `load`, for the samples that are in all the spaces, with their embeddings side by side."""
+    ids, joined = load(connection, spaces[0], sample_ids)
+    for space in spaces[1:]:
+        found, vectors = load(connection, space, ids.tolist())
+        ids, joined = found, np.hstack([joined[np.isin(ids, found)], vectors])
+    return ids, joined
+
+
+def newest(connection: sa.Connection, task: str) -> int:
+    """The number of the task's newest embedding, or 0."""
+    query = sa.select(sa.func.max(embeddings.c.number)).where(embeddings.c.task == task)
+    return connection.scalar(query) or 0

@@ -19,6 +19,8 @@ live_releases = sa.Table(
     metadata,
     sa.Column("task", sa.Text, primary_key=True),
     sa.Column("number", sa.Integer, nullable=False),
+    # The task's revision that it was fitted to, so that a trainer that starts again knows if it is stale.
+    sa.Column("revision", sa.BigInteger, nullable=False),
     sa.ForeignKeyConstraint(["task", "number"], ["releases.task", "releases.number"]),
 )
 
@@ -29,6 +31,11 @@ def live(connection: sa.Connection, task: str) -> Release | None:
     )
     content = connection.scalar(query)
     return None if content is None else Release.FromString(content)
+
+
+def live_revision(connection: sa.Connection, task: str) -> int | None:
+    revision: int | None = connection.scalar(sa.select(live_releases.c.revision).filter_by(task=task))
+    return revision
 
 
 def get(connection: sa.Connection, task: str, number: int) -> Release:
@@ -45,7 +52,7 @@ def newest(connection: sa.Connection, task: str, limit: int) -> list[Release]:
     return [Release.FromString(content) for content in connection.scalars(query.limit(limit))]
 
 
-def publish(connection: sa.Connection, release: Release) -> Release:
+def publish(connection: sa.Connection, release: Release, revision: int = 0) -> Release:
     """Give the release its task's next number, and make it live."""
     last = connection.scalar(sa.select(sa.func.max(releases.c.number)).where(releases.c.task == release.task))
     numbered = Release(number=(last or 0) + 1)
@@ -53,7 +60,7 @@ def publish(connection: sa.Connection, release: Release) -> Release:
     key = {"task": release.task, "number": numbered.number}
     connection.execute(releases.insert().values(**key, content=numbered.SerializeToString()))
     withdraw(connection, release.task)
-    connection.execute(live_releases.insert().values(**key))
+    connection.execute(live_releases.insert().values(**key, revision=revision))
     return numbered
 
 

@@ -177,7 +177,7 @@ class WatchReleasesResponse(_message.Message):
     RELEASE_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def release(self) -> Global___Release:
-        """Unset if the task had a release but now has no labels to make one from."""
+        """Unset if the task has no labels to make one from."""
 
     def __init__(
         self,

@@ -52,7 +52,7 @@ class ReleaseServiceServicer:
     """
 
     def WatchReleases(self, request, context):
-        """Sends the task's live release, if there is one, and then each one that replaces it. A slow reader gets only the newest.
+        """Sends the task's live release at once, and then each one that replaces it. A slow reader gets only the newest.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -34,7 +34,7 @@ class ReleaseServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> ReleaseServiceAsyncStub: ...
     WatchReleases: _grpc.UnaryStreamMultiCallable[_release_pb2.WatchReleasesRequest, _release_pb2.WatchReleasesResponse]
-    """Sends the task's live release, if there is one, and then each one that replaces it. A slow reader gets only the newest."""
+    """Sends the task's live release at once, and then each one that replaces it. A slow reader gets only the newest."""
     FetchFile: _grpc.UnaryStreamMultiCallable[_release_pb2.FetchFileRequest, _release_pb2.FetchFileResponse]
     """Sends one of a release's files in chunks."""
 
@@ -44,7 +44,7 @@ class ReleaseServiceAsyncStub(ReleaseServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     WatchReleases: _aio.UnaryStreamMultiCallable[_release_pb2.WatchReleasesRequest, _release_pb2.WatchReleasesResponse]  # type: ignore[assignment]
-    """Sends the task's live release, if there is one, and then each one that replaces it. A slow reader gets only the newest."""
+    """Sends the task's live release at once, and then each one that replaces it. A slow reader gets only the newest."""
     FetchFile: _aio.UnaryStreamMultiCallable[_release_pb2.FetchFileRequest, _release_pb2.FetchFileResponse]  # type: ignore[assignment]
     """Sends one of a release's files in chunks."""
 
@@ -57,7 +57,7 @@ class ReleaseServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _release_pb2.WatchReleasesRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_release_pb2.WatchReleasesResponse], _abc.AsyncIterator[_release_pb2.WatchReleasesResponse]]:
-        """Sends the task's live release, if there is one, and then each one that replaces it. A slow reader gets only the newest."""
+        """Sends the task's live release at once, and then each one that replaces it. A slow reader gets only the newest."""
 
     @_abc_1.abstractmethod
     def FetchFile(

@@ -26,7 +26,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from huntaway.v1 import common_pb2 as huntaway_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ahuntaway/v1/selector.proto\x12\x0bhuntaway.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18huntaway/v1/common.proto\"\xc2\x01\n\x04Tile\x12\x11\n\tsample_id\x18\x01 \x01(\x03\x12\x11\n\tpre_label\x18\x02 \x01(\x05\x12/\n\rprobabilities\x18\x03 \x03(\x0b\x32\x18.huntaway.v1.Probability\x12\x1a\n\x12near_duplicate_ids\x18\x04 \x03(\x03\x12\r\n\x05\x61udit\x18\x05 \x01(\x08\x12\x13\n\x0blook_alikes\x18\x06 \x01(\x05\x12#\n\x06origin\x18\x07 \x01(\x0b\x32\x13.huntaway.v1.Origin\"\x8d\x01\n\x05\x42\x61tch\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04task\x18\x02 \x01(\t\x12 \n\x05tiles\x18\x03 \x03(\x0b\x32\x11.huntaway.v1.Tile\x12+\n\x07\x65xpires\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x1b\n\x13upcoming_sample_ids\x18\x05 \x03(\x03\"h\n\x11LeaseBatchRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x10\n\x08\x62\x61tch_id\x18\x02 \x01(\t\x12\x0e\n\x06person\x18\x03 \x01(\t\x12\x0c\n\x04size\x18\x04 \x01(\x05\x12\x15\n\rlease_seconds\x18\x05 \x01(\x05\"7\n\x12LeaseBatchResponse\x12!\n\x05\x62\x61tch\x18\x01 \x01(\x0b\x32\x12.huntaway.v1.Batch\"K\n\x12\x45xtendLeaseRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x10\n\x08\x62\x61tch_id\x18\x02 \x01(\t\x12\x15\n\rlease_seconds\x18\x03 \x01(\x05\"B\n\x13\x45xtendLeaseResponse\x12+\n\x07\x65xpires\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"M\n\x0f\x45ndLeaseRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x10\n\x08\x62\x61tch_id\x18\x02 \x01(\t\x12\x1a\n\x12skipped_sample_ids\x18\x03 \x03(\x03\"\x12\n\x10\x45ndLeaseResponse\"7\n\x13\x45raseSamplesRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x12\n\nsample_ids\x18\x02 \x03(\x03\"&\n\x14\x45raseSamplesResponse\x12\x0e\n\x06\x65rased\x18\x01 \x01(\x05\x32\xd0\x02\n\x0fSelectorService\x12M\n\nLeaseBatch\x12\x1e.huntaway.v1.LeaseBatchRequest\x1a\x1f.huntaway.v1.LeaseBatchResponse\x12P\n\x0b\x45xtendLease\x12\x1f.huntaway.v1.ExtendLeaseRequest\x1a .huntaway.v1.ExtendLeaseResponse\x12G\n\x08\x45ndLease\x12\x1c.huntaway.v1.EndLeaseRequest\x1a\x1d.huntaway.v1.EndLeaseResponse\x12S\n\x0c\x45raseSamples\x12 .huntaway.v1.EraseSamplesRequest\x1a!.huntaway.v1.EraseSamplesResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ahuntaway/v1/selector.proto\x12\x0bhuntaway.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18huntaway/v1/common.proto\"\xc2\x01\n\x04Tile\x12\x11\n\tsample_id\x18\x01 \x01(\x03\x12\x11\n\tpre_label\x18\x02 \x01(\x05\x12/\n\rprobabilities\x18\x03 \x03(\x0b\x32\x18.huntaway.v1.Probability\x12\x1a\n\x12near_duplicate_ids\x18\x04 \x03(\x03\x12\r\n\x05\x61udit\x18\x05 \x01(\x08\x12\x13\n\x0blook_alikes\x18\x06 \x01(\x05\x12#\n\x06origin\x18\x07 \x01(\x0b\x32\x13.huntaway.v1.Origin\"\x8d\x01\n\x05\x42\x61tch\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04task\x18\x02 \x01(\t\x12 \n\x05tiles\x18\x03 \x03(\x0b\x32\x11.huntaway.v1.Tile\x12+\n\x07\x65xpires\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x1b\n\x13upcoming_sample_ids\x18\x05 \x03(\x03\"|\n\x11LeaseBatchRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x10\n\x08\x62\x61tch_id\x18\x02 \x01(\t\x12\x0e\n\x06person\x18\x03 \x01(\t\x12\x0c\n\x04size\x18\x04 \x01(\x05\x12\x15\n\rlease_seconds\x18\x05 \x01(\x05\x12\x12\n\nsample_ids\x18\x06 \x03(\x03\"7\n\x12LeaseBatchResponse\x12!\n\x05\x62\x61tch\x18\x01 \x01(\x0b\x32\x12.huntaway.v1.Batch\"K\n\x12\x45xtendLeaseRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x10\n\x08\x62\x61tch_id\x18\x02 \x01(\t\x12\x15\n\rlease_seconds\x18\x03 \x01(\x05\"B\n\x13\x45xtendLeaseResponse\x12+\n\x07\x65xpires\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"M\n\x0f\x45ndLeaseRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x10\n\x08\x62\x61tch_id\x18\x02 \x01(\t\x12\x1a\n\x12skipped_sample_ids\x18\x03 \x03(\x03\"\x12\n\x10\x45ndLeaseResponse\"7\n\x13\x45raseSamplesRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x12\n\nsample_ids\x18\x02 \x03(\x03\"&\n\x14\x45raseSamplesResponse\x12\x0e\n\x06\x65rased\x18\x01 \x01(\x05\x32\xd0\x02\n\x0fSelectorService\x12M\n\nLeaseBatch\x12\x1e.huntaway.v1.LeaseBatchRequest\x1a\x1f.huntaway.v1.LeaseBatchResponse\x12P\n\x0b\x45xtendLease\x12\x1f.huntaway.v1.ExtendLeaseRequest\x1a .huntaway.v1.ExtendLeaseResponse\x12G\n\x08\x45ndLease\x12\x1c.huntaway.v1.EndLeaseRequest\x1a\x1d.huntaway.v1.EndLeaseResponse\x12S\n\x0c\x45raseSamples\x12 .huntaway.v1.EraseSamplesRequest\x1a!.huntaway.v1.EraseSamplesResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,21 +38,21 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_BATCH']._serialized_start=300
   _globals['_BATCH']._serialized_end=441
   _globals['_LEASEBATCHREQUEST']._serialized_start=443
-  _globals['_LEASEBATCHREQUEST']._serialized_end=547
-  _globals['_LEASEBATCHRESPONSE']._serialized_start=549
-  _globals['_LEASEBATCHRESPONSE']._serialized_end=604
-  _globals['_EXTENDLEASEREQUEST']._serialized_start=606
-  _globals['_EXTENDLEASEREQUEST']._serialized_end=681
-  _globals['_EXTENDLEASERESPONSE']._serialized_start=683
-  _globals['_EXTENDLEASERESPONSE']._serialized_end=749
-  _globals['_ENDLEASEREQUEST']._serialized_start=751
-  _globals['_ENDLEASEREQUEST']._serialized_end=828
-  _globals['_ENDLEASERESPONSE']._serialized_start=830
-  _globals['_ENDLEASERESPONSE']._serialized_end=848
-  _globals['_ERASESAMPLESREQUEST']._serialized_start=850
-  _globals['_ERASESAMPLESREQUEST']._serialized_end=905
-  _globals['_ERASESAMPLESRESPONSE']._serialized_start=907
-  _globals['_ERASESAMPLESRESPONSE']._serialized_end=945
-  _globals['_SELECTORSERVICE']._serialized_start=948
-  _globals['_SELECTORSERVICE']._serialized_end=1284
+  _globals['_LEASEBATCHREQUEST']._serialized_end=567
+  _globals['_LEASEBATCHRESPONSE']._serialized_start=569
+  _globals['_LEASEBATCHRESPONSE']._serialized_end=624
+  _globals['_EXTENDLEASEREQUEST']._serialized_start=626
+  _globals['_EXTENDLEASEREQUEST']._serialized_end=701
+  _globals['_EXTENDLEASERESPONSE']._serialized_start=703
+  _globals['_EXTENDLEASERESPONSE']._serialized_end=769
+  _globals['_ENDLEASEREQUEST']._serialized_start=771
+  _globals['_ENDLEASEREQUEST']._serialized_end=848
+  _globals['_ENDLEASERESPONSE']._serialized_start=850
+  _globals['_ENDLEASERESPONSE']._serialized_end=868
+  _globals['_ERASESAMPLESREQUEST']._serialized_start=870
+  _globals['_ERASESAMPLESREQUEST']._serialized_end=925
+  _globals['_ERASESAMPLESRESPONSE']._serialized_start=927
+  _globals['_ERASESAMPLESRESPONSE']._serialized_end=965
+  _globals['_SELECTORSERVICE']._serialized_start=968
+  _globals['_SELECTORSERVICE']._serialized_end=1304
 # @@protoc_insertion_point(module_scope)

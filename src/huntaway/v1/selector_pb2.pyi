@@ -42,7 +42,7 @@ class Tile(_message.Message):
     """With no teacher yet, tiles that look alike share a number from 1 up. Otherwise 0."""
     @_builtins.property
     def probabilities(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Probability]:
-        """The teacher's few likeliest classes, likeliest first."""
+        """The teacher's nine likeliest classes, likeliest first."""
 
     @_builtins.property
     def near_duplicate_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
@@ -120,6 +120,7 @@ class LeaseBatchRequest(_message.Message):
     PERSON_FIELD_NUMBER: _builtins.int
     SIZE_FIELD_NUMBER: _builtins.int
     LEASE_SECONDS_FIELD_NUMBER: _builtins.int
+    SAMPLE_IDS_FIELD_NUMBER: _builtins.int
     task: _builtins.str
     batch_id: _builtins.str
     """Chosen by the caller. While its lease lasts, the same id gives the same batch, less what has been labelled."""
@@ -128,6 +129,12 @@ class LeaseBatchRequest(_message.Message):
     """At most 200. 0 lets the selector choose: small batches while pre-labels are often wrong, and up to 50 later."""
     lease_seconds: _builtins.int
     """At most a week. 0 means ten minutes."""
+    @_builtins.property
+    def sample_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Lease these rather than the best, less any that are labelled or in another batch. At most 200.
+        Ignored while the lease of `batch_id` lasts.
+        """
+
     def __init__(
         self,
         *,
@@ -136,10 +143,11 @@ class LeaseBatchRequest(_message.Message):
         person: _builtins.str = ...,
         size: _builtins.int = ...,
         lease_seconds: _builtins.int = ...,
+        sample_ids: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["batch_id", b"batch_id", "lease_seconds", b"lease_seconds", "person", b"person", "size", b"size", "task", b"task"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["batch_id", b"batch_id", "lease_seconds", b"lease_seconds", "person", b"person", "sample_ids", b"sample_ids", "size", b"size", "task", b"task"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

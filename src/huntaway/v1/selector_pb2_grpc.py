@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class SelectorServiceStub:
-    """Served by the selector, for the annotator. People's programs call AnnotatorService instead.
+    """Served by the selector, for the annotator. People's programs call the annotator's services instead.
     """
 
     def __init__(self, channel):
@@ -58,7 +58,7 @@ class SelectorServiceStub:
 
 
 class SelectorServiceServicer:
-    """Served by the selector, for the annotator. People's programs call AnnotatorService instead.
+    """Served by the selector, for the annotator. People's programs call the annotator's services instead.
     """
 
     def LeaseBatch(self, request, context):
@@ -121,7 +121,7 @@ def add_SelectorServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class SelectorService:
-    """Served by the selector, for the annotator. People's programs call AnnotatorService instead.
+    """Served by the selector, for the annotator. People's programs call the annotator's services instead.
     """
 
     @staticmethod

@@ -27,7 +27,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class SelectorServiceStub:
-    """Served by the selector, for the annotator. People's programs call AnnotatorService instead."""
+    """Served by the selector, for the annotator. People's programs call the annotator's services instead."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -44,7 +44,7 @@ class SelectorServiceStub:
 
 @_typing.type_check_only
 class SelectorServiceAsyncStub(SelectorServiceStub):
-    """Served by the selector, for the annotator. People's programs call AnnotatorService instead."""
+    """Served by the selector, for the annotator. People's programs call the annotator's services instead."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     LeaseBatch: _aio.UnaryUnaryMultiCallable[_selector_pb2.LeaseBatchRequest, _selector_pb2.LeaseBatchResponse]  # type: ignore[assignment]
@@ -57,7 +57,7 @@ class SelectorServiceAsyncStub(SelectorServiceStub):
     """Removes samples for good, with their images and embeddings, and leaves tombstones."""
 
 class SelectorServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Served by the selector, for the annotator. People's programs call AnnotatorService instead."""
+    """Served by the selector, for the annotator. People's programs call the annotator's services instead."""
 
     @_abc_1.abstractmethod
     def LeaseBatch(

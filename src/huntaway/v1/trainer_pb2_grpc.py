@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class TrainerServiceStub:
-    """Served by the trainer, for the annotator. People's programs call AnnotatorService instead.
+    """Served by the trainer, for the annotator. People's programs call the annotator's services instead.
     A call that needs a model fails with FAILED_PRECONDITION while the task has none.
     """
 
@@ -69,7 +69,7 @@ class TrainerServiceStub:
 
 
 class TrainerServiceServicer:
-    """Served by the trainer, for the annotator. People's programs call AnnotatorService instead.
+    """Served by the trainer, for the annotator. People's programs call the annotator's services instead.
     A call that needs a model fails with FAILED_PRECONDITION while the task has none.
     """
 
@@ -157,7 +157,7 @@ def add_TrainerServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class TrainerService:
-    """Served by the trainer, for the annotator. People's programs call AnnotatorService instead.
+    """Served by the trainer, for the annotator. People's programs call the annotator's services instead.
     A call that needs a model fails with FAILED_PRECONDITION while the task has none.
     """
 

@@ -27,7 +27,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class TrainerServiceStub:
-    """Served by the trainer, for the annotator. People's programs call AnnotatorService instead.
+    """Served by the trainer, for the annotator. People's programs call the annotator's services instead.
     A call that needs a model fails with FAILED_PRECONDITION while the task has none.
     """
 
@@ -50,7 +50,7 @@ class TrainerServiceStub:
 
 @_typing.type_check_only
 class TrainerServiceAsyncStub(TrainerServiceStub):
-    """Served by the trainer, for the annotator. People's programs call AnnotatorService instead.
+    """Served by the trainer, for the annotator. People's programs call the annotator's services instead.
     A call that needs a model fails with FAILED_PRECONDITION while the task has none.
     """
 
@@ -69,7 +69,7 @@ class TrainerServiceAsyncStub(TrainerServiceStub):
     """Builds one model file, from an image to probabilities, that works without Huntaway. It can take a minute."""
 
 class TrainerServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Served by the trainer, for the annotator. People's programs call AnnotatorService instead.
+    """Served by the trainer, for the annotator. People's programs call the annotator's services instead.
     A call that needs a model fails with FAILED_PRECONDITION while the task has none.
     """
 

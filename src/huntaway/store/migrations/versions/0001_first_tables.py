@@ -171,9 +171,9 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index(
-        op.f("ix_embeddings_task_space_number_sample_id"),
+        op.f("ix_embeddings_task_number_space_sample_id"),
         "embeddings",
-        ["task", "space", "number", "sample_id"],
+        ["task", "number", "space", "sample_id"],
         unique=False,
     )
     op.create_table(
@@ -222,6 +222,7 @@ def upgrade() -> None:
         "live_releases",
         sa.Column("task", sa.Text(), nullable=False),
         sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(
             ["task", "number"],
             ["releases.task", "releases.number"],

@@ -1,0 +1,20 @@
+"""Run the selector alone. It stores samples, ranks them and leases batches."""
+
+import argparse
+
+from huntaway_cli.options import add_listen, service_token
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_listen(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    import asyncio
+
+    from huntaway.home import Home
+    from huntaway.store.store import Store
+    from huntaway_selector.service import serve
+
+    token = service_token()
+    asyncio.run(serve(Store.open(Home.find(arguments.home)), arguments.listen, token))

@@ -1,0 +1,114 @@
+"""Which samples go into a batch, and their pre-labels."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+import numpy as np
+import sqlalchemy as sa
+
+from huntaway.learning import audits, look_alikes
+from huntaway.learning.classroom import LARGEST_BATCH, SMALLEST_BATCH
+from huntaway.learning.strategies import DEFAULT_STRATEGY, STRATEGIES
+from huntaway.learning.strategies.random import reservoir
+from huntaway.rpc.probabilities import likeliest
+from huntaway.store import tasks
+from huntaway.store.batches import leases
+from huntaway.store.classrooms import StoredClassroom
+from huntaway.store.embeddings import embeddings
+from huntaway.store.labels import labels
+from huntaway.store.samples import first_path, origin_of, samples
+from huntaway.store.training import is_leader, unlabelled
+from huntaway.v1.selector_pb2 import Tile
+
+# Beyond this, a tile's near-duplicates get no label entries of their own; they count through their leader.
+_MOST_NEAR_DUPLICATES = 1_000
+
+available = unlabelled & is_leader & ~sa.exists().where(leases.c.sample_id == samples.c.id)
+
+
+def choose(
+    connection: sa.Connection, task: tasks.Task, classroom: StoredClassroom, size: int
+) -> tuple[list[int], list[int]]:
+    """The ids of the samples to show, and of those likely to be shown next.
+
+    Size 0 is the classroom's choice.
+    """
+    rng = np.random.default_rng()
+    leased = connection.scalars(sa.select(leases.c.sample_id).where(leases.c.task == task.name)).all()
+    # Some have gone since the shortlist was drawn, and some have labels that are not learnt from.
+    shortlist = classroom.sample_ids.tolist()
+    offered = sa.select(samples.c.id).where(
+        samples.c.id.in_(shortlist), available, samples.c.skipped.is_(None)
+    )
+    closed = set(shortlist).difference(connection.scalars(offered))
+    ranked = classroom.rank(STRATEGIES[task.strategy or DEFAULT_STRATEGY], rng, leased, closed)
+    chosen = classroom.sample_ids[classroom.batch(ranked, size)].tolist()
+    upcoming = classroom.sample_ids[list(islice(ranked, len(chosen)))].tolist()
+
+    room = size or (LARGEST_BATCH if classroom.teacher else SMALLEST_BATCH)
+    # When nothing else is left, what was held back is offered too, so that every sample can get a label.
+    wanted = room - len(chosen) if not upcoming else 0
+    due = min(audits.audits_due(len(classroom.lessons), _audit_labels(connection, task.name)), room // 2)
+    held_out = (
+        reservoir(_audit_samples(connection, task.name, classroom), max(due, wanted), rng)
+        if due or wanted
+        else []
+    )
+    chosen = chosen[: room - len(held_out)] + held_out
+    return chosen or _passed_over(connection, task.name, room), upcoming
+
+
+def tiles(
+    connection: sa.Connection, task: str, classroom: StoredClassroom | None, sample_ids: Sequence[int]
+) -> list[Tile]:
+    """For those of the samples that are available, in the order given."""
+    query = sa.select(samples, first_path).where(samples.c.id.in_(sample_ids), available)
+    rows = {row.id: row for row in connection.execute(query) if row.task == task}
+    made = {
+        sample_id: Tile(
+            sample_id=sample_id,
+            origin=origin_of(rows[sample_id]),
+            audit=bool(rows[sample_id].audit_probability),
+        )
+        for sample_id in sample_ids
+        if sample_id in rows
+    }
+    followers = sa.select(samples.c.leader_id, samples.c.id).where(samples.c.leader_id.in_(made), unlabelled)
+    for leader_id, follower_id in connection.execute(followers):
+        if len(made[leader_id].near_duplicate_ids) < _MOST_NEAR_DUPLICATES:
+            made[leader_id].near_duplicate_ids.append(follower_id)
+    if classroom:
+        _pre_label(connection, classroom, made)
+    return list(made.values())
+
+
+def _pre_label(connection: sa.Connection, classroom: StoredClassroom, made: dict[int, Tile]) -> None:
+    ids, features = classroom.look_up(connection, np.array(list(made), np.int64))
+    if classroom.teacher is None:
+        for sample_id, group in zip(ids.tolist(), look_alikes.groups(features).tolist(), strict=True):
+            made[sample_id].look_alikes = group + 1
+        return
+    for sample_id, probabilities in zip(ids.tolist(), classroom.probabilities(ids, features), strict=True):
+        made[sample_id].probabilities.extend(likeliest(classroom.class_ids, probabilities))
+        made[sample_id].pre_label = made[sample_id].probabilities[0].class_id
+
+
+def _audits(task: str) -> sa.Select[int]:
+    return sa.select(samples.c.id).where(samples.c.task == task, samples.c.audit_probability > 0)
+
+
+def _audit_labels(connection: sa.Connection, task: str) -> int:
+    query = sa.select(sa.func.count()).where(labels.c.sample_id.in_(_audits(task)))
+    return connection.execute(query).scalar_one()
+
+
+def _audit_samples(connection: sa.Connection, task: str, classroom: StoredClassroom) -> sa.ScalarResult[int]:
+    embedded = sa.exists().where(
+        embeddings.c.sample_id == samples.c.id, embeddings.c.space == classroom.stored.spaces[-1]
+    )
+    return connection.scalars(_audits(task).where(available, embedded, samples.c.skipped.is_(None)))
+
+
+def _passed_over(connection: sa.Connection, task: str, most: int) -> list[int]:
+    query = sa.select(samples.c.id).where(samples.c.task == task, samples.c.skipped.is_not(None), available)
+    return list(connection.scalars(query.order_by(samples.c.skipped).limit(most)))

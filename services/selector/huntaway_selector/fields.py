@@ -1,0 +1,19 @@
+"""Reading the fields that samples and sightings share."""
+
+from datetime import UTC, datetime
+
+from huntaway.errors import InvalidInput
+from huntaway.v1.common_pb2 import Origin
+from huntaway.v1.ingest_pb2 import Sighting, SourceEvent
+
+MAX_ID_LENGTH = 128
+
+
+def time_of(message: Origin | Sighting | SourceEvent, received: datetime) -> datetime:
+    """The sender's time, or else the time of receipt."""
+    if not message.HasField("time"):
+        return received
+    try:
+        return message.time.ToDatetime(UTC)
+    except (ValueError, OverflowError):
+        raise InvalidInput(f"The time, {message.time.seconds} seconds from 1970, is out of range.") from None

@@ -1,0 +1,119 @@
+"""The trainer's gRPC services, and its background work."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+
+from huntaway.rpc.serving import Context, serving, share_cores, until_stopped
+from huntaway.store.store import Store
+from huntaway.v1 import release_pb2 as release_pb
+from huntaway.v1 import release_pb2_grpc, trainer_pb2_grpc
+from huntaway.v1 import trainer_pb2 as pb
+from huntaway.workers import Worker
+from huntaway_trainer.announcements import Announcements, file_of
+from huntaway_trainer.backbones import Prepared
+from huntaway_trainer.backlog import Backlog
+from huntaway_trainer.embedding import EMBEDDERS, Embedder
+from huntaway_trainer.fitting import Fitters
+from huntaway_trainer.predictions import Predictor
+
+_REST_SECONDS = 1
+_CHUNK_BYTES = 2**20
+
+
+async def serve(store: Store, backbones: Sequence[Prepared], address: str, token: str) -> None:
+    share_cores()
+    announcements = Announcements(store)
+    fitters = Fitters(store, backbones, announcements.announce)
+    with _working(store, backbones, fitters) as request_refit:
+        servicers = [
+            (release_pb2_grpc, "ReleaseService", _Releases(store, announcements)),
+            (
+                trainer_pb2_grpc,
+                "TrainerService",
+                _Trainer(Predictor(store, fitters, backbones[0]), request_refit),
+            ),
+        ]
+        async with serving(address, token, servicers):
+            await until_stopped()
+
+
+@contextlib.contextmanager
+def _working(store: Store, backbones: Sequence[Prepared], fitters: Fitters) -> Iterator[Callable[[], None]]:
+    """Embed, study and refit while the block lasts. Yields a function that asks for a refit now."""
+
+    def refit() -> bool:
+        for fitter in fitters.every():
+            fitter.refit()
+        return False
+
+    def study() -> bool:
+        for fitter in fitters.every():
+            if fitter.study():
+                refitting.wake()
+        return False
+
+    backlog = Backlog(store.database, [backbone.space for backbone in backbones])
+    with contextlib.ExitStack() as stack:
+        refitting = stack.enter_context(Worker("Refitting", refit, _REST_SECONDS))
+        studying = stack.enter_context(Worker("Studying", study, _REST_SECONDS))
+        for _ in range(EMBEDDERS):
+            embedder = Embedder(store, backlog, backbones, studying.wake)
+            stack.enter_context(Worker("Embedding", embedder.step, _REST_SECONDS))
+        yield refitting.wake
+
+
+class _Releases:
+    def __init__(self, store: Store, announcements: Announcements) -> None:
+        self._store, self._announcements = store, announcements
+
+    async def WatchReleases(
+        self, request: release_pb.WatchReleasesRequest, _: Context
+    ) -> AsyncIterator[release_pb.WatchReleasesResponse]:
+        async for release in self._announcements.watch(request.task):
+            yield release_pb.WatchReleasesResponse(release=release)
+
+    async def FetchFile(
+        self, request: release_pb.FetchFileRequest, _: Context
+    ) -> AsyncIterator[release_pb.FetchFileResponse]:
+        data = await asyncio.to_thread(
+            file_of, self._store, request.task, request.release, request.sha256, request.offset
+        )
+        for chunk in _chunks(data):
+            yield release_pb.FetchFileResponse(chunk=chunk)
+
+
+class _Trainer:
+    def __init__(self, predictor: Predictor, request_refit: Callable[[], None]) -> None:
+        self._predictor, self._request_refit = predictor, request_refit
+
+    def RequestRefit(self, request: pb.RequestRefitRequest, _: Context) -> pb.RequestRefitResponse:
+        self._request_refit()
+        return pb.RequestRefitResponse()
+
+    def PredictImage(self, request: pb.PredictImageRequest, _: Context) -> pb.PredictImageResponse:
+        return self._predictor.image(request.task, request.image)
+
+    def PredictSamples(self, request: pb.PredictSamplesRequest, _: Context) -> pb.PredictSamplesResponse:
+        return pb.PredictSamplesResponse(
+            predictions=self._predictor.samples(request.task, request.sample_ids)
+        )
+
+    def FindDoubts(self, request: pb.FindDoubtsRequest, _: Context) -> pb.FindDoubtsResponse:
+        return pb.FindDoubtsResponse(doubts=self._predictor.doubts(request.task, request.limit))
+
+    def ScoreRelease(self, request: pb.ScoreReleaseRequest, _: Context) -> pb.ScoreReleaseResponse:
+        return self._predictor.scores(request.task)
+
+    async def BuildModel(
+        self, request: pb.BuildModelRequest, _: Context
+    ) -> AsyncIterator[pb.BuildModelResponse]:
+        release, data = await asyncio.to_thread(
+            self._predictor.model_file, request.task, request.release, request.format
+        )
+        for number, chunk in enumerate(_chunks(data)):
+            yield pb.BuildModelResponse(release=None if number else release, chunk=chunk)
+
+
+def _chunks(data: bytes) -> Iterator[bytes]:
+    return (data[start : start + _CHUNK_BYTES] for start in range(0, len(data), _CHUNK_BYTES))

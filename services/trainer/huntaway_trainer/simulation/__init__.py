@@ -1,0 +1,1 @@
+"""The loop, with ground truth playing the person."""

@@ -1,0 +1,122 @@
+"""One task's pool, labels and teacher, from which batches are chosen.
+
+The selector and `simulate` both run this.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from itertools import islice
+
+import numpy as np
+
+from huntaway.learning import ridge, teacher
+from huntaway.learning.arrays import Floats, Ints, unit
+from huntaway.learning.pool import Pool
+from huntaway.learning.strategies.situation import Situation, Strategy
+from huntaway.learning.teacher import Opinions, Teacher
+
+# A correction should improve the very next pre-labels, so a batch ends when it is expected to need a few.
+SMALLEST_BATCH, LARGEST_BATCH = 4, 50
+_CORRECTIONS_PER_BATCH = 2
+# An early teacher is surer than it should be, so batches also grow no faster than this.
+_LABELS_PER_TILE = 6
+# Once the teacher changes little with each label, a person is better served by full screens.
+_LABELS_PER_CORRECTION = 300
+
+
+class Classroom:
+    def __init__(self, sample_ids: Ints, features: Floats) -> None:
+        """Takes the shortlist: samples that may be shown, or were before they got their labels."""
+        self.sample_ids = sample_ids
+        self.pool = Pool(features)
+        self.lessons: Mapping[int, int] = {}
+        self.teacher: Teacher | None = None
+        self.opinions: Opinions | None = None  # of the shortlist
+        # The labelled samples, in the order in which they were first met.
+        self.lesson_ids = np.empty(0, np.int64)
+        self.lesson_features = features[:0]
+        self._nearest = np.full(len(self.pool.targets), -np.inf, np.float32)
+
+    def learn(self, lessons: Mapping[int, int], look_up: Callable[[Ints], tuple[Ints, Floats]]) -> None:
+        """Refit the teacher to all the labels, given as class ids by sample id.
+
+        `look_up` gives those of some samples that have features, and the features.
+        """
+        ids = np.fromiter(lessons, np.int64, len(lessons))
+        kept = np.isin(self.lesson_ids, ids)
+        if not kept.all():
+            self.lesson_ids, self.lesson_features = self.lesson_ids[kept], self.lesson_features[kept]
+            self._nearest = self._nearest_to(self.lesson_features)
+        new_ids, new_features = look_up(np.setdiff1d(ids, self.lesson_ids))
+        if not len(new_ids) and lessons == self.lessons:
+            return
+        self.lessons = dict(lessons)
+        self.lesson_ids = np.concatenate([self.lesson_ids, new_ids])
+        self.lesson_features = np.concatenate([self.lesson_features, new_features])
+        self._nearest = np.maximum(self._nearest, self._nearest_to(new_features))
+        self.teacher = self.opinions = None
+        if len(self.lesson_ids):
+            unlabelled = ~np.isin(self.sample_ids, ids)
+            self.teacher, self.opinions = teacher.fit(
+                self.lesson_features, self.labels, self.pool, unlabelled
+            )
+
+    @property
+    def class_ids(self) -> Ints:
+        """The classes that the teacher knows, in the order of its outputs."""
+        return self.teacher.class_ids if self.teacher else np.empty(0, np.int64)
+
+    @property
+    def labels(self) -> Ints:
+        """The class id of each of `lesson_ids`."""
+        return np.array([self.lessons[sample_id] for sample_id in self.lesson_ids.tolist()], np.int64)
+
+    def rank(
+        self,
+        strategy: Strategy,
+        rng: np.random.Generator,
+        leased: Collection[int] = (),
+        closed: Collection[int] = (),
+    ) -> Iterator[int]:
+        """Places in the shortlist, best first, leaving out what is labelled, leased or closed."""
+        away = np.isin(self.sample_ids, list(leased))
+        count = len(self.pool)
+        situation = Situation(
+            self.pool,
+            open=~(away | np.isin(self.sample_ids, [*self.lessons, *closed])),
+            taken=np.concatenate([self.lesson_features, self.pool.features[away]]),
+            nearest=np.maximum(self._nearest, self._nearest_to(self.pool.features[away])),
+            probabilities=self.opinions.probabilities if self.opinions else np.empty((count, 0), np.float32),
+            confidence=self.opinions.confidence if self.opinions else np.zeros(count, np.float32),
+            embed=self._embed,
+        )
+        return strategy(situation, rng)
+
+    def batch(self, ranked: Iterator[int], size: int = 0) -> list[int]:
+        """The first of the ranked places. With no size, as many as suit the teacher's present skill."""
+        if size:
+            return list(islice(ranked, size))
+        largest = min(max(len(self.lessons) // _LABELS_PER_TILE, SMALLEST_BATCH), LARGEST_BATCH)
+        allowed = _CORRECTIONS_PER_BATCH + len(self.lessons) / _LABELS_PER_CORRECTION
+        places: list[int] = []
+        for place in islice(ranked, largest):
+            places.append(place)
+            allowed -= 1 - (float(self.opinions.confidence[place]) if self.opinions else 0)
+            if allowed <= 0 and len(places) >= SMALLEST_BATCH:
+                break
+        return places
+
+    def probabilities(self, sample_ids: Ints, features: Floats) -> Floats:
+        """(n, classes) from the teacher, which must exist. A sample's own soft label has no say in them."""
+        assert self.teacher and self.opinions
+        probabilities = self.teacher.judge(features).probabilities
+        _, asked, listed = np.intersect1d(sample_ids, self.sample_ids, return_indices=True)
+        probabilities[asked] = self.opinions.probabilities[listed]
+        return probabilities
+
+    def _nearest_to(self, features: Floats) -> Floats:
+        return np.asarray((self.pool.features[self.pool.targets] @ features.T).max(axis=1, initial=-np.inf))
+
+    def _embed(self, features: Floats) -> Floats:
+        if self.teacher is None or len(self.teacher.class_ids) < 2:
+            return features
+        return unit(ridge.with_intercept(features) @ self.teacher.weights)

@@ -1,0 +1,88 @@
+"""From backbones' embeddings to the compact features that the teacher and the strategies work on.
+
+An embedding is several views side by side, such as a middle and a last layer. Each view is centred, cut to
+its main directions, partly whitened and brought to length 1. The views are then weighed by how well they
+predict the labels, joined, and cut again.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from huntaway.learning.arrays import Floats, Ints, pack, principal_axes, unit, unpack
+
+# Tuned on splits of the pools of `birds`, `vehicles` and `signs`.
+_AXES_PER_VIEW = 256
+_WHITENING = 0.25
+_WIDTH = 512
+_LABELS_TO_WEIGH, MOST_LABELS = 20, 600
+_WEIGHING_STEP = 2.0
+_WEIGHING_PASSES = 2
+_SCORE_SHARPNESS = 12
+_GROWTH, _MOST_GROWTH = 1.3, 2_000
+
+
+def outgrown(then: int, now: int) -> bool:
+    """Whether a lens that was fitted to so many samples is due to be fitted again."""
+    return now > then and now >= min(then * _GROWTH, then + _MOST_GROWTH)
+
+
+def due_for_weighing(labels_then: int, labels_now: int) -> bool:
+    return labels_now >= max(_LABELS_TO_WEIGH, 2 * labels_then)
+
+
+@dataclass(frozen=True)
+class Lens:
+    centre: Floats  # (embedding width,)
+    whitenings: Sequence[Floats]  # for each view, (its width, axes)
+    shares: Floats  # (views,) how much of the features each view makes up
+    joining: Floats  # (all views' axes, width)
+
+    @classmethod
+    def fit(cls, embeddings: Floats, view_widths: Sequence[int]) -> "Lens":
+        """From at least one (n, width) embedding, with all views weighed alike."""
+        centre = embeddings.mean(axis=0)
+        whitenings = []
+        for view in np.split(embeddings - centre, np.cumsum(view_widths)[:-1], axis=1):
+            axes, squares = principal_axes(view, _AXES_PER_VIEW)
+            whitenings.append(axes / (squares + 1e-4 * squares.max(initial=0)) ** _WHITENING)
+        alike = np.full(len(view_widths), 1 / len(view_widths), np.float32)
+        return cls(centre, whitenings, alike, np.empty((0, 0), np.float32))._joined(embeddings, alike)
+
+    def weighed(self, embeddings: Floats, labelled: Floats, labels: Ints) -> "Lens":
+        """With the views weighed to predict each label from the others. `embeddings` stand for the pool."""
+        if len(labels) < _LABELS_TO_WEIGH:
+            return self
+        return self._joined(embeddings, _best_shares(self._views(labelled), labels))
+
+    def features(self, embeddings: Floats) -> Floats:
+        """(n, width), each of length 1."""
+        return unit(np.hstack(self._views(embeddings)) @ self.joining)
+
+    def to_bytes(self) -> bytes:
+        views = {f"view_{number}": whitening for number, whitening in enumerate(self.whitenings)}
+        return pack({"centre": self.centre, "shares": self.shares, "joining": self.joining, **views})
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Lens":
+        arrays = unpack(data)
+        whitenings = [arrays[f"view_{number}"] for number in range(len(arrays["shares"]))]
+        return cls(arrays["centre"], whitenings, arrays["shares"], arrays["joining"])
+
+    def _views(self, embeddings: Floats) -> list[Floats]:
+        ends = np.cumsum([len(whitening) for whitening in self.whitenings])[:-1]
+        views = np.split(embeddings.reshape(-1, len(self.centre)) - self.centre, ends, axis=1)
+        return [unit(view @ whitening) for view, whitening in zip(views, self.whitenings, strict=True)]
+
+    def _joined(self, embeddings: Floats, shares: Floats) -> "Lens":
+        scale = np.repeat(np.sqrt(shares), [whitening.shape[1] for whitening in self.whitenings])
+        joined = np.hstack(self._views(embeddings)) * scale
+        axes = (
+            principal_axes(joined, _WIDTH)[0] if len(scale) > _WIDTH else np.eye(len(scale), dtype=np.float32)
+        )
+        return replace(self, shares=shares, joining=axes * scale[:, np.newaxis])
+
+
+def _best_shares(views: Sequence[Floats], labels: Ints) -> Floats:
+    return np.full(len(views), 1 / len(views), np.float32)

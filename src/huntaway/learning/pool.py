@@ -1,0 +1,52 @@
+"""The part of a pool that models look at, and what is worth computing only once for it."""
+
+from functools import cached_property
+
+import numpy as np
+
+from huntaway.learning import ridge
+from huntaway.learning.arrays import Floats, Ints
+
+# A larger pool is stood in for by a shortlist of this many samples, drawn again as it is used up.
+SHORTLIST = 5_000
+# Strategies measure how well this many samples are covered. Up to here, ranking is exact.
+MOST_TARGETS = 2_048
+_PENALTY = 0.5
+
+
+class Pool:
+    def __init__(self, features: Floats) -> None:
+        """(n, width) features of length 1."""
+        self.features = features
+        self.targets: Ints = np.linspace(0, len(features) - 1, min(len(features), MOST_TARGETS)).astype(
+            np.int64
+        )
+        self._kernel: tuple[float, Floats] | None = None
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    def kernel(self, gamma: float) -> Floats:
+        """(n, targets) `rbf` values."""
+        if self._kernel is None or self._kernel[0] != gamma:
+            self._kernel = gamma, rbf(self.features @ self.features[self.targets].T, gamma)
+        return self._kernel[1]
+
+    @cached_property
+    def inputs(self) -> Floats:
+        return ridge.with_intercept(self.features)
+
+    @cached_property
+    def inverse_gram(self) -> Floats:
+        return ridge.inverse_gram(self.inputs, _PENALTY)
+
+    @cached_property
+    def leverages(self) -> Floats:
+        return ridge.leverages(self.inputs, self.inverse_gram)
+
+
+def rbf(cosines: Floats, gamma: float) -> Floats:
+    """exp(-gamma |x - y|²) for vectors of length 1, computed in place."""
+    cosines -= 1
+    cosines *= 2 * gamma
+    return np.exp(cosines, out=cosines)

@@ -1,0 +1,69 @@
+"""Coverage: pick the sample c that maximises  Σᵢ uᵢ · max(k(xᵢ, c) - mᵢ, 0) / cost(c).
+
+mᵢ is sample i's highest similarity to anything taken or picked, so the sum is how much better the pool is
+covered once c has a label. The three strategies differ in the weights u and the cost.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from huntaway.learning.arrays import Floats
+from huntaway.learning.pool import rbf
+from huntaway.learning.strategies.situation import Situation
+
+# Tuned on splits of the pools of `birds`, `vehicles` and `signs`. The lens gives every pool the same scale,
+# so gamma need not come from the data, where near-duplicates would mislead it.
+GAMMA = 1.5
+_LOOK_COST = 0.05
+_DOUBT_POWER = 0.5
+
+_ROWS_AT_ONCE = 128
+
+
+def max_herding(situation: Situation, rng: np.random.Generator) -> Iterator[int]:
+    """Every sample counts alike (Bae, Noh and Sutherland, arXiv 2407.12212)."""
+    ones = np.ones(len(situation.pool), np.float32)
+    return _cover(situation, ones, ones)
+
+
+def uncertainty_herding(situation: Situation, rng: np.random.Generator) -> Iterator[int]:
+    """A sample counts by 1 - the margin between its two likeliest classes (arXiv 2412.20644)."""
+    if situation.probabilities.shape[1] < 2:
+        return max_herding(situation, rng)
+    second, first = np.partition(situation.probabilities, -2)[:, -2:].T
+    return _cover(situation, 1 - (first - second), np.ones_like(first))
+
+
+def thrifty(situation: Situation, rng: np.random.Generator) -> Iterator[int]:
+    """Covers doubtful samples by showing their neighbours whose pre-labels are likely to be right.
+
+    A confirmed label teaches too, and costs a person only a look.
+    """
+    doubt = 1 - situation.confidence
+    return _cover(situation, doubt**_DOUBT_POWER, _LOOK_COST + doubt)
+
+
+def _cover(situation: Situation, weights: Floats, costs: Floats) -> Iterator[int]:
+    kernel, counts = situation.pool.kernel(GAMMA), weights[situation.pool.targets]
+    covered = rbf(situation.nearest.copy(), GAMMA)
+
+    def gains(rows: slice) -> Floats:
+        excess = kernel[rows] - covered
+        return np.asarray(np.maximum(excess, 0, out=excess) @ counts / costs[rows])
+
+    bounds = np.empty(len(kernel), np.float32)
+    for start in range(0, len(kernel), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        bounds[rows] = gains(rows)
+    bounds[~situation.open] = -np.inf
+    # A gain can only fall as samples are picked, so a stale one is a bound, and only the top needs
+    # refreshing.
+    for _ in range(int(situation.open.sum())):
+        fresh = set()
+        while (best := int(bounds.argmax())) not in fresh:
+            bounds[best] = gains(slice(best, best + 1))[0]
+            fresh.add(best)
+        yield best
+        bounds[best] = -np.inf
+        np.maximum(covered, kernel[best], out=covered)

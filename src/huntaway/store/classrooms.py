@@ -1,0 +1,33 @@
+"""A classroom that is kept in step with the store."""
+
+import numpy as np
+import sqlalchemy as sa
+
+from huntaway.learning.arrays import Floats, Ints
+from huntaway.learning.classroom import Classroom
+from huntaway.store import embeddings, tasks, training
+from huntaway.store.teachers import StoredTeacher
+
+
+class StoredClassroom(Classroom):
+    def __init__(self, task: str, stored: StoredTeacher, sample_ids: Ints, features: Floats) -> None:
+        super().__init__(sample_ids, features)
+        self.task, self.stored = task, stored
+        self.revision = -1
+
+    def look_up(self, connection: sa.Connection, sample_ids: Ints) -> tuple[Ints, Floats]:
+        """Those of the samples that are embedded, and their features."""
+        ids, parts = [sample_ids[:0]], [self.pool.features[:0]]
+        # In parts, because embeddings are many times the size of features.
+        for some in np.array_split(sample_ids, len(sample_ids) // 2_000 + 1):
+            found, vectors = embeddings.load_joined(connection, self.stored.spaces, some.tolist())
+            ids.append(found)
+            parts.append(self.stored.lens.features(vectors))
+        return np.concatenate(ids), np.concatenate(parts)
+
+    def catch_up(self, connection: sa.Connection) -> None:
+        """Take in every label that is stored."""
+        revision = tasks.get(connection, self.task).revision
+        if revision != self.revision:
+            self.learn(training.lessons(connection, self.task), lambda ids: self.look_up(connection, ids))
+            self.revision = revision

@@ -1,0 +1,44 @@
+"""A service's background work."""
+
+import logging
+import threading
+from collections.abc import Callable
+from typing import Self
+
+log = logging.getLogger(__name__)
+
+_SECONDS_AFTER_FAILURE = 5
+
+
+class Worker:
+    """Repeats a step in a thread while the `with` block lasts.
+
+    The step returns whether it found work. If not, the next one comes after a rest, or when `wake` is called.
+    """
+
+    def __init__(self, name: str, step: Callable[[], bool], rest_seconds: float) -> None:
+        self._step, self._rest_seconds = step, rest_seconds
+        self._woken, self._stopping = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._run, name=name)
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stopping.set()
+        self._woken.set()
+        self._thread.join()
+
+    def _run(self) -> None:
+        while not self._stopping.is_set():
+            try:
+                if not self._step():
+                    self._woken.wait(self._rest_seconds)
+                    self._woken.clear()
+            except Exception:
+                log.exception("%s failed, and will be tried again.", self._thread.name)
+                self._stopping.wait(_SECONDS_AFTER_FAILURE)
