@@ -7,11 +7,14 @@ from urllib.parse import quote, unquote, urlsplit
 from huntaway.errors import InvalidInput
 
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*)://(.*)", re.IGNORECASE | re.DOTALL)
-# The last @ ends the password, so any character may stand in it. But host:80/a@b has a port, not a password.
-_CREDENTIALS = re.compile(r"(?![^@/]*:\d+/[^@]*[=/][^@]*@)([^:/?\[]*)(?::(.*))?@(.*)", re.DOTALL)
-_PERCENT_ENCODED = re.compile(r"(?:[\w.~!$&'()*+,;=:-]|%[0-9a-f]{2})*", re.IGNORECASE | re.ASCII)
 # Some cameras take the password in the path or the query.
-_SECRET_PARAMETER = re.compile(r"(pass|pwd|pw|token|key|auth|secret)(\w*)=[^&]*", re.IGNORECASE)
+_SECRET_NAME = r"(?:pass|pw|token|key|auth|secret)\w*="
+_SECRET_PARAMETER = re.compile(rf"({_SECRET_NAME})[^&]*", re.IGNORECASE)
+# The last @ ends the password, so any character may stand in it; unless that @ is itself in such a parameter.
+_CREDENTIALS = re.compile(
+    rf"(?![^@/]*:\d+/[^@]*{_SECRET_NAME})([^:/?\[]*)(?::(.*))?@(.*)", re.IGNORECASE | re.DOTALL
+)
+_PERCENT_ENCODED = re.compile(r"(?:[\w.~!$&'()*+,;=:-]|%[0-9a-f]{2})*", re.IGNORECASE | re.ASCII)
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,7 +49,7 @@ class Address:
     @property
     def name(self) -> str:
         """Says which address this is, and is safe to show."""
-        return self._host_and_port + _SECRET_PARAMETER.sub(r"\1\2=***", self.target).rstrip("/")
+        return self._host_and_port + _SECRET_PARAMETER.sub(r"\1***", self.target).rstrip("/")
 
     @property
     def url_without_login(self) -> str:
@@ -73,7 +76,7 @@ def is_url(text: str) -> bool:
 
 def redacted(text: str) -> str:
     """Text that may be a mistyped URL, without anything that could be its password."""
-    return _SECRET_PARAMETER.sub(r"\1\2=***", re.sub(r":.*@", ":***@", text, flags=re.DOTALL))
+    return _SECRET_PARAMETER.sub(r"\1***", re.sub(r":.*@", ":***@", text, flags=re.DOTALL))
 
 
 def _decoded(text: str) -> str:

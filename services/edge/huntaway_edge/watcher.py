@@ -90,5 +90,7 @@ class Watcher:
         if settings.region:
             return FixedRegion(first, settings.region, zones)
         if settings.cascade:
-            return CascadeObjects(first, Cascade(settings.cascade), zones, settings.min_size, settings.cascade_votes)
+            return CascadeObjects(
+                first, Cascade(settings.cascade), zones, settings.min_size, settings.cascade_votes
+            )
         return MovingObjects(first, zones, settings.min_size)

@@ -40,7 +40,7 @@ class Budget:
         with self._lock:
             self._refill()
             overspent = max(self._spent_on_audits - _AUDIT_PART * self.samples_per_minute, 0)
-            probability = AUDIT_SHARE * 0.5**overspent
+            probability: float = AUDIT_SHARE * 0.5**overspent
             if chance >= probability:
                 return 0
             self._spent += 1

@@ -7,7 +7,8 @@ import numpy as np
 from cv2.typing import MatLike
 
 from huntaway_edge.vision.boxes import Box
-from huntaway_edge.vision.changes import FAINTEST, NEIGHBOURS, compare, likeness
+from huntaway_edge.vision.changes import FAINTEST, NEIGHBOURS, compare
+from huntaway_edge.vision.outlines import is_object
 
 # The background follows slow changes with this time constant, except behind objects.
 _MEMORY_SECONDS = 2.0
@@ -19,15 +20,8 @@ _FULL_SHARE = 0.85
 # Leaves and water change in most frames. A pixel must differ by this many times its usual change.
 _RESTLESS_FACTOR = 4
 _RESTLESS_LEVELS_PER_SECOND = 0.5
-# An object has an outline at least this steep, in levels across three pixels. A pool of light does not.
-_FAINTEST_OUTLINE = 10
-# An outline this much clearer in the background than in the picture belongs to something that has left.
-_GHOST_RATIO = 1.5
-# A patch whose pattern matches the background this well is the background, in other light.
-_SAME_PATTERN = 0.85
-# Less will do for a patch that does not move, even if it has shifted by a few pixels.
+# A patch that does not move is scenery if it matches the background this well, within a few pixels.
 _SAME_SCENERY, _SHIFT = 0.75, 3
-_FEWEST_PIXELS = 9
 _MOST_BLOBS = 100
 
 
@@ -55,7 +49,8 @@ class Background:
 
     def resembles(self, picture: MatLike, box: Box) -> bool:
         """Whether the box shows only scenery: a shadow that has lifted, a chair that was nudged."""
-        box = box.grown(2).within(self.size)
+        # The edge of the frame is left out, as what lies there may have shifted in from outside.
+        box = box.grown(2).pushed_into(Box(0, 0, *self.size).grown(-_SHIFT))
         ground = self._model[box.grown(_SHIFT).within(self.size).slices][..., 0]
         patch = picture[box.slices][..., 0].astype(np.float32)
         return bool(cv2.matchTemplate(ground, patch, cv2.TM_CCOEFF_NORMED).max() >= _SAME_SCENERY)
@@ -80,7 +75,7 @@ class Background:
             cv2.morphologyEx(mask, cv2.MORPH_CLOSE, NEIGHBOURS), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
         )
         largest = sorted(outlines, key=cv2.contourArea, reverse=True)[:_MOST_BLOBS]
-        objects = [outline for outline in largest if _is_object(outline, picture, change.expected)]
+        objects = [outline for outline in largest if is_object(outline, picture, change)]
         cv2.drawContours(self._occupied, objects, -1, 255, cv2.FILLED)
         self._occupied = cv2.dilate(self._occupied, NEIGHBOURS, iterations=3)
 
@@ -99,27 +94,7 @@ class Background:
         stepped = cv2.addWeighted(self._restlessness, 1, rising.astype(np.float32), 2 * step / 255, -step)
         self._restlessness = np.abs(stepped).astype(np.float32, copy=False)
         # A calm pixel has no limit here, as it may differ in colour alone.
-        _, limit = cv2.threshold(cv2.convertScaleAbs(usual, alpha=_RESTLESS_FACTOR), FAINTEST, 0, cv2.THRESH_TOZERO)
+        _, limit = cv2.threshold(
+            cv2.convertScaleAbs(usual, alpha=_RESTLESS_FACTOR), FAINTEST, 0, cv2.THRESH_TOZERO
+        )
         return cv2.compare(cv2.absdiff(grey, cv2.extractChannel(expected, 0)), limit, cv2.CMP_GE)
-
-
-def _is_object(outline: MatLike, picture: MatLike, background: MatLike) -> bool:
-    """Tell a thing from a change of light, and from the ground uncovered by a thing that has left."""
-    box = Box(*cv2.boundingRect(outline))
-    if box.area < _FEWEST_PIXELS:
-        return False
-    around = box.grown(2).within((picture.shape[1], picture.shape[0]))
-    seen, expected = picture[around.slices], background[around.slices]
-    shape = np.zeros((around.height, around.width), np.uint8)
-    cv2.drawContours(shape, [outline], 0, 255, cv2.FILLED, offset=(-around.x, -around.y))
-    rim = cv2.morphologyEx(shape, cv2.MORPH_GRADIENT, NEIGHBOURS)
-
-    def steepness(image: MatLike) -> float:
-        return max(cv2.mean(cv2.morphologyEx(image, cv2.MORPH_GRADIENT, NEIGHBOURS), rim))
-
-    if steepness(expected) > _GHOST_RATIO * steepness(seen):
-        return False
-    if steepness(cv2.absdiff(seen, expected)) < _FAINTEST_OUTLINE:
-        return False
-    inside = shape > 0
-    return likeness(seen[..., 0][inside], expected[..., 0][inside]) < _SAME_PATTERN

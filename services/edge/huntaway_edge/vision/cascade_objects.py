@@ -61,7 +61,9 @@ class _Object(Track):
 
 
 class CascadeObjects:
-    def __init__(self, first: Frame, cascade: Cascade, zones: Zones, smallest: int, chance_votes: int) -> None:
+    def __init__(
+        self, first: Frame, cascade: Cascade, zones: Zones, smallest: int, chance_votes: int
+    ) -> None:
         self._chance_votes = chance_votes
         self._cascade = cascade
         self._zones = zones

@@ -28,6 +28,7 @@ _SPECK = np.ones((2, 2), np.uint8)
 class Change:
     expected: MatLike  # the earlier picture, in the light of the new one
     mask: MatLike  # 255 where the new one differs from that
+    noise: float  # the median difference, in the noisiest channel
 
     @property
     def share(self) -> float:
@@ -52,7 +53,7 @@ def compare(earlier: MatLike, picture: MatLike, occupied: MatLike | None = None)
     highest = cv2.transform(cv2.dilate(expected, NEIGHBOURS), np.column_stack([_BRIGHTER, slack]))
     mask = cv2.bitwise_not(cv2.inRange(picture, lowest, highest))
     # Eroding and dilating about opposite corners leaves what survives where it was.
-    return Change(expected, cv2.dilate(cv2.erode(mask, _SPECK), _SPECK, anchor=(0, 0)))
+    return Change(expected, cv2.dilate(cv2.erode(mask, _SPECK), _SPECK, anchor=(0, 0)), float(noise.max()))
 
 
 def _tone_curves(before: NDArray[np.int32], after: NDArray[np.int32]) -> NDArray[np.float64]:
@@ -74,7 +75,7 @@ def _tone_curves(before: NDArray[np.int32], after: NDArray[np.int32]) -> NDArray
     every_level = np.arange(256)
     chosen = [trusted & (channels == channel) for channel in range(3)]
     every_gain = np.array([np.interp(every_level, levels[each], gains[each]) for each in chosen])
-    return np.clip(((every_level + _PEDESTAL) * every_gain - _PEDESTAL).T, 0, 255, order="C")
+    return np.ascontiguousarray(((every_level + _PEDESTAL) * every_gain - _PEDESTAL).T.clip(0, 255))
 
 
 def likeness(first: MatLike, second: MatLike) -> float:

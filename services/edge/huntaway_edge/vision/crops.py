@@ -87,7 +87,9 @@ def _appraise(frame: Frame, box: Box) -> tuple[Flaw | None, float]:
         flaw = "dark"
     elif edge_width > _WIDEST_SHARP_EDGE:
         flaw = "blurred"
-    return flaw, box.side / math.sqrt(max(edge_width, 2)) * (1 if frame.holds(box) else 0.4) * (0.1 if flaw else 1)
+    return flaw, box.side / math.sqrt(max(edge_width, 2)) * (1 if frame.holds(box) else 0.4) * (
+        0.1 if flaw else 1
+    )
 
 
 def _quantile(image: MatLike, share: float) -> int:

@@ -29,8 +29,8 @@ class Parking:
 
 
 class MovingObject(Track):
-    def __init__(self, frame: Frame, box: Box, elapsed: float, entered: bool) -> None:
-        """`elapsed` is the time since the frame before. `entered` says that it came in over an edge."""
+    def __init__(self, frame: Frame, box: Box, elapsed: float) -> None:
+        """`elapsed` is the time since the frame before."""
         super().__init__(frame, box)
         self.velocity = (0.0, 0.0)
         self.seconds_seen = 0.0
@@ -38,7 +38,7 @@ class MovingObject(Track):
         self.resting_box, self.resting_since = box, frame.seconds
         self.studied = frame.seconds - elapsed  # when it was last compared with the scenery
         self.parking: Parking | None = None
-        self._entered = entered
+        self._entered = _is_entering(frame, box)
         self._home = box
         self._travelled = False
         self.follow(frame, box, elapsed)
@@ -73,7 +73,7 @@ class MovingObject(Track):
 
     @property
     def stirring(self) -> bool:
-        """It came from nowhere and has gone nowhere: perhaps one limb of something that was there all along."""
+        """It came from nowhere and has gone nowhere: perhaps part of something that was there all along."""
         return not self._entered and not self._travelled
 
     def owns(self, piece: Box, main: Box, expected: Box) -> bool:
@@ -84,7 +84,7 @@ class MovingObject(Track):
         return self.stirring or piece.gap(main) < (main.side / 3 if minor else min(piece.side, main.side) / 6)
 
     def gathers(self, younger: "MovingObject") -> bool:
-        """Take the other in, if both are slivers of one thing that was there all along and has stirred."""
+        """Take the other in, if both are slivers of something that was there all along."""
         if younger.confirmed or younger._entered or not self.stirring or self.parking:
             return False
         if younger.box.gap(self.box) > _SLIVER_GAP * max(self.box.side, younger.box.side):
@@ -96,3 +96,10 @@ class MovingObject(Track):
     def lost(self, frame: Frame) -> bool:
         patience = LOST_SECONDS if self.confirmed else _PROOF_SECONDS
         return frame.seconds - self.end > patience or frame.seconds - self.last_clear > HIDDEN_SECONDS
+
+
+def _is_entering(frame: Frame, box: Box) -> bool:
+    """What comes in over an edge is at first a strip along it. A sliver that reaches the edge is not."""
+    width, height = frame.size
+    sideways = min(box.x, width - box.right) < frame.cell and box.width < 1.5 * box.height
+    return sideways or (min(box.y, height - box.bottom) < frame.cell and box.height < 1.5 * box.width)

@@ -27,7 +27,7 @@ class MovingObjects:
         self._smallest = smallest
         self._background = Background(first.small, zones.unmasked(first.small_size))
         self._objects: list[MovingObject] = []
-        self._began = self._seconds = first.seconds
+        self._seconds = first.seconds
 
     def update(self, frame: Frame) -> Sequence[Track]:
         elapsed, self._seconds = frame.seconds - self._seconds, frame.seconds
@@ -71,11 +71,10 @@ class MovingObjects:
                 if not parked:
                     return
                 self._objects.remove(parked.pop(0))
-            entered = not frame.holds(blob) and frame.seconds - self._began > _STUDY_SECONDS
-            self._objects.append(MovingObject(frame, blob, elapsed, entered))
+            self._objects.append(MovingObject(frame, blob, elapsed))
 
     def _sift(self, frame: Frame) -> None:
-        """Confirm what has proved to be an object, and drop what has proved not to be. The largest go first."""
+        """Confirm what has proved to be an object, and drop what has proved not to be."""
         in_view = [each for each in self._objects if each.last_clear == frame.seconds and not each.parking]
         for each in sorted(in_view, key=lambda each: -each.box.area):
             if any(older.gathers(each) for older in self._objects[: self._objects.index(each)]):
@@ -88,7 +87,11 @@ class MovingObjects:
             each.studied = frame.seconds
             still = frame.seconds - each.resting_since >= _STUDY_SECONDS / 2
             place = self._place(frame, each.box, 0)
-            if still and not (each.confirmed and each.stirring) and self._background.resembles(frame.small, place):
+            if (
+                still
+                and not (each.confirmed and each.stirring)
+                and self._background.resembles(frame.small, place)
+            ):
                 self._background.replace(place, frame.small[place.slices])
                 self._objects.remove(each)
             elif not each.confirmed and not any(_is_limb(each, other) for other in self._objects):
@@ -119,7 +122,10 @@ class MovingObjects:
             if likeness(look, parking.look) >= _SAME_LOOK:
                 if frame.seconds - parking.looked >= _PARKING_SECONDS:
                     # The light will be different by evening.
-                    parking.look, parking.looked = cv2.addWeighted(parking.look, 0.8, look, 0.2, 0), frame.seconds
+                    parking.look, parking.looked = (
+                        cv2.addWeighted(parking.look, 0.8, look, 0.2, 0),
+                        frame.seconds,
+                    )
             elif not any((box & each.box).area for box in passing):
                 # With its ground restored, all of it stands out again, and not only the part that moved.
                 self._background.replace(parking.place, parking.ground)
@@ -130,7 +136,7 @@ class MovingObjects:
 def _hide_the_covered(
     frame: Frame, expected: Mapping[MovingObject, Box], paired: Mapping[MovingObject, Box]
 ) -> set[MovingObject]:
-    """An object without a blob may be within another's. Returns those whose blob is plainly not theirs alone."""
+    """An object without a blob may be within another's. Returns those that plainly share theirs."""
     crowded = set()
     for each, place in expected.items():
         if each in paired or not each.confirmed:

@@ -22,7 +22,9 @@ def joined(blobs: Sequence[Box]) -> list[Box]:
     return wholes
 
 
-def pair(expected: Mapping[MovingObject, Box], blobs: Sequence[Box], elapsed: float) -> dict[MovingObject, Box]:
+def pair(
+    expected: Mapping[MovingObject, Box], blobs: Sequence[Box], elapsed: float
+) -> dict[MovingObject, Box]:
     """Give each object at most one blob, the best fits first."""
     fits = []
     for each, place in expected.items():
@@ -31,7 +33,9 @@ def pair(expected: Mapping[MovingObject, Box], blobs: Sequence[Box], elapsed: fl
         for blob in blobs:
             if not place.gap(blob) and (overlap := place.overlap(blob)):
                 fits.append((overlap * (2 if each.confirmed else 1), each, blob))
-            elif (distance := math.dist(place.centre, blob.centre)) < reach and 0.5 < blob.side / max(place.side, 1) < 2:
+            elif (distance := math.dist(place.centre, blob.centre)) < reach and 0.5 < blob.side / max(
+                place.side, 1
+            ) < 2:
                 fits.append((-distance, each, blob))
     paired: dict[MovingObject, Box] = {}
     for _, each, blob in sorted(fits, key=lambda fit: -fit[0]):

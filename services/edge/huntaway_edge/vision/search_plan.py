@@ -25,6 +25,8 @@ _SAVED_SECONDS = 4
 # One search covers at most a square of this side, so that it never holds a camera up for long.
 _TILE_SIDE = 320
 _PAUSE_SECONDS = 0.18
+# What was there from the start is searched too: after all changes, and only out of savings.
+_UNCHANGED = 2.0**100
 
 
 @dataclass
@@ -44,9 +46,10 @@ class SearchPlan:
         self._next_look = first.seconds
         count = min(first.size[0] // window[0], first.size[1] // window[1]).bit_length()
         numbers = [number for number in range(count) if max(window) * 2 ** (number + 1) > smallest]
-        everywhere = np.where(self._admitted, first.seconds, np.inf).astype(np.float32)
+        everywhere = np.where(self._admitted, _UNCHANGED, np.inf).astype(np.float32)
         self._octaves = [
-            _Octave(number, _PIXELS_PER_SECOND / 2**rank, everywhere.copy()) for rank, number in enumerate(numbers)
+            _Octave(number, _PIXELS_PER_SECOND / 2**rank, everywhere.copy())
+            for rank, number in enumerate(numbers)
         ]
 
     def searches(self, frame: Frame, followed: list[Box]) -> Iterator[tuple[int, Box]]:
@@ -80,7 +83,8 @@ class SearchPlan:
     def _longest_waiting(self, frame: Frame, octave: _Octave) -> Box | None:
         """Take the oldest unsearched change off the map, with those near it."""
         y, x = divmod(int(octave.changed_at.argmin()), octave.changed_at.shape[1])
-        if np.isinf(octave.changed_at[y, x]):
+        oldest = octave.changed_at[y, x]
+        if np.isinf(oldest) or (oldest == _UNCHANGED and frame.seconds - octave.due < _SAVED_SECONDS / 2):
             return None
         scale = self._cell / 2**octave.number
         side = int(_TILE_SIDE / scale)
@@ -88,7 +92,9 @@ class SearchPlan:
         # An object that has moved lies within about a window of some change.
         margin = max(self._window)
         reach = min(max(round(2 * margin / scale), 1), side)
-        waiting = np.isfinite(octave.changed_at[tile.slices]).view(np.uint8)
+        waiting = (octave.changed_at[tile.slices] < (np.inf if oldest == _UNCHANGED else _UNCHANGED)).view(
+            np.uint8
+        )
         groups = cv2.dilate(waiting, np.ones((reach, reach), np.uint8))
         cv2.floodFill(groups, None, (x - tile.x, y - tile.y), 2)
         place = Box(*cv2.boundingRect((groups == 2) * waiting)).moved(tile.x, tile.y)

@@ -1,0 +1,174 @@
+"""What people type, right and wrong."""
+
+import json
+import os
+import subprocess
+import sys
+from datetime import UTC, datetime
+
+import pytest
+
+from huntaway.errors import HuntawayError, InvalidInput
+from huntaway_edge import settings
+from huntaway_edge.addresses import Address
+from huntaway_edge.checks import check_inputs
+from huntaway_edge.sources.catalogue import open_sources
+from tests.edge.scenes import texture
+from tests.support import huntaway, one_line_error
+
+CONFIG = """\
+name = "barn"
+metrics = 9108
+
+[[sources]]
+name = "Tor süd"
+input = "rtsp://admin@10.0.0.5/main"
+password = "100%25 sure"
+task = "gate"
+region = [[0.2, 0.2], [0.6, 0.9]]
+
+[[sources]]
+input = "inbox"
+"""
+
+
+def test_a_dry_run_prints_sightings_stores_nothing_and_imports_no_server_library(clip, tmp_path):
+    command = [sys.executable, "-X", "importtime", "-m", "huntaway_cli", "edge", "--dry-run", f"yard={clip}"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    first, *others = map(json.loads, result.stdout.splitlines())
+    assert len(others) == 2
+    assert datetime.fromisoformat(first.pop("time")).tzinfo == UTC
+    assert 1 <= first.pop("start") < 1.5 < 2.5 < first.pop("end") <= 3
+    assert first.pop("box").keys() == {"x", "y", "width", "height"}
+    assert first.pop("id") not in {each["id"] for each in others}
+    assert first == {
+        "task": "default",
+        "source": "yard",
+        "class_id": 0,
+        "label": None,
+        "confidence": 0,
+        "release": 0,
+    }
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert "cv2" in imported and not imported & {"tensorflow", "keras", "sqlalchemy", "scipy", "fastapi"}
+    assert not (tmp_path / "home").exists()
+
+
+def test_a_dry_run_of_a_folder_ends_and_passes_over_what_it_cannot_decode(inbox):
+    inbox.drop("nut", 2)
+    (inbox.path / "deep").mkdir()
+    next(inbox.path.glob("*.png")).rename(inbox.path / "deep" / os.fsdecode(b"caf\xe9.PNG"))
+    (inbox.path / "broken.jpg").write_text("not a picture")
+    (inbox.path / "notes.txt").write_text("not meant to be one")
+    result = huntaway("edge", "--dry-run", inbox.path)
+    lines = [json.loads(line) for line in result.stdout.splitlines()]
+    assert (result.returncode, [each["box"] for each in lines]) == (0, [None, None])
+    assert lines[1]["path"] == f"{inbox.path}/deep/caf\ufffd.PNG"
+    assert "broken.jpg" in result.stderr and len(result.stderr.splitlines()) == 1
+
+
+def test_without_a_server_the_edge_says_so(clip):
+    assert "No server has run" in one_line_error(huntaway("edge", clip))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("empty.mp4", b""),
+        ("notes.txt", b"words\n" * 2000),
+        ("noise.mp4", texture((99, 99), 0, grain=1).tobytes()),
+    ],
+    ids=["empty", "text", "noise"],
+)
+def test_a_file_that_is_not_a_video_is_refused(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(InvalidInput, match=f"{name} is not a video"):
+        check_inputs([str(tmp_path / name)], None)
+
+
+@pytest.mark.parametrize(
+    ("sources", "cascade", "problem"),
+    [
+        (["missing.mp4"], None, "no file or folder missing.mp4"),
+        (["simulated"], "frontalfase", "no cascade 'frontalfase'.*frontalface_default"),
+        (["ftp://admin:hunter2@camera/"], None, "must start with"),
+        (["rtsp:/admin:hunter2@camera/"], None, "no file or folder"),
+        (["rtsp://admin:hunter2/camera"], None, "no valid host"),
+        (["a=simulated", "a=/dev/video0"], None, "Two sources are named 'a'"),
+        (["."], "eye", "classified whole"),
+        ([], None, "Name a camera"),
+    ],
+)
+def test_bad_input_is_one_line_without_the_password(sources, cascade, problem):
+    with pytest.raises(HuntawayError, match=problem) as raised:
+        check_inputs(sources, cascade)
+    assert "hunter2" not in str(raised.value) and "\n" not in str(raised.value)
+
+
+def test_cameras_need_not_be_there_and_get_distinct_names():
+    given = ["rtsp://a:b@camera/x", "rtsp://c:d@camera/x", "0", "simulated"]
+    sources = open_sources(settings.load(None, given, {}, {}).sources)
+    assert [each.name for each in sources] == ["camera/x", "camera/x (2)", "video0", "simulated"]
+    assert [each.task for each in sources] == ["default"] * 3 + ["simulated"]
+
+
+@pytest.mark.parametrize(
+    ("url", "password", "name"),
+    [
+        ("rtsp://admin:!@#$%^&*:/?@cam:554/a?b=1", "!@#$%^&*:/?", "cam:554/a?b=1"),
+        ("RTSP://admin:p%40ss@[::1]:8554/", "p@ss", "[::1]:8554"),
+        ("rtsp://admin:50%off@cam", "50%off", "cam"),
+        ("rtsp://admin:123/45@cam/live", "123/45", "cam/live"),
+        ("rtsp://admin:12/a=b@cam/live", "12/a=b", "cam/live"),
+        ("rtsp://me@home.org:pw@cam/live", "pw", "cam/live"),
+        (
+            "http://cam/snap?user=admin&password=p@ss&channel=2",
+            "",
+            "cam/snap?user=admin&password=***&channel=2",
+        ),
+        ("http://cam:81/snap?pwd=p@ss", "", "cam:81/snap?pwd=***"),
+    ],
+)
+def test_an_address_keeps_its_password_out_of_its_name(url, password, name):
+    address = Address.parse(url, ("rtsp", "http"))
+    assert (address.password, address.name) == (password, name)
+    assert Address.parse(address.url_with_login, ("rtsp", "http")) == address
+
+
+@pytest.mark.parametrize(
+    "saved", [CONFIG.encode(), CONFIG.replace("\n", "\r\n").encode("utf-8-sig")], ids=["plain", "windows"]
+)
+def test_a_config_file_and_flags_combine(tmp_path, saved):
+    (tmp_path / "inbox").mkdir()
+    (tmp_path / "edge.toml").write_bytes(saved)
+    chosen = settings.load(
+        tmp_path / "edge.toml", ["simulated"], {"metrics": 9200, "name": None}, {"task": "parts"}
+    )
+    assert (chosen.name, chosen.metrics) == ("barn", 9200)
+    gate, inbox, belt = open_sources(chosen.sources)
+    assert [(each.name, each.task) for each in (gate, inbox, belt)] == [
+        ("Tor süd", "gate"),
+        ("inbox", "parts"),
+        ("simulated", "parts"),
+    ]
+    assert gate.pictures.location == "rtsp://admin:100%2525%20sure@10.0.0.5/main"
+    assert "sure" not in repr(gate)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "problem"),
+    [
+        ("metrics", "metric", "unknown key 'metric'.*metrics"),
+        ('input = "inbox"', 'Input = "inbox"', r"unknown key 'sources\[2\].Input'"),
+        ("0.6, 0.9", "640, 480", r"sources\[1\].region.*less than or equal to 1"),
+        ("0.6, 0.9", "0.2, 0.9", "enclose nothing"),
+        ('task = "gate"', 'cascade = "eye"', "cannot be combined"),
+        ('"100%25 sure"', "sure", "not valid TOML.*line 7"),
+        ('"100%25 sure"', '["sure"]', "password.*valid string"),
+    ],
+)
+def test_a_mistake_in_a_config_file_is_named(tmp_path, right, wrong, problem):
+    (tmp_path / "edge.toml").write_text(CONFIG.replace(right, wrong), "utf-8")
+    with pytest.raises(InvalidInput, match=problem) as raised:
+        settings.load(tmp_path / "edge.toml", [], {}, {})
+    assert "sure" not in str(raised.value)

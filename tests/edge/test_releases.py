@@ -1,0 +1,133 @@
+"""A real backbone and student, arriving over real gRPC."""
+
+import dataclasses
+import json
+
+import cv2
+import numpy as np
+import pytest
+
+from huntaway.learning.student import Student
+from huntaway.store.fleet import sightings
+from huntaway.store.samples import samples
+from huntaway.v1 import common_pb2
+from tests.edge import rigs
+from tests.edge.rigs import Edge
+from tests.edge.scenes import texture
+from tests.support import eventually, huntaway
+
+
+def publish(releases, number, trained, **changes):
+    releases.publish(number, **vars(dataclasses.replace(trained, **changes)))
+
+
+def classify(edge, inbox, kind):
+    before = len(edge.sightings)
+    inbox.drop(kind)
+    eventually(lambda: len(edge.sightings) > before)
+    return edge.sightings[-1]["release"], edge.sightings[-1]["label"]
+
+
+def other_head(head):
+    """The same student, in a file with another hash."""
+    student = Student.from_bytes(head)
+    return dataclasses.replace(student, class_ids=student.class_ids.astype(np.int32)).to_bytes()
+
+
+@pytest.fixture
+def edge(inbox, releases):
+    with Edge(inbox.path, "--join", rigs.join_string(trainer_port=releases.port)) as running:
+        yield running
+
+
+def test_releases_are_swapped_in_and_only_changed_files_are_fetched(edge, inbox, releases, trained, tmp_path):
+    assert classify(edge, inbox, "gear") == (0, None)
+    publish(releases, 1, trained)
+    eventually(lambda: edge.metric("release") == 1)
+    assert classify(edge, inbox, "gear") == (1, "gear")
+
+    releases.fetches.clear()
+    head = other_head(trained.head)
+    publish(releases, 2, trained, head=head)
+    eventually(lambda: edge.metric("release") == 2)
+    assert classify(edge, inbox, "bolt") == (2, "bolt")
+    assert releases.fetches == [(releases.add(head).sha256, 0)]
+    eventually(lambda: len(list(tmp_path.glob("home/edges/*/releases/*/*"))) == 3)
+
+    releases.withdraw()
+    eventually(lambda: edge.metric("release") == 0)
+
+
+def test_a_broken_download_is_resumed(edge, releases, trained):
+    releases.break_after_chunks = 5
+    publish(releases, 1, trained)
+    eventually(lambda: edge.metric("release") == 1)
+    backbone = releases.add(trained.backbone).sha256
+    assert [offset for name, offset in releases.fetches if name == backbone] == [0, 5 * releases.CHUNK]
+
+
+def test_a_corrupt_release_never_replaces_a_good_one(edge, inbox, releases, trained):
+    publish(releases, 1, trained)
+    eventually(lambda: edge.metric("release") == 1)
+    student = Student.from_bytes(trained.head)
+    not_numbers = {name: value * np.nan for name, value in vars(student).items() if value.dtype.kind == "f"}
+    corruptions = [
+        {"head": b"not a head"},
+        {"head": trained.head[:-100]},
+        {"head": dataclasses.replace(student, **not_numbers).to_bytes()},
+        {"backbone": trained.backbone[:5000]},
+        {"classes": trained.classes[:1]},
+    ]
+    for count, corruption in enumerate(corruptions, 1):
+        publish(releases, 1 + count, trained, **corruption)
+        eventually(lambda count=count: edge.metric("releases_refused_total") == count)
+    assert classify(edge, inbox, "gear") == (1, "gear")
+
+    head = other_head(trained.head)
+    releases.files[releases.add(head).sha256] = bytes(len(head))
+    publish(releases, 9, trained, head=head)
+    eventually(lambda: "does not match its hash" in edge.log)
+    assert classify(edge, inbox, "gear") == (1, "gear")
+    releases.files[releases.add(head).sha256] = head
+    eventually(lambda: edge.metric("release") == 9)
+    assert "Traceback" not in edge.log
+
+
+def test_the_last_release_serves_offline_and_is_fetched_again_if_it_rots(
+    edge, inbox, releases, trained, tmp_path
+):
+    publish(releases, 1, trained)
+    (current,) = eventually(lambda: list(tmp_path.glob("home/edges/*/releases/*/current")))
+    edge.stop()
+    with Edge(inbox.path, "--join", rigs.join_string()) as offline:
+        assert classify(offline, inbox, "bolt") == (1, "bolt")
+    assert json.loads(huntaway("edge", "--dry-run", inbox.path).stdout)["label"] == "bolt"
+
+    current.with_name(releases.add(trained.head).sha256).write_bytes(bytes(len(trained.head)))
+    with Edge(inbox.path, "--join", rigs.join_string(trainer_port=releases.port)) as online:
+        assert classify(online, inbox, "gear") == (1, "gear")
+    assert "cannot be used" in online.log
+
+
+def test_the_sure_stay_the_ignored_are_counted_and_the_strange_are_unknown_and_forwarded(
+    inbox, releases, trained, selector, store
+):
+    publish(releases, 1, trained)
+    inbox.drop("gear", 100)
+    inbox.drop("bracket", 100)
+    cv2.imwrite(str(inbox.path / "strange.png"), texture((100, 100), 0, (30, 200, 250), contrast=60, grain=5))
+    with Edge(inbox.path, "--join", rigs.join_string(selector.start().port, releases.port)) as edge:
+        eventually(lambda: edge.metric("frames_total") == 201 and not edge.metric("spool_records"))
+        ignored = edge.metric("ignored_total")
+        edge.stop()
+    (strange,) = (each for each in edge.sightings if each["path"].endswith("strange.png"))
+    assert (strange["label"], strange["class_id"], strange["release"]) == ("unknown", 0, 1)
+    assert ignored > 85 and len(edge.sightings) == 201 - ignored
+    with store.database.reading() as connection:
+        forwarded = connection.execute(samples.select()).all()
+        stored = {row.id for row in connection.execute(sightings.select())}
+    assert stored == {each["id"] for each in edge.sightings}
+    assert len(forwarded) < 70 and strange["id"] in {row.sighting_id for row in forwarded}
+    audits = [row for row in forwarded if row.reason == common_pb2.REASON_AUDIT]
+    assert {row.audit_probability for row in audits} == {0.05}
+    assert {row.sighting_id in stored for row in audits} == {True, False}
