@@ -4,6 +4,8 @@ import argparse
 import json
 from typing import Any
 
+_FIELDS = ("server", "task", "samples", "labels", "corrections", "release")
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--task", default="", help="the task (default: the oldest that has samples)")
@@ -23,20 +25,17 @@ def run(arguments: argparse.Namespace) -> None:
             always_print_fields_with_no_presence=True,
             unquote_int64_if_possible=True,
         )
-    status["release"] = status["release"] or None
+    status |= {"server": client.address, "release": status["release"] or None}
     if arguments.json:
-        print(json.dumps({name: status[name] for name in (*_COUNTS, "edges")}))
+        print(json.dumps({name: status[name] for name in (*_FIELDS, "edges")}))
         return
-    for name in _COUNTS:
+    for name in _FIELDS:
         print(f"{name:<12} {'none yet' if status[name] is None else status[name]}")
     for edge in status["edges"]:
         state = "alive" if edge["alive"] else f"silent since {edge['seen'][:19]}Z"
         print(f"{'edge':<12} {edge['name']}: {state}, backlog {edge['backlog']}")
         for source in edge["sources"]:
             print(f"{'  source':<12} {source['name']}: {_state(source) if edge['alive'] else 'unknown'}")
-
-
-_COUNTS = ("task", "samples", "labels", "corrections", "release")
 
 
 def _state(source: dict[str, Any]) -> str:

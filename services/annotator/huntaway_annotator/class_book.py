@@ -17,6 +17,8 @@ MAX_CLASSES = 5_000
 def tidy(name: str) -> str:
     """The name as it is stored."""
     name = check_text("class's name", " ".join(unicodedata.normalize("NFC", name).split()))
+    if any(unicodedata.category(character) == "Cc" for character in name):
+        raise InvalidInput(f"The class name {name!r} has a control character. Remove it.")
     if len(file_names.escape(name).encode()) > file_names.MAX_BYTES:
         raise InvalidInput(f"The class name {name!r} is too long for a folder. Shorten it.")
     return name

@@ -51,7 +51,7 @@ class Client:
     def __init__(self, address: str, token: str, task: str = "", person: str = "") -> None:
         self.task = task_name(task)
         self._person = person
-        self._address = address
+        self.address = address
         self._channel = connect(address, token)
         self._review = review_pb2_grpc.ReviewServiceStub(self._channel)
         self._classifier = classifier_pb2_grpc.ClassifierServiceStub(self._channel)
@@ -315,7 +315,7 @@ class Client:
         request = exports_pb2.ExportImagesRequest(
             task=self.task, labelled_only=labelled_only, originals=originals
         )
-        with folders.staging(Path(folder)) as scratch, translated_errors(self._address):
+        with folders.staging(Path(folder)) as scratch, translated_errors(self.address):
             files = folders.write_files(scratch, self._exports.ExportImages(request))
             Path(folder).mkdir(exist_ok=True)
             for written in list(scratch.iterdir()):
@@ -327,7 +327,7 @@ class Client:
         request = exports_pb2.ExportTableRequest(
             task=self.task, table=exports_pb2.Table.Value(f"TABLE_{table.upper()}")
         )
-        with folders.staging(Path(path)) as scratch, translated_errors(self._address):
+        with folders.staging(Path(path)) as scratch, translated_errors(self.address):
             with (scratch / table).open("wb") as file:
                 file.writelines(part.chunk for part in self._exports.ExportTable(request))
             (scratch / table).rename(path)
@@ -340,14 +340,14 @@ class Client:
         request = exports_pb2.ExportModelRequest(
             task=self.task, format=_MODEL_FORMATS[suffix], release=release
         )
-        with folders.staging(Path(path)) as scratch, translated_errors(self._address):
+        with folders.staging(Path(path)) as scratch, translated_errors(self.address):
             folders.write_files(scratch, self._exports.ExportModel(request))
             (scratch / folders.CLASSES_FILE).replace(names)
             (scratch / f"model{suffix}").rename(path)
         return names
 
     def _call(self, method: Callable[[Request], Response], request: Request) -> Response:
-        with translated_errors(self._address):
+        with translated_errors(self.address):
             return method(request)
 
 

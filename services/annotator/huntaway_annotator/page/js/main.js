@@ -44,8 +44,9 @@ async function route(session) {
   if (!signal.aborted) main.ariaBusy = "false";
 }
 
-addEventListener("unhandledrejection", ({ reason }) => {
-  if (reason.name !== "AbortError") notify(reason.message, { problem: true });
+addEventListener("unhandledrejection", (event) => {
+  if (event.reason.name === "AbortError") event.preventDefault();
+  else notify(event.reason.message, { problem: true });
 });
 
 const { tasks, suggested } = await insist("ListTasks");

@@ -12,10 +12,8 @@ const HINTS = [
   ["←↑↓→", "move"],
   ["Shift", "extend"],
   [`${MODIFIER} A`, "select group"],
-  ["a–z", "find or add a class"],
-  ["Space", "enlarge"],
+  ["a–z", "type a class"],
   ["Esc", "deselect"],
-  [`${MODIFIER} Z`, "undo"],
 ];
 
 /**
@@ -87,9 +85,10 @@ export class Board {
 
   /** Adds the view's own buttons, each as [text, key, function], to those that need a selection. */
   setTools(...tools) {
-    const every = [...tools, ["Enlarge", "", () => this.enlarge()]];
-    const tool = ([text, key, act]) => button([text, key && h("kbd", {}, key)], act, { "data-needs-tiles": true });
-    fill(this.tools, every.map(tool), button("Undo", () => this.actions.undo(), { class: "undo" }));
+    const every = [...tools, ["Enlarge", "Space", () => this.enlarge()]];
+    const tool = ([text, key, act]) => button([text, h("kbd", {}, key)], act, { "data-needs-tiles": true });
+    const undo = button(["Undo", h("kbd", {}, `${MODIFIER} Z`)], () => this.actions.undo(), { class: "undo" });
+    fill(this.tools, every.map(tool), undo);
   }
 
   refresh() {

@@ -24,7 +24,8 @@ export class Picker {
 
   /** Offers the classes that are likeliest for these items first. */
   offer(items) {
-    const { answers } = this.session;
+    // Oldest first, so that adding a class changes no other's key.
+    const answers = this.session.answers.sort((a, b) => a.id - b.id);
     const ranked = rank(answers, items);
     const shown = ranked.slice(0, DIGITS.length).map((each, place) => ({ ...each, key: keyOf(each, place, answers) }));
     const builtIn = BUILT_IN.map((each) => ({ ...each, id: this.session.builtIn(each.kind)?.id }));
@@ -34,7 +35,7 @@ export class Picker {
       const content = [picture, h("span", {}, name), h("kbd", {}, key)];
       return button(content, () => this.choose(id), { class: "chip", title, disabled, "aria-keyshortcuts": key });
     };
-    fill(this.#chips, shown.map((each) => chip(each, this.session.examples(each.id, { loading: "lazy" })[0])));
+    fill(this.#chips, shown.map((each) => chip(each, this.session.examples(each.id, { title: false })[0])));
     fill(this.builtIns, builtIn.map((each) => chip(each)));
     const prompt = answers.length ? `Class for ${count(items.length, "tile")}…` : "Type a name for these…";
     this.typeAhead.offer(ranked, disabled ? undefined : prompt);
@@ -64,5 +65,5 @@ function rank(classes, items) {
 /** With few classes each keeps its key, for fingers to learn. With many, the keys go to the likeliest. */
 function keyOf(chosen, place, classes) {
   if (classes.every(({ name }) => DIGITS.includes(name))) return chosen.name;
-  return DIGITS[classes.length > DIGITS.length ? place : classes.filter(({ id }) => id < chosen.id).length];
+  return DIGITS[classes.length > DIGITS.length ? place : classes.indexOf(chosen)];
 }

@@ -38,7 +38,7 @@ export class TypeAhead {
   offer(classes, prompt) {
     this.#classes = classes;
     this.input.disabled = !prompt;
-    this.input.placeholder = prompt ?? "Select tiles to change";
+    this.input.placeholder = prompt ?? "Select tiles first";
   }
 
   #search() {
@@ -60,7 +60,7 @@ export class TypeAhead {
         "div",
         { id: `match-${index}`, role: "option", "aria-selected": `${index === this.#active}`, onclick: () => this.#pick(each) },
         h("span", {}, each.id ? each.name : `Add the class “${each.name}”`),
-        this.session.examples(each.id),
+        this.session.examples(each.id, { title: false }),
       );
     const open = this.#options.length > 0;
     fill(this.list, this.#options.map(option)).hidden = !open;

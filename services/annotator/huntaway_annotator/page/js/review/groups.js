@@ -2,7 +2,7 @@
 
 const SMALLEST_TILE = 60;
 const LARGEST_TILE = 200;
-const TILE_STEP = 4;
+const TILE_STEP = 2;
 
 /** Audit samples first, then one group for each pre-label or set of look-alikes. The doubtful come first. */
 export function groupTiles(tiles, offered) {

@@ -13,6 +13,8 @@ import { SKIP, Work } from "./work.js";
 const POLL_MS = 1500;
 // Beyond this many groups, their headings shrink to leave room for the tiles.
 const FEW_GROUPS = 10;
+const NAME = "There is no model yet. Type what the selected tiles show, and press Enter. Confirm when you have named some.";
+const CORRECT = "Each group is under the model's answer. Select the tiles that it got wrong, give them their class, and confirm.";
 
 export async function show({ root, session, signal }) {
   const review = new Review(session, signal);
@@ -23,6 +25,7 @@ export async function show({ root, session, signal }) {
 class Review {
   #queue = Promise.resolve();
   #loading = true;
+  #awaitingClass = new Set();
 
   constructor(session, signal) {
     this.session = session;
@@ -32,7 +35,7 @@ class Review {
     const confirm = () => this.#unlessLoading(() => this.#confirm());
     const actions = {
       assign: (tiles, classId) => this.#choose(tiles, classId),
-      undo: () => this.#unlessLoading(() => this.#undo()),
+      undo: () => this.#loading || this.inTurn(() => this.#undo()),
       canUndo: () => this.work.canUndo,
       classOf: (tile) => this.work.label(tile) ?? this.work.offered(tile),
       keys: { Enter: confirm, Backspace: skip, Delete: skip },
@@ -40,7 +43,8 @@ class Review {
     this.board = new Board(session, actions, signal);
     this.board.dock.hidden = true;
     this.board.setTools(["Skip", "⌫", skip]);
-    this.confirmButton = button("", confirm, { class: "primary" });
+    // The second half of a double click must not confirm the next batch.
+    this.confirmButton = button("", ({ detail }) => detail < 2 && confirm(), { class: "primary" });
     fill(this.board.main, this.confirmButton);
     this.seen = new Seen(this.board.stage);
     addEventListener("resize", () => fit(this.board.stage), { signal });
@@ -57,14 +61,11 @@ class Review {
   }
 
   async load() {
-    const { board, work, session } = this;
     this.#loading = true;
-    board.element.ariaBusy = "true";
-    await work.sync();
-    const { tiles } = work.batch;
-    if (tiles.length) this.#showBatch(tiles);
-    else this.#showWaiting(await session.readStatus());
-    board.element.ariaBusy = "false";
+    this.board.element.ariaBusy = "true";
+    await this.work.sync();
+    await this.#show();
+    this.board.element.ariaBusy = "false";
     this.#loading = false;
   }
 
@@ -74,26 +75,34 @@ class Review {
     if (!this.#loading) this.inTurn(() => id === this.work.batch.id && step());
   }
 
-  #showWaiting(status) {
-    const { board, work } = this;
-    const message = waiting(status);
+  async #show() {
+    const { board, work, session } = this;
+    if (work.batch.tiles.length) return this.#showBatch(work.batch.tiles);
+    const message = waiting(await session.readStatus());
     if (board.stage.textContent !== message.textContent) board.show(message);
     this.#mark();
-    const { id } = work.batch;
-    pause(POLL_MS).then(() => this.inTurn(() => id === work.batch.id && this.#poll()));
+    this.#pollLater();
+  }
+
+  #pollLater() {
+    const { id } = this.work.batch;
+    pause(POLL_MS).then(() => this.inTurn(() => id === this.work.batch.id && this.#poll()));
   }
 
   async #poll() {
+    this.signal.throwIfAborted();
+    // A page that nobody is looking at should not take a batch.
+    if (document.hidden) return this.#pollLater();
     await this.work.sync();
-    if (this.work.batch.tiles.length) this.#showBatch(this.work.batch.tiles);
-    else this.#showWaiting(await this.session.readStatus());
+    await this.#show();
   }
 
   #showBatch(tiles) {
     const { board, work, session } = this;
     const groups = groupTiles(tiles, (tile) => work.offered(tile));
     const sections = groups.map((group) => this.#section(group));
-    board.show(h("div", { class: groups.length > FEW_GROUPS ? "groups many" : "groups" }, sections));
+    const guide = groups.some(({ classId }) => classId) ? groups.length <= FEW_GROUPS && work.isNovice && CORRECT : NAME;
+    board.show(guide && h("p", { class: "guide" }, guide), h("div", { class: groups.length > FEW_GROUPS ? "groups many" : "groups" }, sections));
     this.#mark();
     fit(board.stage);
     if (!this.#selectUndecided()) board.selection.focus();
@@ -131,7 +140,8 @@ class Review {
       const [chosen, offered] = [work.choice(tile), work.offered(tile)];
       const guess = offered && `${session.className(offered)}, ${percent(confidence(tile))} sure`;
       element.style.setProperty("--doubt", offered && !chosen ? 1 - confidence(tile) : 0);
-      if (chosen === SKIP) board.mark(element, "skipped", "skipped");
+      if (this.#awaitingClass.has(tile)) board.mark(element, "…", "corrected");
+      else if (chosen === SKIP) board.mark(element, "skipped", "skipped");
       else if (chosen) board.mark(element, session.className(chosen), chosen === offered ? "agreed" : "corrected");
       else if (tile.audit) board.mark(element, offered ? `${session.className(offered)}?` : "Which?", "open");
       else board.mark(element, "", offered ? "offered" : "open", guess || "no class yet");
@@ -142,18 +152,21 @@ class Review {
     board.refresh();
   }
 
-  /** `chosen` may be the promise of a class that is being added. */
+  /** `chosen` may be the promise of a class that is being added. The selection moves on without waiting for it. */
   #choose(tiles, chosen) {
-    if (!tiles.length) return;
-    const wasOpen = this.board.selection.tiles.some((tile) => tile.dataset.state === "open");
-    const { selection } = this.board;
-    const selected = selection.tiles;
-    this.#unlessLoading(async () => {
-      this.work.choose(tiles, await chosen);
-      this.#mark();
-      // The person may have moved on while the class was being added.
-      if (selection.tiles !== selected || this.board.inspector.isOpen) return;
-      if (!(wasOpen && this.#selectUndecided())) selection.set([]);
+    const { selection, inspector } = this.board;
+    if (this.#loading || !tiles.length) return;
+    const wasOpen = selection.tiles.some((tile) => tile.dataset.state === "open");
+    tiles.forEach((tile) => this.#awaitingClass.add(tile));
+    this.#mark();
+    if (!(wasOpen && this.#selectUndecided()) && !inspector.isOpen) selection.set([]);
+    this.inTurn(async () => {
+      try {
+        this.work.choose(tiles, await chosen);
+      } finally {
+        tiles.forEach((tile) => this.#awaitingClass.delete(tile));
+        this.#mark();
+      }
     });
   }
 

@@ -7,6 +7,7 @@ import { notify } from "../notices.js";
 
 export const SKIP = "skip";
 const UNDOABLE_SUBMISSIONS = 10;
+const NOVICE_BATCHES = 3;
 const RENEW_AFTER_MS = 2 * 60 * 1000;
 
 export class Work {
@@ -27,6 +28,10 @@ export class Work {
 
   get canUndo() {
     return this.batch.earlier.length > 0 || this.state.submitted.length > 0;
+  }
+
+  get isNovice() {
+    return this.state.submitted.length < NOVICE_BATCHES;
   }
 
   /** What the person chose for the tile: a class id, SKIP, or undefined. */
