@@ -13,7 +13,7 @@ from huntaway_edge import settings
 from huntaway_edge.addresses import Address
 from huntaway_edge.checks import check_inputs
 from huntaway_edge.sources.catalogue import open_sources
-from tests.edge.scenes import texture
+from tests.edge.scenes import Scene, Thing, texture
 from tests.support import huntaway, one_line_error
 
 CONFIG = """\
@@ -94,6 +94,7 @@ def test_a_file_that_is_not_a_video_is_refused(tmp_path, name, content):
         (["ftp://admin:hunter2@camera/"], None, "must start with"),
         (["rtsp:/admin:hunter2@camera/"], None, "no file or folder"),
         (["rtsp://admin:hunter2/camera"], None, "no valid host"),
+        (["rtsp://admin:hunter2@my camera/"], None, "no valid host"),
         (["a=simulated", "a=/dev/video0"], None, "Two sources are named 'a'"),
         (["."], "eye", "classified whole"),
         ([], None, "Name a camera"),
@@ -172,3 +173,25 @@ def test_a_mistake_in_a_config_file_is_named(tmp_path, right, wrong, problem):
     with pytest.raises(InvalidInput, match=problem) as raised:
         settings.load(tmp_path / "edge.toml", [], {}, {})
     assert "sure" not in str(raised.value)
+
+
+def test_a_folder_of_videos_stands_for_them_until_it_holds_an_image(clip, inbox):
+    for name in ("b.MP4", "a.mp4"):
+        (inbox.path / name).write_bytes(clip.read_bytes())
+
+    def names():
+        return [each.name for each in open_sources(settings.load(None, [str(inbox.path)], {}, {}).sources)]
+
+    assert names() == ["a.mp4", "b.MP4"]
+    inbox.drop("nut")
+    assert names() == ["inbox"]
+
+
+def test_a_region_is_reported_as_soon_as_it_has_settled(tmp_path):
+    door = Thing([(2, 190, 80), (9, 190, 80)], (100, 110))
+    clip = Scene(5, [door]).save(tmp_path / "door.mp4")
+    result = huntaway("edge", "--dry-run", clip, "--region", "0.4,0.3,0.6,0.7")
+    assert [(each["start"], each["end"]) for each in map(json.loads, result.stdout.splitlines())] == [
+        (0, 1),
+        (2, 3),
+    ]

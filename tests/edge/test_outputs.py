@@ -21,9 +21,10 @@ class Subscriber:
     """Hears everything on a broker, through its restarts."""
 
     def __init__(self, port):
-        self.heard = []
+        self.heard, self.subscribed = [], threading.Event()
         self._client = client = Client(CallbackAPIVersion.VERSION2)
         client.on_connect = lambda *_: client.subscribe("#", 1)
+        client.on_subscribe = lambda *_: self.subscribed.set()
         client.on_message = lambda _c, _d, message: self.heard.append(
             (message.topic, message.payload.decode())
         )
@@ -93,7 +94,7 @@ def receiver():
         Handler.listening.set()
 
 
-def test_a_webhook_that_hangs_holds_nothing_up_and_gets_everything_in_the_end(clip, inbox, receiver):
+def test_a_webhook_that_hangs_holds_nothing_up_and_gets_everything_in_the_end(clip, receiver):
     receiver.statuses += [503, 200, 400]
     with Edge(clip, "/dev/video63", "--dry-run", "--webhook", receiver.url) as edge:
         eventually(lambda: len(edge.sightings) == 3)
@@ -153,3 +154,14 @@ def test_a_preview_shows_zones_and_boxes(clip, tmp_path):
 
 def test_a_preview_never_overwrites_its_source(clip):
     assert "overwrite" in one_line_error(huntaway("edge", "--dry-run", clip, "--preview", clip))
+
+
+def test_a_run_that_ends_at_once_still_reaches_the_broker(inbox, tmp_path):
+    inbox.drop("nut")
+    with rigs.mqtt_broker(tmp_path).start() as broker, Subscriber(broker.port) as subscriber:
+        subscriber.subscribed.wait()
+        huntaway(
+            "edge", "--dry-run", inbox.path, "--name", "barn", "--mqtt", f"mqtt://127.0.0.1:{broker.port}"
+        )
+        eventually(lambda: subscriber.on("huntaway/barn/availability")[-1:] == ["offline"])
+    assert len(subscriber.on("huntaway/barn/inbox/sighting")) == 1

@@ -14,6 +14,7 @@ _SECRET_PARAMETER = re.compile(rf"({_SECRET_NAME})[^&]*", re.IGNORECASE)
 _CREDENTIALS = re.compile(
     rf"(?![^@/]*:\d+/[^@]*{_SECRET_NAME})([^:/?\[]*)(?::(.*))?@(.*)", re.IGNORECASE | re.DOTALL
 )
+_HOST = re.compile(r"[\w:%-]{1,63}(?:\.[\w-]{1,63})*\.?")
 _PERCENT_ENCODED = re.compile(r"(?:[\w.~!$&'()*+,;=:-]|%[0-9a-f]{2})*", re.IGNORECASE | re.ASCII)
 
 
@@ -41,7 +42,7 @@ class Address:
             host, port = parts.hostname, parts.port
         except ValueError:
             host = None
-        if not host:
+        if not host or not _HOST.fullmatch(host):
             raise InvalidInput(f"An address that starts with {match[1]}:// has no valid host and port.")
         target = parts.path + (f"?{parts.query}" if parts.query else "")
         return cls(match[1].lower(), host, port, target, _decoded(user), _decoded(password))

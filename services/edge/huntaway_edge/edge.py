@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 import sys
 import threading
 from collections.abc import Sequence
@@ -65,6 +66,8 @@ class _Edge:
         self._closing = closing
         self._metrics = metrics = Metrics()
         self._watchers: list[Watcher] = []
+        # Finders make many short calls, and threads that all do so at once waste time passing the GIL.
+        self._turns = threading.Semaphore(max((os.cpu_count() or 1) // 2, 1))
         tasks = {source.task for source in sources}
         self._followers = {task: Follower(task, Shelf(state.releases(task)), metrics) for task in tasks}
         spool_bytes = int(settings.spool_megabytes * 2**20)
@@ -134,18 +137,20 @@ class _Edge:
         if self._mqtt:
             status.listeners.append(functools.partial(self._mqtt.source_changed, source.name))
         if (uplink := self._uplink) and self._endless(source):
-            status.listeners.append(functools.partial(uplink.uptime.record, source.task, source.name))
+            status.listeners.append(
+                lambda up: uplink.uptime.record(source.task, source.name, up, status.last_up)
+            )
             status.listeners.append(lambda _: uplink.report_soon())
             if isinstance(source.pictures, Folder):
                 source.pictures.remember_in(
                     self._state.handled_images(source.task, source.pictures.path.resolve())
                 )
-        preview = open_preview(preview_path, source.settings, source.live) if preview_path else None
+        preview = open_preview(preview_path, source) if preview_path else None
         if preview:
             self._closing.callback(preview.close)
         follower = self._followers[source.task]
         reporter = Reporter(source, follower, self._outputs, provisional, self._uplink, self._metrics)
-        return Watcher(source, reporter, status, preview, self._stop)
+        return Watcher(source, reporter, status, preview, self._stop, self._turns)
 
     def _reports(self) -> list[ingest_pb2.SourceReport]:
         return [each.status.report(self._followers[each.source.task].release) for each in self._watchers]

@@ -55,14 +55,15 @@ class Reporter:
 
     def update(self, tracks: Sequence[Track], footage: str) -> None:
         """Take the open tracks; any others have ended. `footage` is the source's identity."""
-        for track in [track for track in self._cases if track not in tracks]:
-            case = self._cases.pop(track)
-            self._conclude(self._sighting(track, case), track.crops.best()[0], case)
         for track in tracks:
-            if track.confirmed:
-                if track not in self._cases:
-                    self._cases[track] = _Case(digest(footage, track.start, track.first_box), track.end)
-                self._attend(track, self._cases[track])
+            if track.confirmed and track not in self._cases:
+                self._cases[track] = _Case(digest(footage, track.start, track.first_box), track.end)
+        for track, case in list(self._cases.items()):
+            if track in tracks and not track.over:
+                self._attend(track, case)
+            else:
+                del self._cases[track]
+                self._conclude(self._sighting(track, case), track.crops.best()[0], case)
 
     def whole_image(self, image: Image) -> None:
         source, opinion = self._source, self._follower.judge([image.crop])

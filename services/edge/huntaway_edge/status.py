@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
 
 from huntaway.v1 import ingest_pb2
 from huntaway_edge.metrics import Metrics
@@ -22,6 +23,8 @@ class Status:
         self._lag = metrics.lag.labels(source.name)
         self.dropped = metrics.frames_dropped.labels(source.name).inc
         self._up: bool | None = None
+        # An outage begins at this moment, and not when it is noticed.
+        self.last_up = datetime.now(UTC)
         self._problem = ""
         self._finished = False
         self._busy_since: float | None = None
@@ -38,6 +41,7 @@ class Status:
         finally:
             self._busy_since = None
         now = time.monotonic()
+        self.last_up = datetime.now(UTC)
         self._frames.inc()
         self._lag.set(now - read_at)
         self._counted += 1
@@ -45,6 +49,7 @@ class Status:
             self._rate, self._counted, self._counting_since = self._counted / elapsed, 0, now
 
     def up(self) -> None:
+        self.last_up = datetime.now(UTC)
         self._change(True, "")
 
     def down(self, problem: str) -> None:

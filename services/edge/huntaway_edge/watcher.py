@@ -34,6 +34,7 @@ class Watcher:
     status: Status
     preview: Preview | None
     stop: threading.Event
+    turns: threading.Semaphore  # shared by all watchers
 
     def read_once(self) -> None:
         """Read a file or a folder to its end."""
@@ -78,7 +79,9 @@ class Watcher:
                 with self.status.looking(frame.read_at):
                     if finder is None or frame.size != size:
                         finder, size = self._finder(frame), frame.size
-                    report(finder.update(frame))
+                    with self.turns:
+                        tracks = finder.update(frame)
+                    report(tracks)
                     if self.preview:
                         self.preview.show(frame, self.reporter.labels())
         finally:

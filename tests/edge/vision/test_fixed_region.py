@@ -1,3 +1,5 @@
+import numpy as np
+
 from huntaway_edge.vision.fixed_region import FixedRegion
 from huntaway_edge.vision.zones import Zones
 from tests.edge.scenes import Scene, Thing, crossing, lit, tracks_in
@@ -33,3 +35,9 @@ def test_a_change_too_slow_to_see_between_frames_adds_up():
     assert is_red(
         looks(Scene(70, [Thing([(0, 90, 80), (60, 190, 80), (70, 190, 80)], (100, 110))], rate=2))[-1]
     )
+
+
+def test_a_region_without_edges_still_reaches_people():
+    ramp = np.linspace(60, 200, 270, dtype=np.uint8)[:, np.newaxis, np.newaxis]
+    (track,) = looks(Scene(2, effect=lambda picture, _: picture * 0 + ramp))
+    assert track.crops.best()[0].flaw is None

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
 _KEEPALIVE_SECONDS = 20
 _LONGEST_WAIT_SECONDS = 10
-_CLOSING_SECONDS = 2
+_CLOSING_SECONDS = 1
 _AT_LEAST_ONCE = 1
 
 
@@ -34,6 +34,7 @@ class Mqtt:
         self._own_topic = f"{self._root}/availability"
         self._availability = {self._own_topic: "online"}
         self._problem: str | None = None
+        self._tried = threading.Event()
 
         self._client = client = Client(CallbackAPIVersion.VERSION2)
         if self._address.user:
@@ -60,22 +61,28 @@ class Mqtt:
 
     def close(self, hurry: threading.Event) -> None:
         """Messages go in order, so once the last has arrived they all have."""
+        self._tried.wait(_CLOSING_SECONDS)
         self._availability[self._own_topic] = "offline"
         last = self._publish(self._own_topic, "offline", retain=True)
+        # paho raises if it could not send the message at all.
         with contextlib.suppress(RuntimeError, ValueError):
             last.wait_for_publish(_CLOSING_SECONDS)
+            while self._client.is_connected() and not hurry.is_set() and not last.is_published():
+                last.wait_for_publish(_CLOSING_SECONDS)
         self._client.disconnect()
 
     def _answered(self, reason: ReasonCode) -> None:
         if reason.is_failure:
-            return self._complain(f"It refuses the connection: {reason}")
+            self._complain(f"It refuses the connection: {reason}")
+            return
         self._problem = None
         # A broker that has restarted may have forgotten these.
         for topic, state in list(self._availability.items()):
             self._publish(topic, state, retain=True)
-        return None
+        self._tried.set()
 
     def _complain(self, problem: str) -> None:
+        self._tried.set()
         if problem != self._problem:
             self._problem = problem
             log.warning("The MQTT broker at %s: %s.", self._address.name, problem)

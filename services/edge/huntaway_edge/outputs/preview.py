@@ -14,6 +14,8 @@ from cv2.typing import MatLike
 from huntaway.errors import InvalidInput
 from huntaway.files import write_durably
 from huntaway_edge.settings import SourceSettings
+from huntaway_edge.sources.catalogue import Source
+from huntaway_edge.sources.folder import Folder
 from huntaway_edge.vision.boxes import Box
 from huntaway_edge.vision.frames import Frame
 from huntaway_edge.vision.zones import corners
@@ -31,13 +33,18 @@ class Preview(Protocol):
     def close(self) -> None: ...
 
 
-def open_preview(path: Path, settings: SourceSettings, live: bool) -> Preview:
+def open_preview(path: Path, source: Source) -> Preview:
+    settings = source.settings
+    if isinstance(source.pictures, Folder):
+        raise InvalidInput(
+            f"The images in {settings.input} are classified whole, so there is nothing to preview."
+        )
     if not path.parent.is_dir():
         raise InvalidInput(f"There is no folder {path.parent} to write the preview in.")
-    if path.exists() and Path(settings.input).exists() and path.samefile(settings.input):
+    if not source.live and path.exists() and path.samefile(settings.input):
         raise InvalidInput(f"The preview would overwrite its source, {path}.")
     if path.suffix.lower() in _PICTURE_SUFFIXES:
-        return _Picture(path, settings, live)
+        return _Picture(path, settings, source.live)
     if path.suffix.lower() == _CLIP_SUFFIX:
         return _Clip(path, settings)
     raise InvalidInput(f"The preview's name must end in {', '.join(_PICTURE_SUFFIXES)} or {_CLIP_SUFFIX}.")

@@ -3,6 +3,7 @@
 import functools
 import logging
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 
 from huntaway.errors import InvalidInput, Unavailable
@@ -28,7 +29,8 @@ class Follower:
         self._shelf = shelf
         self._refusals = metrics.releases_refused.labels(task)
         self._model: Model | None = None
-        self._answered, self._settled = threading.Event(), threading.Event()
+        self._answered = False
+        self._settled = threading.Event()
         metrics.release.labels(task).set_function(lambda: self.release)
         try:
             if release := shelf.current():
@@ -48,10 +50,10 @@ class Follower:
 
     def wait_for_news(self, stop: threading.Event) -> None:
         """Until the server's release is in use, or it is clear that none will come soon."""
-        if self._answered.wait(_ANSWER_SECONDS):
-            while not stop.is_set() and not self._settled.wait(0.1):
-                pass
-        self._settle()
+        deadline = time.monotonic() + _ANSWER_SECONDS
+        while not self._settled.wait(0.1) and not stop.is_set():
+            if not self._answered and time.monotonic() > deadline:
+                self._settled.set()
 
     def follow(self, link: Link, stop: threading.Event, on_change: Callable[[], None]) -> None:
         retries = Retries(f"Releases of task {self._task!r}", stop, _LONGEST_WAIT_SECONDS)
@@ -60,18 +62,14 @@ class Follower:
             with link.channel(lambda server: server.trainer) as channel:
                 trainer = release_pb2_grpc.ReleaseServiceStub(channel)
                 for news in trainer.WatchReleases(release_pb2.WatchReleasesRequest(task=self._task)):
-                    self._answered.set()
+                    self._answered = True
                     self._adopt(news.release if news.HasField("release") else None, trainer)
-                    self._settle()
+                    self._settled.set()
                     retries.succeeded()
                     on_change()
             raise Unavailable("The trainer has stopped.")
 
-        retries.run(watch, lambda _: self._settle())
-
-    def _settle(self) -> None:
-        self._answered.set()
-        self._settled.set()
+        retries.run(watch, lambda _: self._settled.set())
 
     def _adopt(
         self, release: release_pb2.Release | None, trainer: release_pb2_grpc.ReleaseServiceStub

@@ -11,7 +11,7 @@ from huntaway.errors import InvalidInput, NotFound
 from huntaway_edge.addresses import Address, is_url, redacted
 from huntaway_edge.settings import SourceSettings
 from huntaway_edge.sources.camera import SCHEMES, Camera
-from huntaway_edge.sources.folder import Folder, printable
+from huntaway_edge.sources.folder import Folder, files_in, printable
 from huntaway_edge.sources.footage import Footage
 from huntaway_edge.sources.simulated import Conveyor
 from huntaway_edge.sources.video_file import VideoFile
@@ -19,6 +19,7 @@ from huntaway_edge.vision.cascade import Cascade
 
 _WEBCAM = re.compile(r"(?:/dev/video)?(\d{1,2})|/dev/v4l/.+")
 _STILL_SUFFIXES = images.SUFFIXES - {".gif"}
+_VIDEO_SUFFIXES = {".mp4", ".m4v", ".mkv", ".mov", ".avi", ".webm", ".ts", ".mts", ".mpg", ".h264", ".dav"}
 # Leaves room for a number that tells two of one name apart.
 _LONGEST_NAME = names.MAX_NAME_LENGTH - 8
 
@@ -42,6 +43,7 @@ class Source:
 
 def open_sources(every: Sequence[SourceSettings]) -> list[Source]:
     """Check each source and its cascade, and give each a name of its own. No camera is contacted."""
+    every = [each for settings in every for each in _unpacked(settings)]
     for cascade in {settings.cascade for settings in every if settings.cascade}:
         Cascade(cascade)
     given = [settings.name for settings in every if settings.name]
@@ -55,6 +57,17 @@ def open_sources(every: Sequence[SourceSettings]) -> list[Source]:
         usual_task = names.SIMULATED_TASK if isinstance(pictures, Conveyor) else names.DEFAULT_TASK
         sources.append(Source(name, settings.task or usual_task, settings, pictures))
     return sources
+
+
+def _unpacked(settings: SourceSettings) -> list[SourceSettings]:
+    """A folder that holds videos and no still images stands for those videos."""
+    folder = Path(settings.input)
+    if is_url(settings.input) or settings.input == names.SIMULATED_SOURCE or not folder.is_dir():
+        return [settings]
+    if any(files_in(folder, _STILL_SUFFIXES)) or not any(files_in(folder, _VIDEO_SUFFIXES)):
+        return [settings]
+    videos = files_in(folder, _VIDEO_SUFFIXES | {".gif"})
+    return [settings.model_copy(update={"input": str(video), "name": None}) for video in videos]
 
 
 def _free(name: str, taken: set[str]) -> str:

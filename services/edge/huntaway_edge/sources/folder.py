@@ -6,7 +6,7 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -55,6 +55,8 @@ class Folder:
         began = time.monotonic()
         present = dict(self._listing())
         pause = max((time.monotonic() - began) / _LISTING_SHARE, _SHORTEST_PAUSE_SECONDS)
+        if not present and not watching:
+            log.warning("There are no images in %s.", self.path)
         self._forget_all_but(set(present))
         for mark, (path, changed) in present.items():
             if stop.is_set():
@@ -75,7 +77,7 @@ class Folder:
         """For each image, a mark that changes when the file does, its path and its time."""
         if not self.path.exists():
             raise Unavailable(f"{self.path} has gone.")
-        for path in _image_files(self.path) if self.watchable else [self.path]:
+        for path in files_in(self.path, images.SUFFIXES) if self.watchable else [self.path]:
             with contextlib.suppress(OSError):
                 found = path.stat()
                 yield digest(self._inner(path), found.st_size, found.st_mtime_ns), (path, found.st_mtime)
@@ -113,10 +115,11 @@ def printable(path: Path | str) -> str:
     return os.fsencode(path).decode(errors="replace")
 
 
-def _image_files(folder: Path) -> Iterator[Path]:
+def files_in(folder: Path, suffixes: Collection[str]) -> Iterator[Path]:
+    """At any depth, in order, without hidden ones."""
     for parent, folders, files in os.walk(folder):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for name in sorted(files):
             path = Path(parent, name)
-            if not name.startswith(".") and path.suffix.lower() in images.SUFFIXES:
+            if not name.startswith(".") and path.suffix.lower() in suffixes:
                 yield path

@@ -1,6 +1,7 @@
 """Records on their way to the server: on disk, bounded, and kept until the server has them."""
 
 import contextlib
+import errno
 import itertools
 import logging
 import random
@@ -117,7 +118,9 @@ class Spool:
     def _read(self, entry: Entry) -> Record | None:
         try:
             data = self._unsaved.get(entry.number) or (self._folder / entry.file_name).read_bytes()
-        except OSError:
+        except OSError as error:
+            if error.errno not in (errno.ENOENT, errno.EIO):
+                raise
             return None
         return records.decode(entry, data)
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import threading
 from datetime import UTC, datetime
 from pathlib import Path
@@ -27,15 +28,16 @@ class Uptime:
                 self._spool_event(task, source, False, last_alive)
         self._save()
 
-    def record(self, task: str, source: str, up: bool) -> None:
+    def record(self, task: str, source: str, up: bool, time: datetime) -> None:
         with self._lock:
-            self._spool_event(task, source, up, datetime.now(UTC))
+            self._spool_event(task, source, up, time)
             (self._up.add if up else self._up.discard)((task, source))
             self._save()
 
     def still_alive(self) -> None:
         with contextlib.suppress(OSError):
-            self._path.touch()
+            # The file system's own clock is coarse, and could put this before the event just recorded.
+            os.utime(self._path, (datetime.now(UTC).timestamp(),) * 2)
 
     def _spool_event(self, task: str, source: str, up: bool, time: datetime) -> None:
         event = ingest_pb2.SourceEvent(
@@ -47,3 +49,4 @@ class Uptime:
     def _save(self) -> None:
         with contextlib.suppress(OSError):
             write_durably(self._path, json.dumps(sorted(self._up)).encode())
+        self.still_alive()

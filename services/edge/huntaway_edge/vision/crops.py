@@ -42,7 +42,8 @@ class Crop:
 class BestCrops:
     """The best few views of one object."""
 
-    def __init__(self) -> None:
+    def __init__(self, blur_is_a_flaw: bool = True) -> None:
+        self._widest_edge = _WIDEST_SHARP_EDGE if blur_is_a_flaw else math.inf
         self.crops: list[Crop] = []  # the best first
         self._last_taken = -math.inf
 
@@ -51,7 +52,7 @@ class BestCrops:
         if frame.seconds - self._last_taken < _SPACING_SECONDS or not box.area:
             return
         self._last_taken = frame.seconds
-        flaw, merit = _appraise(frame, box)
+        flaw, merit = _appraise(frame, box, self._widest_edge)
         # A still object offers the same view for ever; only a clearly better one is worth classifying again.
         if len(self.crops) < _KEPT or merit > 1.05 * self.crops[-1].merit:
             self.crops.append(Crop(cut(frame.pixels, box), frame.time, box, flaw, merit))
@@ -67,7 +68,7 @@ def cut(pixels: Pixels, box: Box) -> Pixels:
     return np.array(_shrunk(pixels[box.slices], _MOST_PIXELS), np.uint8)
 
 
-def _appraise(frame: Frame, box: Box) -> tuple[Flaw | None, float]:
+def _appraise(frame: Frame, box: Box, widest_edge: float) -> tuple[Flaw | None, float]:
     """Large, sharp and wholly in view is best."""
     halvings = max(int(math.log2(box.side / _TILE_SIDE)), 0)
     grey = frame.grey(halvings)
@@ -85,7 +86,7 @@ def _appraise(frame: Frame, box: Box) -> tuple[Flaw | None, float]:
         flaw = "tiny"
     elif brightest < _DARK_LEVEL:
         flaw = "dark"
-    elif edge_width > _WIDEST_SHARP_EDGE:
+    elif edge_width > widest_edge:
         flaw = "blurred"
     return flaw, box.side / math.sqrt(max(edge_width, 2)) * (1 if frame.holds(box) else 0.4) * (
         0.1 if flaw else 1

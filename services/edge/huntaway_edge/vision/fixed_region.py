@@ -7,6 +7,7 @@ from cv2.typing import MatLike
 
 from huntaway_edge.vision.boxes import Box
 from huntaway_edge.vision.changes import compare
+from huntaway_edge.vision.crops import BestCrops
 from huntaway_edge.vision.frames import Frame
 from huntaway_edge.vision.tracks import Track
 from huntaway_edge.vision.zones import Polygon, Zones, corners
@@ -44,8 +45,10 @@ class FixedRegion:
         if not self._differs(self._classified, frame):
             return []  # Something passed in front, and left it as it was.
         self._classified = frame.small
+        # A plain door has no sharp edges, and no better view of it will come.
+        track.crops = BestCrops(blur_is_a_flaw=False)
         track.see(frame, self._box)
-        track.confirmed = True
+        track.confirmed = track.over = True
         return [track]
 
     def _differs(self, earlier: MatLike | None, frame: Frame) -> bool:

@@ -19,6 +19,8 @@ class Track:
         self.crops = BestCrops()
         # Set once the finder is sure of the object, and never unset. Only such tracks become sightings.
         self.confirmed = False
+        # It ends with this frame. Otherwise it ends at the first frame for which its finder leaves it out.
+        self.over = False
 
     def see(self, frame: Frame, box: Box) -> None:
         """The object is here, in plain view."""
@@ -30,4 +32,4 @@ class Finder(Protocol):
     """Made for one unbroken run of frames of one size."""
 
     def update(self, frame: Frame) -> Sequence[Track]:
-        """The tracks that are open after this frame. One that is no longer among them has ended."""
+        """The tracks that are open at this frame."""
