@@ -2,14 +2,24 @@
 
 import argparse
 import os
+from collections.abc import Callable
+from typing import TypeVar
 
 from huntaway.errors import InvalidInput
 
+Number = TypeVar("Number", int, float)
 
-def port(text: str) -> int:
-    if not 0 < int(text) < 2**16:
-        raise argparse.ArgumentTypeError(f"{text} is not from 1 to 65535")
-    return int(text)
+
+def between(lowest: Number, highest: Number) -> Callable[[str], Number]:
+    """An argument type."""
+
+    def number(text: str) -> Number:
+        value = type(lowest)(text)
+        if not lowest <= value <= highest:
+            raise argparse.ArgumentTypeError(f"{text} is not from {lowest:,} to {highest:,}")
+        return value
+
+    return number
 
 
 def add_backbones(parser: argparse.ArgumentParser) -> None:

@@ -1,6 +1,8 @@
 """A service's background work."""
 
 import logging
+import os
+import sys
 import threading
 from collections.abc import Callable
 from typing import Self
@@ -8,6 +10,7 @@ from typing import Self
 log = logging.getLogger(__name__)
 
 _SECONDS_AFTER_FAILURE = 5
+_NICENESS = 5
 
 
 class Worker:
@@ -16,7 +19,11 @@ class Worker:
     The step returns whether it found work. If not, the next one comes after a rest, or when `wake` is called.
     """
 
-    def __init__(self, name: str, step: Callable[[], bool], rest_seconds: float) -> None:
+    def __init__(
+        self, name: str, step: Callable[[], bool], rest_seconds: float, patient: bool = False
+    ) -> None:
+        """A patient worker gives way to others when the cores are busy."""
+        self._patient = patient
         self._step, self._rest_seconds = step, rest_seconds
         self._woken, self._stopping = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, name=name)
@@ -34,6 +41,8 @@ class Worker:
         self._thread.join()
 
     def _run(self) -> None:
+        if self._patient and sys.platform == "linux":
+            os.nice(_NICENESS)  # only there does it hold for one thread
         while not self._stopping.is_set():
             try:
                 if not self._step():

@@ -5,7 +5,7 @@ With no source it watches a simulated camera. Ctrl-C stops it; everything is kep
 
 import argparse
 
-from huntaway_cli.options import add_backbones, port
+from huntaway_cli.options import add_backbones, between
 
 DEFAULT_PORT = 8787
 
@@ -21,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--port",
-        type=port,
+        type=between(1, 65_535),
         default=DEFAULT_PORT,
         metavar="N",
         help=f"the page's port (default: {DEFAULT_PORT})",

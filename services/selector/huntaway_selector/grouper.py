@@ -6,42 +6,42 @@ import sqlalchemy as sa
 from huntaway import images
 from huntaway.errors import InvalidInput, NotFound
 from huntaway.learning import near_duplicates
-from huntaway.learning.arrays import Flags, Floats, Ints
+from huntaway.learning.arrays import Floats, Ints
 from huntaway.store.samples import samples
 from huntaway.store.store import Store
-from huntaway.store.training import unlabelled
 from huntaway_selector import groups
+
+# Comparing pixels is slow, so it goes in steps, and a person never waits for more than one.
+_AT_ONCE = 100
 
 
 class Grouper:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._compared = np.empty(0, np.int64)
+        self.followers: set[int] = set()
+        self.finished = True
 
-    def group(self, sample_ids: Ints, features: Floats) -> Flags:
-        """Join each new near-duplicate to its leader. Returns which samples still lead."""
-        query = sa.select(samples.c.id, samples.c.preview, unlabelled).where(
-            samples.c.id.in_(sample_ids.tolist())
-        )
-        with self._store.database.reading() as connection:
-            rows = connection.execute(query).all()
-        previews = {sample_id: preview for sample_id, preview, _ in rows}
-        waiting = [sample_id for sample_id, _, is_waiting in rows if is_waiting]
-        new = np.isin(sample_ids, np.setdiff1d(waiting, self._compared))
-
-        def picture(place: int) -> images.Pixels | None:
-            try:
-                return images.decode(self._store.blobs.get(previews[int(sample_ids[place])]))
-            except (KeyError, NotFound, InvalidInput):
-                return None  # erased meanwhile, or damaged
-
-        leading = np.ones(len(sample_ids), bool)
-        pairs = list(near_duplicates.find(features, np.flatnonzero(new), np.flatnonzero(~new), picture))
-        if pairs:
+    def step(self, sample_ids: Ints, features: Floats) -> None:
+        """Compare some more samples with those compared before, and join near-duplicates to leaders."""
+        self._compared = np.intersect1d(self._compared, sample_ids)
+        self.followers.intersection_update(sample_ids.tolist())
+        waiting = np.setdiff1d(sample_ids, [*self._compared, *self.followers])
+        new, self.finished = waiting[:_AT_ONCE], len(waiting) <= _AT_ONCE
+        rows = np.flatnonzero(np.isin(sample_ids, np.concatenate([self._compared, new])))
+        ids = sample_ids[rows].tolist()
+        for row, leader in near_duplicates.find(
+            features[rows], np.isin(ids, new), lambda row: self._picture(ids[row])
+        ):
             with self._store.database.writing() as connection:
-                for place, leader in pairs:
-                    leading[place] = not groups.join(
-                        connection, int(sample_ids[place]), int(sample_ids[leader])
-                    )
-        self._compared = sample_ids
-        return leading
+                if groups.join(connection, ids[row], ids[leader]):
+                    self.followers.add(ids[row])
+        self._compared = np.concatenate([self._compared, np.setdiff1d(new, list(self.followers))])
+
+    def _picture(self, sample_id: int) -> images.Pixels | None:
+        with self._store.database.reading() as connection:
+            preview = connection.scalar(sa.select(samples.c.preview).where(samples.c.id == sample_id))
+        try:
+            return images.decode(self._store.blobs.get(preview)) if preview else None
+        except (NotFound, InvalidInput):
+            return None  # erased meanwhile, or damaged

@@ -7,14 +7,13 @@ import contextlib
 import threading
 import time
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
-import sqlalchemy as sa
 
-from huntaway.learning.pool import SHORTLIST
+from huntaway.learning.pool import LABELS_PER_SHORTLIST
 from huntaway.learning.strategies.coverage import GAMMA
-from huntaway.store import embeddings, labels, teachers, training
+from huntaway.store import activity, labels, teachers, training
+from huntaway.store.activity import Activity
 from huntaway.store.classrooms import StoredClassroom
 from huntaway.store.shortlists import Shortlists
 from huntaway.store.store import Store
@@ -22,15 +21,6 @@ from huntaway_selector.grouper import Grouper
 
 # While samples keep coming, drawing shortlists takes at most this share of the time.
 _DRAWING_SHARE = 0.1
-
-
-class _State(NamedTuple):
-    """A shortlist is drawn again when any of this changes."""
-
-    teacher: int
-    embeddings: int
-    erasures: int
-    tenths_used: int
 
 
 class Ranker:
@@ -42,7 +32,8 @@ class Ranker:
         self._grouper = Grouper(store)
         self._shortlists = Shortlists(task)
         self._classroom: StoredClassroom | None = None
-        self._drawn_in: _State | None = None
+        self._drawn_in: tuple[int, ...] = ()
+        self._seen: Activity | None = None
         self._using, self._drawing = threading.Lock(), threading.Lock()
         self._rest_until = 0.0
 
@@ -57,28 +48,31 @@ class Ranker:
                     self._classroom.catch_up(connection)
             yield self._classroom
 
-    def refresh(self) -> None:
-        if time.monotonic() >= self._rest_until:
+    def refresh(self, now: Activity) -> bool:
+        """Do a step of background work. Returns whether there is more to do at once."""
+        if now != self._seen and time.monotonic() >= self._rest_until:
             self._redraw_if_stale()
+            self._seen = now
+        with self._drawing:
+            if self._classroom is None or self._grouper.finished:
+                return False
+            self._grouper.step(self._classroom.sample_ids, self._classroom.pool.features)
+            if self._grouper.finished and self._grouper.followers:
+                self._seen, self._drawn_in = None, ()  # others can have the followers' places
+        return True
 
     def _redraw_if_stale(self) -> None:
         with self._drawing:
             started = time.monotonic()
             with self._store.database.reading() as connection:
-                state = self._state(connection)
+                now = activity.of_tasks(connection)[self._task]
+                used = labels.position(connection, self._task) // LABELS_PER_SHORTLIST
+                state = now.teacher, now.newest_embedding, training.erasures(connection, self._task), used
             if state != self._drawn_in:
                 classroom = self._draw()
                 with self._using:
                     self._classroom, self._drawn_in = classroom, state
                 self._rest_until = started + (time.monotonic() - started) / _DRAWING_SHARE
-
-    def _state(self, connection: sa.Connection) -> _State:
-        return _State(
-            teachers.version(connection, self._task),
-            embeddings.newest(connection, self._task),
-            training.erasures(connection, self._task),
-            labels.position(connection, self._task) // (SHORTLIST // 10),
-        )
 
     def _draw(self) -> StoredClassroom | None:
         """Does ahead of time all that the first batch would otherwise wait for."""
@@ -88,7 +82,9 @@ class Ranker:
                 return None
             ids, vectors = self._shortlists.draw(connection, stored.spaces, self._rng)
         features = stored.lens.features(vectors)
-        leading = self._grouper.group(ids, features)
+        self._grouper.followers.clear()  # none is drawn, unless its leader was erased
+        self._grouper.step(ids, features)
+        leading = ~np.isin(ids, list(self._grouper.followers))
         classroom = StoredClassroom(self._task, stored, ids[leading], features[leading])
         classroom.pool.kernel(GAMMA)
         with self._store.database.reading() as connection:
@@ -97,16 +93,16 @@ class Ranker:
 
 
 class Rankers:
-    """A ranker for each task that someone has asked a batch of."""
+    """A ranker for each task."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._rankers: dict[str, Ranker] = {}
 
     def of(self, task: str) -> Ranker:
-        return self._rankers.setdefault(task, Ranker(self._store, task))
+        return self._rankers.get(task) or self._rankers.setdefault(task, Ranker(self._store, task))
 
     def refresh(self) -> bool:
-        for ranker in list(self._rankers.values()):
-            ranker.refresh()
-        return False
+        with self._store.database.reading() as connection:
+            tasks = activity.of_tasks(connection)
+        return sum(self.of(task).refresh(now) for task, now in tasks.items()) > 0

@@ -41,6 +41,8 @@ def prepare(names: Sequence[str], plain: bool = False) -> list[Prepared]:
 def weights_of(name: str) -> Path:
     """The folder with the model's weights, downloaded if need be."""
     if Path(name).is_dir():
+        if not Path(name, "config.json").exists():
+            raise InvalidInput(f"The backbone's folder {name} has no config.json. Download all of the model.")
         return Path(name)
     import huggingface_hub as hub
     from huggingface_hub import errors

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
-from huntaway.store import tasks, training
+from huntaway.store import activity, training
+from huntaway.store.activity import Activity
 from huntaway.store.database import Database
 from huntaway.store.embeddings import embeddings
 from huntaway.store.labels import labels
@@ -46,8 +47,8 @@ class Backlog:
     def take(self) -> Sequence[sa.Row[int, str, str]]:
         """The id, task and preview of a few samples that lack an embedding. Tasks take turns."""
         with self._lock, self._database.reading() as connection:
-            for task in tasks.every(connection):
-                self._scan(connection, task)
+            for task, now in activity.of_tasks(connection).items():
+                self._scan(connection, task, now)
             while waiting := [queue for queue in self._queues.values() if queue.labelled or queue.pool]:
                 queue = random.choice(waiting)
                 ids = _pop_at_random(queue.labelled or queue.pool)
@@ -61,23 +62,20 @@ class Backlog:
         with self._lock:
             self._queues.clear()
 
-    def _scan(self, connection: sa.Connection, task: tasks.Task) -> None:
-        queue = self._queues.setdefault(task.name, _Queue())
-        if queue.revision != task.revision:
-            erasures = training.erasures(connection, task.name)
+    def _scan(self, connection: sa.Connection, task: str, now: Activity) -> None:
+        queue = self._queues.setdefault(task, _Queue())
+        if queue.revision != now.revision:
+            erasures = training.erasures(connection, task)
             if erasures != queue.erasures:
                 # An erased leader hands over to a follower, which was never embedded.
-                queue = self._queues[task.name] = _Queue(erasures=erasures)
-            queue.revision = task.revision
-            voting = sa.select(samples.c.id).join(labels).where(labels.c.task == task.name, training.own_vote)
+                queue = self._queues[task] = _Queue(erasures=erasures)
+            queue.revision = now.revision
+            voting = sa.select(samples.c.id).join(labels).where(labels.c.task == task, training.own_vote)
             queue.labelled = list(connection.scalars(voting.where(self._missing)))
-        newest = (
-            connection.scalar(sa.select(sa.func.max(samples.c.id)).where(samples.c.task == task.name)) or 0
-        )
-        if newest > queue.newest:
-            new = sa.select(samples.c.id).where(samples.c.task == task.name, samples.c.id > queue.newest)
+        if now.newest_sample > queue.newest:
+            new = sa.select(samples.c.id).where(samples.c.task == task, samples.c.id > queue.newest)
             queue.pool += connection.scalars(new.where(training.is_leader, self._missing))
-            queue.newest = newest
+            queue.newest = now.newest_sample
 
 
 def _pop_at_random(ids: list[int]) -> list[int]:

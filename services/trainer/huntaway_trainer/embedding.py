@@ -2,7 +2,6 @@
 
 import logging
 import os
-import sys
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
@@ -21,7 +20,6 @@ log = logging.getLogger(__name__)
 
 # Backbones gain less from a second thread than from a second image, so each core gets an embedder.
 EMBEDDERS = min(os.cpu_count() or 1, 8)
-_NICENESS = 10
 
 
 class Embedder:
@@ -47,8 +45,6 @@ class Embedder:
 
     @cached_property
     def _backbones(self) -> dict[str, Backbone]:
-        if sys.platform == "linux":
-            os.nice(_NICENESS)  # there it holds for this thread alone, and so puts what people wait for first
         return {each.space: Backbone(each.path) for each in self._prepared}
 
     def _embed(self, sample_id: int, preview: str) -> dict[str, bytes]:

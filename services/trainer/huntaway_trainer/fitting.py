@@ -18,7 +18,8 @@ from huntaway.errors import Conflict
 from huntaway.learning.arrays import Floats, Ints, at_most
 from huntaway.learning.distillation import Basis, Distiller
 from huntaway.learning.lens import MOST_LABELS, Lens, due_for_weighing, outgrown
-from huntaway.store import embeddings, labels, releases, tasks, teachers, training
+from huntaway.store import activity, embeddings, labels, releases, teachers, training
+from huntaway.store.activity import Activity
 from huntaway.store.classrooms import StoredClassroom
 from huntaway.store.shortlists import Shortlists
 from huntaway.store.store import Store
@@ -65,11 +66,13 @@ class Fitter:
                 raise Conflict(f"The task {self._task!r} has no model yet. Label a few samples first.")
             yield self._study.classroom
 
-    def refit(self) -> None:
+    def refit(self, now: Activity) -> None:
         """Make a release, unless the live one knows all that is stored."""
+        if self._study is None or self._study.released == (now.revision, len(self._study.classroom.lessons)):
+            return
         with self._lock, self._store.database.reading() as connection:
             study = self._study
-            if study is None or training.erasures(connection, self._task) != study.erasures:
+            if training.erasures(connection, self._task) != study.erasures:
                 return
             classroom = study.classroom
             if len(classroom.lesson_ids) < len(classroom.lessons) and time.monotonic() > self._rest_until:
@@ -90,12 +93,12 @@ class Fitter:
         study.released = state
         self._announce(self._task)
 
-    def study(self) -> bool:
+    def study(self, now: Activity) -> bool:
         """Fit the lenses again if they are outgrown. Returns whether it did."""
+        looked = now.revision, now.newest_embedding
+        if looked == self._looked:
+            return False
         with self._store.database.reading() as connection:
-            looked = tasks.get(connection, self._task).revision, embeddings.newest(connection, self._task)
-            if looked == self._looked:
-                return False
             study = self._new_study(connection)
             position = labels.position(connection, self._task)
         if study:
@@ -171,8 +174,10 @@ class Fitters:
         self._fitters: dict[str, Fitter] = {}
 
     def of(self, task: str) -> Fitter:
-        return self._fitters.setdefault(task, Fitter(self._store, task, self._backbones, self._announce))
+        return self._fitters.get(task) or self._fitters.setdefault(
+            task, Fitter(self._store, task, self._backbones, self._announce)
+        )
 
-    def every(self) -> list[Fitter]:
+    def every(self) -> list[tuple[Fitter, Activity]]:
         with self._store.database.reading() as connection:
-            return [self.of(task.name) for task in tasks.every(connection)]
+            return [(self.of(task), now) for task, now in activity.of_tasks(connection).items()]

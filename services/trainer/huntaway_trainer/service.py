@@ -43,13 +43,13 @@ def _working(store: Store, backbones: Sequence[Prepared], fitters: Fitters) -> I
     """Embed, study and refit while the block lasts. Yields a function that asks for a refit now."""
 
     def refit() -> bool:
-        for fitter in fitters.every():
-            fitter.refit()
+        for fitter, now in fitters.every():
+            fitter.refit(now)
         return False
 
     def study() -> bool:
-        for fitter in fitters.every():
-            if fitter.study():
+        for fitter, now in fitters.every():
+            if fitter.study(now):
                 refitting.wake()
         return False
 
@@ -59,7 +59,7 @@ def _working(store: Store, backbones: Sequence[Prepared], fitters: Fitters) -> I
         studying = stack.enter_context(Worker("Studying", study, _REST_SECONDS))
         for _ in range(EMBEDDERS):
             embedder = Embedder(store, backlog, backbones, studying.wake)
-            stack.enter_context(Worker("Embedding", embedder.step, _REST_SECONDS))
+            stack.enter_context(Worker("Embedding", embedder.step, _REST_SECONDS, patient=True))
         yield refitting.wake
 
 

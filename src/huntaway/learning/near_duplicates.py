@@ -6,36 +6,35 @@ pictures match only if, once aligned, no small patch of either shows something t
 
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from huntaway.learning.arrays import Floats, Ints
+from huntaway.learning.arrays import Flags, Floats
 
 Pixels = NDArray[np.uint8]
+Array = NDArray[Any]
 
 _LEAST_COSINE = 0.7
 _TRIES = 2
 _ROWS_AT_ONCE = 512
-_LONGEST_SIDE = 320
-_MOST_STRETCH = 1.15
-_MOST_SHIFT = 0.1  # of a side
-_MOST_GAIN = 1.25
-# In grey levels, over 3 x 3 pixels, beyond what a shift of one pixel explains. JPEG and sensor noise stay
-# below it.
-_MOST_DIFFERENCE = 6
+_COMPARING_SIDE, _ALIGNING_SIDE, _LEAST_SIDE = 320, 64, 16
+_MOST_STRETCH, _MOST_WARP, _MOST_GAIN = 1.15, 0.12, 1.3
+_LEAST_CORRELATION = 0.95
+# In levels, over 3 x 3 pixels, beyond what a shift of one pixel explains. Sensor noise stays below it. JPEG's
+# error grows with the contrast nearby.
+_MOST_DIFFERENCE, _SHARE_OF_CONTRAST = 7, 0.12
 
 
-def find(
-    features: Floats, new: Ints, known: Ints, picture: Callable[[int], Pixels | None]
-) -> Iterator[tuple[int, int]]:
-    """Pairs of a new row and its leader, which is a known row or an earlier new one that has no leader."""
-    rows = np.concatenate([known, new])
+def find(features: Floats, new: Flags, picture: Callable[[int], Pixels | None]) -> Iterator[tuple[int, int]]:
+    """Pairs of a new row and its leader, which is an old row, or an earlier new one that has no leader."""
+    rows = np.argsort(new, kind="stable")
     ordered = features[rows]
     leaders = np.arange(len(rows))
     look = lru_cache(_ROWS_AT_ONCE)(lambda place: picture(int(rows[place])))
-    for start in range(len(known), len(rows), _ROWS_AT_ONCE):
+    for start in range(len(rows) - int(new.sum()), len(rows), _ROWS_AT_ONCE):
         end = start + _ROWS_AT_ONCE
         for place, cosines in enumerate(ordered[start:end] @ ordered[:end].T, start):
             close = np.flatnonzero(cosines[:place] >= _LEAST_COSINE)
@@ -49,33 +48,65 @@ def find(
 
 
 def same_picture(first: Pixels, second: Pixels) -> bool:
-    """Whether they differ by no more than a small shift, a change of exposure, and noise."""
+    """Whether they differ by no more than a small shift or zoom, a change of exposure, and noise."""
     stretch = np.divide(first.shape[:2], second.shape[:2])
-    if max(stretch.max(), 1 / stretch.min()) > _MOST_STRETCH or min(*first.shape[:2], *second.shape[:2]) < 8:
+    if max(stretch.max(), 1 / stretch.min()) > _MOST_STRETCH:
         return False
-    shrink = min(_LONGEST_SIDE / max(first.shape), 1)
-    one, other = (
-        cv2.resize(pixels, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA).astype(np.float32)
-        for pixels in (first, second)
+    small = _size_within(first, _ALIGNING_SIDE)
+    thumbnails = _resized(first, small), _resized(second, small)
+    warp = _alignment(*thumbnails)
+    if warp is None:
+        return np.array_equal(first, second)
+    size = _size_within(first, _COMPARING_SIDE)
+    zoom = np.divide(size, small)
+    # Most pairs differ even as thumbnails, which is much cheaper to see.
+    return _match(*thumbnails, warp) and _match(
+        _resized(first, size), _resized(second, size), zoom[:, np.newaxis] * warp / (*zoom, 1)
     )
-    margin_y, margin_x = (max(round(side * _MOST_SHIFT), 1) for side in other.shape[:2])
-    middle = other[margin_y:-margin_y, margin_x:-margin_x]
-    if min(middle.shape[:2]) < 4 or np.greater(middle.shape, one.shape).any():
-        return False
-    fits = cv2.matchTemplate(one[..., 1], middle[..., 1], cv2.TM_CCOEFF_NORMED)
-    y, x = np.subtract(np.unravel_index(fits.argmax(), fits.shape), (margin_y, margin_x))
-    one, other = one[max(y, 0) :, max(x, 0) :], other[max(-y, 0) :, max(-x, 0) :]
-    height, width = np.minimum(one.shape[:2], other.shape[:2])
-    one, other = one[:height, :width], other[:height, :width]
-    gain = (float(one.mean()) + 1) / (float(other.mean()) + 1)
+
+
+def _resized(pixels: Pixels, size: tuple[int, int]) -> Array:
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA).astype(np.float32)
+
+
+def _size_within(pixels: Pixels, longest_side: int) -> tuple[int, int]:
+    shrink = min(longest_side / max(pixels.shape[:2]), 1)
+    return max(round(pixels.shape[1] * shrink), _LEAST_SIDE), max(
+        round(pixels.shape[0] * shrink), _LEAST_SIDE
+    )
+
+
+def _alignment(one: Array, other: Array) -> Array | None:
+    """The (2, 3) map from places in one to those in the other, if a slight one fits."""
+    still = np.eye(2, 3, dtype=np.float32)
+    until = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 20, 1e-4)
+    try:
+        correlation, warp = cv2.findTransformECC(
+            one[..., 1], other[..., 1], still.copy(), cv2.MOTION_AFFINE, until
+        )
+    except cv2.error:
+        return None  # blank, or unrelated
+    slight = np.abs((warp - still) / (1, 1, max(one.shape))).max() <= _MOST_WARP
+    return warp if slight and correlation >= _LEAST_CORRELATION else None
+
+
+def _match(one: Array, other: Array, warp: Array) -> bool:
+    size = one.shape[1::-1]
+    backwards = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+    other = cv2.warpAffine(other, warp, size, flags=backwards, borderMode=cv2.BORDER_REPLICATE)
+    covered = cv2.warpAffine(np.ones(one.shape[:2], np.uint8), warp, size, flags=cv2.WARP_INVERSE_MAP)
+    shared = cv2.erode(covered, np.ones((5, 5), np.uint8), borderValue=(0,))
+    gain = (sum(cv2.mean(one, shared)) + 1) / (sum(cv2.mean(other, shared)) + 1)
     if max(gain, 1 / gain) > _MOST_GAIN:
         return False
     # Brightening clips at white, so both are compared as the brighter would show them.
     one, other = np.minimum(one * max(1 / gain, 1), 255), np.minimum(other * max(gain, 1), 255)
-    return _within(one, other) and _within(other, one)
+    return not (_stands_out(one, other, shared) or _stands_out(other, one, shared))
 
 
-def _within(picture: Floats, reference: Floats) -> bool:
-    around = np.ones((3, 3), np.uint8)
-    beyond = picture - np.clip(picture, cv2.erode(reference, around), cv2.dilate(reference, around))
-    return bool(np.abs(cv2.blur(beyond, (3, 3)))[1:-1, 1:-1].max() <= _MOST_DIFFERENCE)
+def _stands_out(picture: Array, reference: Array, within: Array) -> bool:
+    near, wide = np.ones((3, 3), np.uint8), np.ones((9, 9), np.uint8)
+    beyond = picture - np.clip(picture, cv2.erode(reference, near), cv2.dilate(reference, near))
+    contrast = cv2.morphologyEx(reference, cv2.MORPH_GRADIENT, wide)
+    excess = np.abs(cv2.blur(beyond, (3, 3))) - _SHARE_OF_CONTRAST * contrast
+    return bool(((excess > _MOST_DIFFERENCE) & (within[..., np.newaxis] > 0)).any())

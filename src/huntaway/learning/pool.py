@@ -8,7 +8,7 @@ from huntaway.learning import ridge
 from huntaway.learning.arrays import Floats, Ints
 
 # A larger pool is stood in for by a shortlist of this many samples, drawn again as it is used up.
-SHORTLIST = 5_000
+SHORTLIST, LABELS_PER_SHORTLIST = 5_000, 500
 # Strategies measure how well this many samples are covered. Up to here, ranking is exact.
 MOST_TARGETS = 2_048
 _PENALTY = 0.5

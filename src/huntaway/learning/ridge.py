@@ -8,7 +8,7 @@ from huntaway.learning.arrays import Floats, Ints
 
 # Constants here are tuned on splits of the pools of `birds`, `vehicles` and `signs`, for features of length
 # 1.
-_PENALTY = 0.5
+PENALTY = 0.5
 # The constant input. At 0, a class that fills most of the pool is often missed; at 1, the rare ones are.
 _INTERCEPT = 0.25
 # Leave-one-out scores only set a few numbers, for which this many samples are plenty.
@@ -33,11 +33,11 @@ def fit(inputs: Floats, classes: Ints, most_held_out: int = MOST_HELD_OUT) -> Fi
     weighed, targets = inputs * roots, one_hot(classes, len(counts)) * roots
     held_out = np.arange(0, len(inputs), -(-len(inputs) // most_held_out))
     if len(inputs) < inputs.shape[1]:
-        inverse = inverse_gram(weighed.T, _PENALTY)
+        inverse = inverse_gram(weighed.T, PENALTY)
         weights = weighed.T @ (inverse @ targets)
-        leverage = 1 - _PENALTY * inverse.diagonal()[held_out]
+        leverage = 1 - PENALTY * inverse.diagonal()[held_out]
     else:
-        inverse = inverse_gram(weighed, _PENALTY)
+        inverse = inverse_gram(weighed, PENALTY)
         weights = inverse @ (weighed.T @ targets)
         leverage = leverages(weighed[held_out], inverse)
     scores = without_own(inputs[held_out] @ weights, (targets / roots)[held_out], leverage)

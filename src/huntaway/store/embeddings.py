@@ -57,9 +57,3 @@ def load_joined(
         found, vectors = load(connection, space, ids.tolist())
         ids, joined = found, np.hstack([joined[np.isin(ids, found)], vectors])
     return ids, joined
-
-
-def newest(connection: sa.Connection, task: str) -> int:
-    """The number of the task's newest embedding, or 0."""
-    query = sa.select(sa.func.max(embeddings.c.number)).where(embeddings.c.task == task)
-    return connection.scalar(query) or 0

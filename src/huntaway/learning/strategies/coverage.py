@@ -40,8 +40,13 @@ def thrifty(situation: Situation, rng: np.random.Generator) -> Iterator[int]:
 
     A confirmed label teaches too, and costs a person only a look.
     """
+    return _cover(situation, *thrift(situation))
+
+
+def thrift(situation: Situation) -> tuple[Floats, Floats]:
+    """Each sample's weight and cost, for `thrifty`."""
     doubt = 1 - situation.confidence
-    return _cover(situation, doubt**_DOUBT_POWER, _LOOK_COST + doubt)
+    return doubt**_DOUBT_POWER, _LOOK_COST + doubt
 
 
 def _cover(situation: Situation, weights: Floats, costs: Floats) -> Iterator[int]:

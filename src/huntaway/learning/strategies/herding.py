@@ -26,7 +26,7 @@ def herd(
     """With no gamma, the kernel falls to 1/e at the mean squared distance between two points."""
     if not open_.any():
         return
-    rate = gamma or 1 / max(2 * float(points.var(axis=0).sum()), 1e-12)
+    rate = gamma or 1 / max(2 * float(points.var(axis=0).sum()), 1e-4)
     squares = np.einsum("nd,nd->n", points, points)
 
     def kernel_sums(others: Floats) -> NDArray[np.float64]:

@@ -1,0 +1,33 @@
+"""One query that tells background workers which tasks have changed, so that idle ones cost nothing."""
+
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from huntaway.store.embeddings import embeddings
+from huntaway.store.samples import samples
+from huntaway.store.tasks import tasks
+from huntaway.store.teachers import teachers
+
+
+class Activity(NamedTuple):
+    """Each is 0 at first, and changes when the task does."""
+
+    revision: int
+    newest_sample: int
+    newest_embedding: int
+    teacher: int
+
+
+def _highest(column: sa.Column[int]) -> sa.ScalarSelect[int]:
+    query = sa.select(sa.func.coalesce(sa.func.max(column), 0)).where(column.table.c.task == tasks.c.name)
+    return query.scalar_subquery()
+
+
+_QUERY = sa.select(
+    tasks.c.name, tasks.c.revision, *map(_highest, (samples.c.id, embeddings.c.number, teachers.c.version))
+)
+
+
+def of_tasks(connection: sa.Connection) -> dict[str, Activity]:
+    return {name: Activity(*rest) for name, *rest in connection.execute(_QUERY)}

@@ -1,0 +1,54 @@
+import numpy as np
+
+from huntaway.learning.distillation import Basis, Distiller
+from huntaway.learning.student import Student
+from tests.learning.blobs import blobs, classroom_of, first_of_each
+from tests.models import student_for
+
+
+def classes_of(student, embeddings):
+    return student.class_ids[student.judge(embeddings).probabilities.argmax(axis=1)]
+
+
+def test_the_student_learns_from_the_teachers_opinion_of_the_pool():
+    clear, labels = blobs([200] * 6, noise=0.1)
+    blurred = clear + 0.25 * np.random.default_rng(1).standard_normal(clear.shape, np.float32)
+    labelled = first_of_each(labels[:1_000])
+    classroom = classroom_of(clear[:1_000], labels, labelled)
+    taught = Distiller(Basis.fit(blurred[:1_000]), blurred[:1_000]).distil(classroom, blurred.__getitem__)
+    alone = student_for(blurred[labelled], labels[labelled])
+    right = [np.mean(classes_of(each, blurred[1_000:]) == labels[1_000:]) for each in (taught, alone)]
+    assert right[0] > right[1] + 0.2
+
+
+def test_a_trained_student_forwards_few_objects_but_most_of_its_mistakes():
+    embeddings, labels = blobs([700] * 4, noise=0.22)
+    student = student_for(embeddings[:800], labels[:800])
+    verdicts = student.judge(embeddings[800:])
+    forwarded, wrong = (
+        verdicts.uncertain | verdicts.novel,
+        classes_of(student, embeddings[800:]) != labels[800:],
+    )
+    assert forwarded.mean() < 0.25
+    assert forwarded[wrong].mean() > 0.8
+
+
+def test_something_unlike_every_class_is_unknown():
+    embeddings, labels = blobs([300] * 5, width=128, noise=0.05)
+    known = np.flatnonzero(labels < 14)
+    student = student_for(embeddings[known[:600]], labels[known[:600]])
+    assert student.judge(embeddings[labels == 14]).novel.mean() > 0.9
+    assert student.judge(embeddings[known[600:]]).novel.mean() < 0.02
+
+
+def test_a_student_of_one_class_or_few_labels_asks_about_everything():
+    embeddings, labels = blobs([100, 100], noise=0.01)
+    for rows in (np.flatnonzero(labels == 10), first_of_each(labels, 3)):
+        assert student_for(embeddings[rows], labels[rows]).judge(embeddings).uncertain.all()
+
+
+def test_the_file_gives_the_same_verdicts():
+    embeddings, labels = blobs([50, 50])
+    student = student_for(embeddings, labels)
+    again = Student.from_bytes(student.to_bytes())
+    assert (again.judge(embeddings).probabilities == student.judge(embeddings).probabilities).all()

@@ -1,0 +1,116 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from huntaway.learning import ridge
+from huntaway.learning.classroom import LARGEST_BATCH, SMALLEST_BATCH
+from huntaway.learning.doubts import most_doubted
+from huntaway.learning.lens import Lens
+from huntaway.learning.look_alikes import groups
+from huntaway.learning.strategies import STRATEGIES
+from tests.learning.blobs import blobs, classroom_of, first_of_each
+
+
+def pre_labels(classroom):
+    return classroom.class_ids[classroom.opinions.probabilities.argmax(axis=1)]
+
+
+def test_one_class_is_everything_but_not_with_confidence():
+    features, labels = blobs([30, 30])
+    classroom = classroom_of(features, labels, np.flatnonzero(labels == 10)[:5])
+    assert set(pre_labels(classroom)) == {10}
+    confidence = classroom.opinions.confidence
+    assert confidence[labels == 11].mean() < 0.7 < confidence[labels == 10].mean()
+
+
+def test_a_class_of_one_example_holds_its_own_against_a_large_one():
+    features, labels = blobs([300, 40])
+    labelled = [*np.flatnonzero(labels == 10)[:200], np.flatnonzero(labels == 11)[0]]
+    assert np.mean(pre_labels(classroom_of(features, labels, labelled))[labels == 11] == 11) > 0.9
+
+
+def test_a_thousand_classes():
+    features, labels = blobs([3] * 1_000, width=128, noise=0.05)
+    classroom = classroom_of(features, labels, first_of_each(labels))
+    assert np.mean(pre_labels(classroom) == labels) > 0.95
+    assert classroom.opinions.probabilities.sum(axis=1) == pytest.approx(1, abs=1e-4)
+
+
+def test_the_pool_improves_on_one_label_for_each_class():
+    features, labels = blobs([100] * 8, noise=0.22)
+    labelled = first_of_each(labels)
+    nearest_label = labels[labelled][(features @ features[labelled].T).argmax(axis=1)]
+    with_pool = pre_labels(classroom_of(features, labels, labelled))
+    assert np.mean(with_pool == labels) > np.mean(nearest_label == labels) + 0.1
+
+
+@pytest.mark.parametrize("noise", [0.25, 0.35, 0.5])
+def test_probabilities_are_calibrated(noise):
+    features, labels = blobs([300] * 6, noise=noise)
+    classroom = classroom_of(features, labels, range(300))
+    claimed = classroom.opinions.probabilities.max(axis=1)[300:].mean()
+    assert claimed == pytest.approx(np.mean((pre_labels(classroom) == labels)[300:]), abs=0.06)
+
+
+def test_a_retracted_label_leaves_no_trace():
+    features, labels = blobs([30, 30, 30])
+    classroom = classroom_of(features, labels, range(40))
+    classroom.learn({row: int(labels[row]) for row in range(20)}, lambda rows: (rows, features[rows]))
+    never = classroom_of(features, labels, range(20))
+    assert classroom.opinions.scores == pytest.approx(never.opinions.scores, abs=1e-4)
+    orders = [
+        list(each.rank(STRATEGIES["thrifty"], np.random.default_rng(0)))[:10] for each in (classroom, never)
+    ]
+    assert orders[0] == orders[1]
+
+
+def test_batches_start_small_and_grow_as_pre_labels_come_right():
+    features, labels = blobs([400, 400], noise=0.05)
+    sizes = []
+    for labelled in (0, 400):
+        classroom = classroom_of(features, labels, range(labelled))
+        sizes.append(len(classroom.batch(classroom.rank(STRATEGIES["thrifty"], np.random.default_rng(0)))))
+    assert sizes == [SMALLEST_BATCH, LARGEST_BATCH]
+
+
+@given(seed=st.integers(0, 2**32), width=st.sampled_from([4, 40]))
+def test_leave_one_out_scores_are_those_of_a_fit_without_the_row(seed, width):
+    inputs, labels = blobs([6, 6], width=width, seed=seed)
+    classes = labels - 10
+    targets, gram = np.eye(2)[classes], inputs.T @ inputs + ridge.PENALTY * np.eye(width)
+    scale = ridge.evening(np.linalg.solve(gram, inputs.T @ targets))
+    without_first = np.linalg.solve(gram - np.outer(inputs[0], inputs[0]), inputs[1:].T @ targets[1:])
+    assert ridge.fit(inputs, classes).held_out_scores[0] == pytest.approx(
+        inputs[0] @ without_first * scale, abs=1e-3
+    )
+
+
+def test_wrong_labels_are_the_most_doubted():
+    features, labels = blobs([50, 50, 50], noise=0.1)
+    given_labels = labels.copy()
+    given_labels[:3] = (labels[:3] - 9) % 3 + 10
+    rows, probabilities = most_doubted(features, given_labels, 10)
+    assert sorted(rows) == [0, 1, 2]
+    assert list(probabilities.argmax(axis=1) + 10) == list(labels[rows])
+
+
+def test_look_alikes_are_grouped():
+    features, labels = blobs([4, 4, 4], width=256, noise=0.03)
+    assert len(set(zip(groups(features), labels, strict=True))) == len(set(groups(features))) == 3
+
+
+def test_the_lens_favours_the_view_that_predicts_the_labels():
+    useful, labels = blobs([100] * 4, noise=0.25)
+    misleading, _ = blobs([20] * 20, seed=1)
+    embeddings = np.hstack([misleading, useful])
+    lens = Lens.fit(embeddings, [32, 32]).weighed(embeddings, embeddings[:120], labels[:120])
+    assert lens.shares[1] > 2 * lens.shares[0]
+    assert (Lens.from_bytes(lens.to_bytes()).features(embeddings) == lens.features(embeddings)).all()
+
+
+@pytest.mark.parametrize("count", [1, 2, 30])
+def test_identical_embeddings_can_still_be_labelled(count):
+    embeddings = np.ones((count, 16), np.float32)
+    features = Lens.fit(embeddings, [8, 8]).features(embeddings)
+    assert list(pre_labels(classroom_of(features, [10], [0]))) == [10] * count

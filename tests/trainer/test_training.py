@@ -1,0 +1,157 @@
+"""The trainer's steps, taken one at a time on a real store with a real backbone."""
+
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import sqlalchemy as sa
+
+from huntaway import images
+from huntaway.errors import InvalidInput, NotFound
+from huntaway.store import labels, releases, tasks, teachers
+from huntaway.store.blobs import digest_of
+from huntaway.store.embeddings import embeddings
+from huntaway.v1 import common_pb2, ingest_pb2
+from huntaway_edge.sources.simulated import draw_part
+from huntaway_selector import erasure, ingest
+from huntaway_trainer import backbones, releasing
+from huntaway_trainer.announcements import file_of
+from huntaway_trainer.backlog import Backlog
+from huntaway_trainer.embedding import Embedder
+from huntaway_trainer.fitting import Fitters
+from tests.running import SMALL_BACKBONE
+
+
+class Trainer:
+    def __init__(self, store, prepared=None):
+        self.store, self.prepared = store, prepared or backbones.prepare([SMALL_BACKBONE])
+        backlog = Backlog(store.database, [each.space for each in self.prepared])
+        self.embedder = Embedder(store, backlog, self.prepared, lambda: None)
+        self.fitters = Fitters(store, self.prepared, lambda _: None)
+
+    def fit(self):
+        for fitter, now in self.fitters.every():
+            fitter.study(now)
+            fitter.refit(now)
+        with self.store.database.reading() as connection:
+            return releases.live(connection, "default")
+
+    def settle(self):
+        while self.embedder.step():
+            pass
+        return self.fit()
+
+
+@pytest.fixture
+def parts(store):
+    """Twelve stored samples, nuts and gears by turns: their images by id."""
+    rng = np.random.default_rng(0)
+    files = [images.encode_jpeg(draw_part(kind, rng)) for kind in ["nut", "gear"] * 6]
+    sent = [
+        ingest_pb2.NewSample(key=digest_of(each), image=each, origin=common_pb2.Origin(source="s"))
+        for each in files
+    ]
+    return {
+        receipt.sample_id: each
+        for receipt, each in zip(ingest.store_samples(store, "", sent), files, strict=True)
+    }
+
+
+@pytest.fixture
+def label(store):
+    with store.database.writing() as connection:
+        class_ids = [tasks.add_class(connection, "default", name) for name in ("gear", "nut")]
+
+    def give(*sample_ids, retract=False):
+        entries = [labels.Entry(each, None if retract else class_ids[each % 2], "ann") for each in sample_ids]
+        with store.database.writing() as connection:
+            labels.append(connection, "default", "test", entries)
+
+    return give
+
+
+def embedded(store):
+    with store.database.reading() as connection:
+        return connection.scalars(sa.select(embeddings.c.sample_id)).all()
+
+
+def test_labelled_samples_are_embedded_first_and_every_sample_once(store, parts, label):
+    label(3, 8)
+    trainer = Trainer(store)
+    trainer.embedder.step()
+    assert sorted(embedded(store)) == [3, 8]
+    trainer.settle()
+    assert not Trainer(store).embedder.step()
+    assert sorted(embedded(store)) == list(parts)
+
+
+def test_each_change_of_labels_makes_one_release_and_a_restart_makes_none(store, parts, label):
+    trainer = Trainer(store)
+    assert trainer.settle() is None
+    label(1, 2)
+    assert (trainer.fit().number, trainer.fit().labels) == (1, 2)
+    label(3)
+    assert (trainer.fit().number, trainer.fit().labels) == (2, 3)
+    assert Trainer(store).settle().number == 2
+    label(1, 2, 3, retract=True)
+    assert trainer.fit() is None
+
+
+def test_an_image_that_rotted_on_disk_is_reported_and_passed_over(store, parts, label, caplog):
+    next(store.blobs._folder.rglob(digest_of(parts[1]))).write_bytes(b"rot")
+    label(1, 2, 3)
+    assert Trainer(store).settle().labels == 2
+    assert "Sample 1 is passed over" in caplog.text
+
+
+def test_the_models_are_refitted_without_an_erased_sample(store, parts, label):
+    label(1, 2, 3)
+    trainer = Trainer(store)
+    before = trainer.settle()
+    erasure.erase(store, "", [12])
+    assert trainer.fit().head != before.head
+    erasure.erase(store, "", list(parts))
+    assert trainer.fit() is None
+    with store.database.reading() as connection:
+        assert not teachers.get(connection, "default").lens.centre.any()
+
+
+def test_a_new_backbone_takes_over_only_when_it_has_embedded_every_label(store, parts, label, tmp_path):
+    label(*parts)
+    old = Trainer(store)
+    first = old.settle()
+    # LiteRT ignores what follows the model, so this is the same network in another feature space.
+    (path := tmp_path / "other.tflite").write_bytes(old.prepared[0].path.read_bytes() + b"\0" * 16)
+    new = Trainer(store, [replace(old.prepared[0], path=path, space=digest_of(path.read_bytes()))])
+    new.embedder.step()
+    assert new.fit() == first
+    switched = new.settle()
+    assert (switched.backbone.sha256, switched.labels) == (new.prepared[0].space, len(parts))
+
+
+def test_only_a_kept_releases_own_files_can_be_fetched(store, parts, label, monkeypatch):
+    monkeypatch.setattr(releasing, "KEPT_HEADS", 2)
+    trainer, made = Trainer(store), []
+    for sample_id in (1, 2, 3):
+        label(sample_id)
+        made.append(trainer.settle())
+    assert digest_of(file_of(store, "", 2, made[1].head.sha256, 0)) == made[1].head.sha256
+    with pytest.raises(NotFound, match="too old"):
+        file_of(store, "", 1, made[0].head.sha256, 0)
+    with pytest.raises(NotFound, match="no such file"):
+        file_of(store, "", 3, digest_of(parts[1]), 0)
+
+
+def test_a_backbone_loads_from_a_folder_without_the_hub(tmp_path, monkeypatch):
+    (from_hub,) = backbones.prepare([SMALL_BACKBONE])
+    folder = shutil.copytree(backbones.weights_of(SMALL_BACKBONE), tmp_path / "my model")
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setenv("HUNTAWAY_CACHE", str(tmp_path / "cache"))
+    assert backbones.prepare([str(folder)])[0].view_widths == from_hub.view_widths
+
+
+def test_a_folder_that_holds_no_model_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setenv("HUNTAWAY_CACHE", str(tmp_path / "cache"))
+    with pytest.raises(InvalidInput, match=r"no config\.json"):
+        backbones.prepare([str(tmp_path)])
