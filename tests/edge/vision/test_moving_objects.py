@@ -167,3 +167,19 @@ def test_an_object_in_a_soft_shadow_of_its_own_is_followed_all_the_way():
 
     (track,) = found(Scene(7, effect=shadow))
     assert track.start < 1.6 and track.end > 4.5
+
+
+def test_a_small_slow_object_is_found_but_a_mark_that_only_appears_is_not():
+    slow = Thing([(1, 100, 60), (11, 160, 60)], (16, 20))
+    mark = Thing([(1, 300, 200), (12, 300, 200)], (16, 20), BLUE)
+    assert [colour_of(track) for track in found(Scene(12, [slow, mark]))] == ["red"]
+
+
+def test_a_large_object_that_only_appears_is_found():
+    assert len(found(Scene(6, [Thing([(1, 200, 100), (5, 200, 100)])]))) == 1
+
+
+def test_two_that_arrive_together_and_part_are_two():
+    upper = Thing([(1, -60, 60), (3, 200, 60), (5, 480, 0)])
+    lower = Thing([(1, -60, 120), (3, 200, 120), (5, 480, 200)], colour=BLUE)
+    assert len(found(Scene(6.5, [upper, lower]))) == 2

@@ -64,8 +64,8 @@ class CascadeObjects:
     def __init__(
         self, first: Frame, cascade: Cascade, zones: Zones, smallest: int, chance_votes: int
     ) -> None:
-        self._chance_votes = chance_votes
         self._cascade = cascade
+        self._chance_votes = chance_votes
         self._zones = zones
         self._smallest = smallest
         self._plan = SearchPlan(first, cascade.window, smallest, zones)

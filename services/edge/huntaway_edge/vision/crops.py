@@ -25,6 +25,8 @@ _DARK_LEVEL = 40
 # Blur is measured at about the size of a tile on the page: a large crop can afford softer edges.
 _TILE_SIDE = 96
 _WIDEST_SHARP_EDGE = 9.0
+# Beyond this side a box is no better for being larger, and is often larger only by a shadow.
+_AMPLE_SIDE = 160
 _KEPT = 3
 # Crops closer in time than this are too alike for both to be worth classifying.
 _SPACING_SECONDS = 0.25
@@ -88,9 +90,8 @@ def _appraise(frame: Frame, box: Box, widest_edge: float) -> tuple[Flaw | None, 
         flaw = "dark"
     elif edge_width > widest_edge:
         flaw = "blurred"
-    return flaw, box.side / math.sqrt(max(edge_width, 2)) * (1 if frame.holds(box) else 0.4) * (
-        0.1 if flaw else 1
-    )
+    merit = min(box.side, _AMPLE_SIDE) / math.sqrt(max(edge_width, 2))
+    return flaw, merit * (1 if frame.holds(box) else 0.4) * (0.1 if flaw else 1)
 
 
 def _quantile(image: MatLike, share: float) -> int:

@@ -23,7 +23,7 @@ class FixedRegion:
     """Gives one track at the start, and one each time that the region settles with a new look."""
 
     def __init__(self, first: Frame, region: Polygon, zones: Zones) -> None:
-        self._box = Box(*cv2.boundingRect(corners(region, first.size))).within(first.size)
+        self._box = Box(*cv2.boundingRect(corners(region, first.size))).pushed_into(Box(0, 0, *first.size))
         # The light is judged from outside it, or a door that fills the region would pass for a new light.
         self._watched = Zones([region], zones.masks).admitted(first.small_size)
         self._classified: MatLike | None = None

@@ -64,6 +64,9 @@ class Frame:
     def small_size(self) -> Size:
         return self.small.shape[1], self.small.shape[0]
 
+    def in_small(self, box: Box) -> Box:
+        return box.scaled(1 / self.cell).within(self.small_size)
+
     def holds(self, box: Box) -> bool:
         """Whether the box is clear of the frame's edges, so that all of its object is in view."""
         return box.grown(self.cell).share_in(Box(0, 0, *self.size)) == 1

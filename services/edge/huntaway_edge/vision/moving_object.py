@@ -1,12 +1,12 @@
 """One track of the motion finder: where it is going, and how sure we are of it."""
 
+import functools
 import math
-from dataclasses import dataclass
-
-from cv2.typing import MatLike
+from collections.abc import Sequence
 
 from huntaway_edge.vision.boxes import Box
 from huntaway_edge.vision.frames import Frame
+from huntaway_edge.vision.parking import Parking
 from huntaway_edge.vision.tracks import Track
 
 # An object must be seen for this long to count, and a stationary one must be studied too.
@@ -15,17 +15,9 @@ _PROOF_SECONDS = 0.25
 LOST_SECONDS = 1.0
 HIDDEN_SECONDS = 5.0
 _STILL_OVERLAP = 0.8
-_SLIVER_GAP = 0.7
-
-
-@dataclass
-class Parking:
-    """An object that has joined the background."""
-
-    place: Box  # in pixels of `Frame.small`
-    ground: MatLike  # the background that it covers
-    look: MatLike
-    looked: float
+_SAME_EXTENT = 1.15
+# As shares of an object's size.
+_SLIVER_GAP, _BREAK_GAP = 0.7, 0.05
 
 
 class MovingObject(Track):
@@ -41,13 +33,17 @@ class MovingObject(Track):
         self._entered = _is_entering(frame, box)
         self._home = box
         self._travelled = False
-        self.follow(frame, box, elapsed)
+        self._unbroken_area = box.area
+        self.follow(frame, [box], elapsed)
 
     def expected(self, frame: Frame) -> Box:
         ahead = frame.seconds - self.end
         return self.box.moved(self.velocity[0] * ahead, self.velocity[1] * ahead)
 
-    def follow(self, frame: Frame, box: Box, elapsed: float) -> None:
+    def follow(self, frame: Frame, pieces: Sequence[Box], elapsed: float) -> None:
+        box = functools.reduce(Box.__or__, pieces)
+        if len(pieces) == 1:
+            self._unbroken_area = box.area
         if interval := frame.seconds - self.end:
             (x, y), (old_x, old_y), (across, down) = box.centre, self.box.centre, self.velocity
             trust = 1 if self.end == self.start else 0.4
@@ -80,14 +76,19 @@ class MovingObject(Track):
         """An object comes apart where it matches the background. Two that part company are not pieces."""
         if piece.share_in(expected.grown(0.15 * expected.side)) < 0.5:
             return False
+        if self.stirring or (piece | main).area < _SAME_EXTENT * self._unbroken_area:
+            return True
         minor = piece.area < main.area / 4
-        return self.stirring or piece.gap(main) < (main.side / 3 if minor else min(piece.side, main.side) / 6)
+        return piece.gap(main) < (main.side / 3 if minor else min(piece.side, main.side) / 6)
 
     def gathers(self, younger: "MovingObject") -> bool:
-        """Take the other in, if both are slivers of something that was there all along."""
-        if younger.confirmed or younger._entered or not self.stirring or self.parking:
+        """Take the other in, if it has just broken off, or both are slivers of what was there all along."""
+        if younger.confirmed or self.parking:
             return False
-        if younger.box.gap(self.box) > _SLIVER_GAP * max(self.box.side, younger.box.side):
+        gap = younger.box.gap(self.box) / max(self.box.side, younger.box.side)
+        slivers = self.stirring and not younger._entered and gap < _SLIVER_GAP
+        broken_off = younger.end == younger.start and gap < _BREAK_GAP
+        if not (slivers or broken_off):
             return False
         self.box |= younger.box
         self._home |= younger.box

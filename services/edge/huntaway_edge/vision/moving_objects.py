@@ -2,22 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 
-import cv2
-
 from huntaway_edge.vision.background import Background
 from huntaway_edge.vision.boxes import Box
-from huntaway_edge.vision.changes import likeness
 from huntaway_edge.vision.frames import Frame
-from huntaway_edge.vision.moving_object import HIDDEN_SECONDS, LOST_SECONDS, MovingObject, Parking
+from huntaway_edge.vision.moving_object import HIDDEN_SECONDS, LOST_SECONDS, MovingObject
 from huntaway_edge.vision.pairing import joined, pair
+from huntaway_edge.vision.parking import Parking
 from huntaway_edge.vision.tracks import MOST_TRACKS, Track
 from huntaway_edge.vision.zones import Zones
 
 # What stays in one place for this long is compared with the scenery, and counts if it is something else.
 _STUDY_SECONDS = 1.0
-# An object still for this long joins the background, so that it does not stick to everything that passes it.
 _PARKING_SECONDS = 10.0
-_SAME_LOOK = 0.8
+# Something smaller than this share of the frame is a mark or a glint, unless it travels.
+_SLIGHT_SHARE = 0.06
+# Such a mark joins the background after resting for this long.
+_MARK_SECONDS = 2.5
 
 
 class MovingObjects:
@@ -39,7 +39,7 @@ class MovingObjects:
         else:
             spare = self._follow(frame, joined([blob.scaled(frame.cell) for blob in blobs]), elapsed)
             self._welcome(frame, spare, elapsed)
-            self._sift(frame)
+            self._sift(frame, elapsed)
             self._park(frame, _PARKING_SECONDS)
         self._objects = [each for each in self._objects if not each.lost(frame)]
         return list(self._objects)
@@ -55,11 +55,9 @@ class MovingObjects:
             if each in crowded and frame.seconds - each.last_clear < HIDDEN_SECONDS - LOST_SECONDS:
                 each.hide_in(frame, blob)
                 continue
-            whole = blob
-            for piece in [piece for piece in spare if each.owns(piece, blob, expected[each])]:
-                spare.remove(piece)
-                whole |= piece
-            each.follow(frame, whole, elapsed)
+            pieces = [piece for piece in spare if each.owns(piece, blob, expected[each])]
+            spare = [piece for piece in spare if piece not in pieces]
+            each.follow(frame, [blob, *pieces], elapsed)
         return spare
 
     def _welcome(self, frame: Frame, blobs: list[Box], elapsed: float) -> None:
@@ -73,64 +71,53 @@ class MovingObjects:
                 self._objects.remove(parked.pop(0))
             self._objects.append(MovingObject(frame, blob, elapsed))
 
-    def _sift(self, frame: Frame) -> None:
+    def _sift(self, frame: Frame, elapsed: float) -> None:
         """Confirm what has proved to be an object, and drop what has proved not to be."""
         in_view = [each for each in self._objects if each.last_clear == frame.seconds and not each.parking]
         for each in sorted(in_view, key=lambda each: -each.box.area):
             if any(older.gathers(each) for older in self._objects[: self._objects.index(each)]):
                 self._objects.remove(each)
-                continue
-            if each.travelling and not each.confirmed:
+            elif frame.seconds - each.studied >= _STUDY_SECONDS:
+                each.studied = frame.seconds
+                self._study(frame, each, elapsed)
+            elif each.travelling:
                 self._confirm(frame, each)
-            if frame.seconds - each.studied < _STUDY_SECONDS:
-                continue
-            each.studied = frame.seconds
-            still = frame.seconds - each.resting_since >= _STUDY_SECONDS / 2
-            place = self._place(frame, each.box, 0)
-            if (
-                still
-                and not (each.confirmed and each.stirring)
-                and self._background.resembles(frame.small, place)
-            ):
-                self._background.replace(place, frame.small[place.slices])
-                self._objects.remove(each)
-            elif not each.confirmed and not any(_is_limb(each, other) for other in self._objects):
-                self._confirm(frame, each)
+
+    def _study(self, frame: Frame, each: MovingObject, elapsed: float) -> None:
+        place, rested = frame.in_small(each.box), frame.seconds - each.resting_since
+        slight = not each.travelling and each.box.side < _SLIGHT_SHARE * max(frame.size)
+        suspect = slight or (each.stirring and not self._background.settled)
+        # Between snapshots a thing can come and go, so only in video can it be expected to travel.
+        must_travel = suspect and not each.confirmed and elapsed < _STUDY_SECONDS / 2
+        # Someone who was there all along resembles the background, which holds their likeness.
+        comparable = slight or (rested >= _STUDY_SECONDS / 2 and not (each.confirmed and each.stirring))
+        scenery = comparable and self._background.resembles(frame.small, place)
+        if scenery or (must_travel and rested >= _MARK_SECONDS):
+            self._background.replace(place, frame.small[place.slices])
+            self._objects.remove(each)
+        elif each.travelling or not (must_travel or any(_is_limb(each, other) for other in self._objects)):
+            self._confirm(frame, each)
 
     def _confirm(self, frame: Frame, each: MovingObject) -> None:
-        each.confirmed = each.box.side >= self._smallest and self._zones.admit(each.box, frame.size)
-
-    def _place(self, frame: Frame, box: Box, margin: int) -> Box:
-        return box.scaled(1 / frame.cell).grown(margin).within(frame.small_size)
+        if not each.confirmed and each.box.side >= self._smallest:
+            each.confirmed = self._zones.admit(each.box, frame.size)
 
     def _park(self, frame: Frame, after_seconds: float) -> None:
         for each in self._objects:
             if not each.parking and each.last_clear - each.resting_since >= after_seconds:
-                place = self._place(frame, each.box, 2)
-                patch = frame.small[place.slices]
-                ground = self._background.replace(place, patch)
-                each.parking = Parking(place, ground, cv2.extractChannel(patch, 0), frame.seconds)
-                each.velocity = (0, 0)
+                each.parking, each.velocity = Parking(frame, each.box, self._background), (0, 0)
 
     def _watch_parked(self, frame: Frame) -> None:
         """A parked object is there for as long as its place looks the same, or something passes in front."""
         passing = [each.expected(frame) for each in self._objects if each.travelling and not each.parking]
         for each in self._objects:
-            if not (parking := each.parking):
-                continue
-            look = cv2.extractChannel(frame.small[parking.place.slices], 0)
-            if likeness(look, parking.look) >= _SAME_LOOK:
-                if frame.seconds - parking.looked >= _PARKING_SECONDS:
-                    # The light will be different by evening.
-                    parking.look, parking.looked = (
-                        cv2.addWeighted(parking.look, 0.8, look, 0.2, 0),
-                        frame.seconds,
-                    )
-            elif not any((box & each.box).area for box in passing):
-                # With its ground restored, all of it stands out again, and not only the part that moved.
-                self._background.replace(parking.place, parking.ground)
-                each.parking, each.resting_since = None, frame.seconds
-            each.end = each.last_clear = frame.seconds
+            if each.parking:
+                each.end = each.last_clear = frame.seconds
+                if not each.parking.looks_the_same(frame) and not any(
+                    (box & each.box).area for box in passing
+                ):
+                    each.parking.leave()
+                    each.parking, each.resting_since = None, frame.seconds
 
 
 def _hide_the_covered(

@@ -8,13 +8,15 @@ from huntaway_edge.vision.moving_object import MovingObject
 
 # A blob that overlaps nothing may still be a fast object: within this many of its sizes, in each second.
 _SIZES_PER_SECOND = 15
+# No object shrinks to this share of its size in one frame. Such a blob is a mark that it has left behind.
+_LEAST_REMNANT = 0.25
 
 
 def joined(blobs: Sequence[Box]) -> list[Box]:
-    """Blobs that lie mostly within a larger one's box are parts of it."""
+    """A blob that lies mostly within a larger one's box, or close by a much larger one, is part of it."""
     wholes: list[Box] = []
     for blob in sorted(blobs, key=lambda blob: -blob.area):
-        index = next((i for i, whole in enumerate(wholes) if blob.share_in(whole) > 0.5), None)
+        index = next((i for i, whole in enumerate(wholes) if _is_part(blob, whole)), None)
         if index is None:
             wholes.append(blob)
         else:
@@ -32,6 +34,8 @@ def pair(
         reach = place.side * (1 + (_SIZES_PER_SECOND * elapsed if each.end == each.start else 0))
         for blob in blobs:
             if not place.gap(blob) and (overlap := place.overlap(blob)):
+                if each.confirmed and blob.side < _LEAST_REMNANT * place.side:
+                    continue
                 fits.append((overlap * (2 if each.confirmed else 1), each, blob))
             elif (distance := math.dist(place.centre, blob.centre)) < reach and 0.5 < blob.side / max(
                 place.side, 1
@@ -42,3 +46,7 @@ def pair(
         if each not in paired and blob not in paired.values():
             paired[each] = blob
     return paired
+
+
+def _is_part(blob: Box, whole: Box) -> bool:
+    return blob.share_in(whole) > 0.5 or (blob.area < whole.area / 3 and blob.gap(whole) < whole.side / 12)
