@@ -47,15 +47,15 @@ def prepare(client: Client, folder: Path, scratch: Path, each_class: int, pool: 
 
 
 def costs(browser: Browser, up: Up, task: str, truths: dict[int, str]) -> list[int]:
-    """The clicks and keys spent on each mistake, until the pool is labelled."""
+    """The keys spent on each mistake, with the mouse pointing at it."""
     person = Person(browser, up, task)
     spent = []
     while truths:
         person.batch()
         for tile, offered in person.offered().items():
             if offered != (name := truths.pop(tile)):
-                person.tile(tile).click()
-                cost = 1 + person.choose(name)
+                person.tile(tile).hover()
+                cost = person.choose(name)
                 spent += [cost] if offered != "Audit" else []
         person.confirm()
     person.leave()
@@ -82,11 +82,14 @@ def main() -> None:
                     client, folder, Path(scratch, client.task), arguments.labelled, arguments.pool
                 )
                 rows.append((len(client.classes()) - 2, costs(browser, up, client.task, truths)))
-    print(f"classes  mistakes  fixed with a click and a key  a batch with {MISTAKES}: mean  worst")
+    print(f"Clicks and keys for a batch with {MISTAKES} mistakes, with the key that confirms it")
+    print("classes  mistakes  fixed by one key  pointing: mean  worst  clicking each tile: mean  worst")
     for classes, spent in rows:
-        # One more key confirms the batch.
         mean, worst = MISTAKES * statistics.mean(spent) + 1, sum(sorted(spent)[-MISTAKES:]) + 1
-        print(f"{classes:>7}{len(spent):>10}{spent.count(2) / len(spent):>30.0%}{mean:>22.1f}{worst:>7}")
+        print(
+            f"{classes:>7}{len(spent):>10}{spent.count(1) / len(spent):>18.0%}"
+            f"{mean:>16.1f}{worst:>7}{mean + MISTAKES:>26.1f}{worst + MISTAKES:>7}"
+        )
 
 
 if __name__ == "__main__":

@@ -28,15 +28,17 @@ VIEWS = (
     "transfer",
 )
 
-# Resolves to the page's clock when nothing is loading and every tile on the screen has been painted.
+# Resolves to the page's clock when `gone` has been replaced, and the view and all its tiles are painted.
 PAINTED = """async (gone) => {
-  const frame = () => new Promise(requestAnimationFrame);
-  do await frame(); while (gone?.isConnected || document.querySelector('[aria-busy="true"]'));
-  const images = [...document.querySelectorAll(".tile img")];
-  const shown = images.filter((image) => image.getBoundingClientRect().top < innerHeight);
-  await Promise.all(shown.map((image) => image.decode()));
-  await frame();
-  await new Promise(setTimeout);
+  const busy = 'main[aria-busy="true"], .board[aria-busy="true"], .tile [aria-busy="true"]';
+  while (gone?.isConnected || document.querySelector(busy)) {
+    await new Promise((resolve) => {
+      const watcher = new MutationObserver(() => resolve(watcher.disconnect()));
+      watcher.observe(document.body, { subtree: true, childList: true, attributeFilter: ["aria-busy"] });
+    });
+  }
+  await new Promise(requestAnimationFrame);
+  await new Promise((resolve) => setTimeout(resolve));
   return performance.now();
 }"""
 WATCH_SUBMIT = f"""() => {{
@@ -58,7 +60,9 @@ def time_submits(person: Person, count: int, look_seconds: float) -> list[float]
     times = []
     for _ in range(count):
         tiles = person.batch()
-        for tile in dict.fromkeys([*person.tiles("[data-alone]"), *tiles[-3:]]):
+        # The likeliest class for each audit sample, which the page selects in turn, and two corrections.
+        person.press(*["1" for _ in person.tiles("[data-alone]")])
+        for tile in tiles[-2:]:
             person.tile(tile).click()
             person.press("2")
         person.page.wait_for_timeout(look_seconds * 1_000)

@@ -5,7 +5,7 @@ import zlib
 import cv2
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
 
 from huntaway import images
 from huntaway.errors import InvalidInput
@@ -48,6 +48,21 @@ def test_one_picture_has_the_same_tones_in_every_format(name, reference):
     assert difference(a, b) < 12
 
 
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP", "AVIF", "HEIF"])
+def test_a_rotated_photo_is_turned_once_in_every_format(kind):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    sideways = gradient().transpose(Image.Transpose.ROTATE_90)
+    assert difference(images.decode(saved(sideways, kind, exif=exif.tobytes())), np.asarray(gradient())) < 5
+
+
+def test_a_photo_with_an_odd_exif_tag_is_still_turned():
+    # Orientation 6, and text where the resolution's unit should be a number.
+    tags = struct.pack("<HHHIHHHHI4sI", 2, 0x0112, 3, 1, 6, 0, 0x0128, 2, 4, b"dpi", 0)
+    photo = saved(Image.new("RGB", (4, 2)), "JPEG", exif=b"Exif\0\0II*\0\x08\0\0\0" + tags)
+    assert images.decode(photo).shape == (4, 2, 3)
+
+
 def test_opaque_pngs_match_another_decoder():
     compared = 0
     for path in dataset("formats/pngsuite").glob("*.png"):
@@ -72,6 +87,7 @@ def test_an_image_past_the_pixel_limit_is_refused_from_its_header():
         images.decode(bytes(data))
 
 
+@pytest.mark.filterwarnings("ignore:Corrupt EXIF data")
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "GIF", "BMP", "TIFF", "WEBP", "AVIF", "HEIF"])
 def test_a_file_cut_short_anywhere_is_refused(kind):
     data = saved(gradient(), kind)
@@ -83,7 +99,7 @@ def test_a_file_cut_short_anywhere_is_refused(kind):
 
 def test_a_preview_is_small_and_carries_no_metadata():
     exif = Image.Exif()
-    exif[0x010F] = "a camera"
+    exif[ExifTags.Base.Make] = "a camera"
     preview = Image.open(
         io.BytesIO(images.preview(saved(gradient().resize((1_280, 400)), "JPEG", exif=exif)))
     )

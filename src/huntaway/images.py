@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 import numpy as np
 import pillow_heif
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageCms, ImageOps, PngImagePlugin, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, PngImagePlugin, UnidentifiedImageError
 
 from huntaway.errors import InvalidInput
 
@@ -28,6 +28,18 @@ _FORMATS = ("JPEG", "PNG", "GIF", "BMP", "TIFF", "WEBP", "AVIF", "HEIF", "PPM")
 _PHOTO_FORMATS = ("JPEG", "MPO", "WEBP", "AVIF", "HEIF")
 _PLAIN_SUFFIXES = {"JPEG": ".jpg", "PNG": ".png"}
 _EXPORT_QUALITY = 97
+# JPEG usually halves the resolution of colour, which would smear a picture as small as this.
+_TINY_SIDE = 48
+# By EXIF orientation.
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 pillow_heif.register_heif_opener()
 # MAX_PIXELS takes the place of Pillow's own limit, which warns below it.
@@ -42,7 +54,8 @@ def decode(data: bytes, longest_side: int | None = None) -> Pixels:
 
 def encode_jpeg(pixels: Pixels) -> bytes:
     output = io.BytesIO()
-    Image.fromarray(pixels).save(output, "JPEG", quality=JPEG_QUALITY)
+    subsampling = "4:4:4" if min(pixels.shape[:2]) <= _TINY_SIDE else "4:2:0"
+    Image.fromarray(pixels).save(output, "JPEG", quality=JPEG_QUALITY, subsampling=subsampling)
     return output.getvalue()
 
 
@@ -130,16 +143,23 @@ def _is_plain(image: Image.Image) -> bool:
     return (
         image.mode in ("RGB", "L")
         and not image.has_transparency_data
-        and image.getexif().get(ExifTags.Base.Orientation, 1) <= 1
+        and image.getexif().get(ExifTags.Base.Orientation) not in _TURNS
         and b"sRGB" in profile
     )
+
+
+def _upright(image: Image.Image) -> Image.Image:
+    """Pillow's `exif_transpose` also rewrites the other tags, and fails on any that is malformed."""
+    image.load()  # which turns a TIFF by itself
+    turn = _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    return image if turn is None else image.transpose(turn)
 
 
 def _pixels(image: Image.Image, longest_side: int | None) -> Pixels:
     if longest_side:
         image.draft(None, (longest_side, longest_side))
     profile = image.info.get("icc_profile")
-    ImageOps.exif_transpose(image, in_place=True)
+    image = _upright(image)
     if image.mode.startswith("I"):
         # Pillow's own conversion clips 16-bit grey to white.
         image = Image.fromarray((np.asarray(image).clip(0, 0xFFFF) >> 8).astype(np.uint8))

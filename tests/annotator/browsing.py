@@ -41,11 +41,8 @@ class Person:
         self.settle()
 
     def settle(self):
-        """Wait until the view has loaded, with the pictures of its tiles."""
+        """Wait until the view has loaded, with its pictures."""
         expect(self.page.locator('[aria-busy="true"]')).to_have_count(0)
-        self.page.evaluate(
-            "Promise.allSettled([...document.querySelectorAll('.tile img')].map((image) => image.decode()))"
-        )
 
     def open(self, view):
         self.page.get_by_role("navigation").get_by_role("link", name=view, exact=True).click()

@@ -26,7 +26,7 @@ def signed_in(up, stranger):
 
 @pytest.mark.parametrize("headers", [{}, {"authorization": "Bearer wrong"}])
 def test_everything_over_http_needs_the_token(stranger, headers):
-    for path in ("/", "/?token=wrong", "/js/main.js", "/api/", "/api/openapi.json"):
+    for path in ("/", "/?token=wrong", "/static/0/js/main.js", "/api/", "/api/openapi.json"):
         assert stranger.get(path, headers=headers).status_code == 401
     for operation in TABLE:
         assert stranger.post(path_of(operation), headers=headers).status_code == 401

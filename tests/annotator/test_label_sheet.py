@@ -73,5 +73,9 @@ def test_numbers_that_also_name_images_are_not_taken_for_paths():
     assert read_labels(sheet, ["1.jpg", "2.jpg"])[0] == {"2.jpg": "1", "1.jpg": "2"}
 
 
+def test_a_heading_that_also_names_an_image_is_not_a_row():
+    assert read_labels(b"image,label\na.jpg,cat\n", ["a.jpg", "image.jpg"])[0] == {"a.jpg": "cat"}
+
+
 def test_a_class_is_spelt_as_it_most_often_is():
     assert set(one_spelling_each({"a": "CAT ", "b": "cat", "c": "cat"}).values()) == {"cat"}

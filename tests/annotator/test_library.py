@@ -1,3 +1,4 @@
+import base64
 from datetime import UTC, datetime
 
 import pytest
@@ -61,6 +62,12 @@ def test_second_look_finds_a_wrong_label_until_a_person_stands_by_it(up, client,
     answer = http.post("SubmitLabels", json={"task": client.task, "person": "bo", "labels": [label]}).json()
     assert (answer["stored"], answer["corrections"]) == (1, 0)
     assert bolt not in [sample.id for sample in client.doubts()]
+
+
+def test_pictures_come_in_the_order_asked_and_a_missing_one_is_empty(client, store_noise, http):
+    a, b = store_noise(2)
+    answer = http.get("GetImages", params={"task": client.task, "sample_ids": [b, 0, a]}).json()
+    assert list(map(base64.b64decode, answer["images"])) == [noise(1), b"", noise(0)]
 
 
 def test_there_are_no_doubts_without_a_model(client):

@@ -34,6 +34,7 @@ def test_progress_says_when_there_is_no_model(client):
         (5, 0.05, 0.7, "too few audit labels"),
         (20, 0.15, 0.7, "takes more audit labels"),
         (200, 0.04, 0.7, "more should still help"),
+        (200, 0.04, 0.9, "down from 90%"),
         (200, 0.04, 0.8, "you can stop"),
     ],
 )

@@ -1,7 +1,6 @@
-import re
-
 from playwright.sync_api import expect
 
+from huntaway.v1.selector_pb2 import Batch
 from tests.annotator.pictures import labels_of, parts, teach, upload, wait_until_ranked
 from tests.support import eventually
 
@@ -79,6 +78,21 @@ def test_tiles_are_selected_by_shift_click_drag_and_heading(up, client, visit):
     name = person.offered()[tiles[-1]]
     person.page.locator(".group").get_by_role("button", name=name, exact=True).click()
     assert person.selected() == [tile for tile, offered in person.offered().items() if offered == name]
+
+
+def test_a_key_corrects_the_tile_under_the_mouse_unless_another_is_selected(up, client, visit):
+    person, _ = ready(up, client, visit)
+    pointed, clicked, passed = person.tiles()[:3]
+    person.tile(pointed).hover()
+    person.page.keyboard.type("spr")
+    person.tile(passed).hover()
+    person.page.keyboard.type("ing\n")
+    expect(person.tile(pointed)).to_have_text("spring")
+    person.tile(clicked).click()
+    person.tile(passed).hover()
+    person.press("!")
+    expect(person.tile(clicked)).to_have_text("unusable")
+    assert person.tiles('[data-state="corrected"]') == [pointed, clicked]
 
 
 def test_a_tablet_needs_only_taps(up, client, visit):
@@ -195,6 +209,24 @@ def test_a_reload_in_mid_batch_loses_nothing(up, client, visit):
     assert labels_of(client) == before | shown | {fixed: "spring"}
 
 
+def test_coming_back_to_a_lapsed_batch_keeps_a_newer_label_and_says_so(up, client, visit):
+    person, before = ready(up, client, visit)
+    shown = person.offered()
+    contested, taken = person.tiles()[:2]
+    correct(person, contested, "spring")
+    with person.page.expect_request("**/GetBatch") as lease:
+        person.page.reload()
+    person.batch()
+    client.return_batch(Batch(id=lease.value.post_data_json["batch_id"]))
+    newer = {contested: "unusable", taken: "unusable"}
+    client.submit(newer, person="bo")
+    person.page.reload()
+    assert set(person.batch()) == set(shown) - {taken}
+    person.confirm()
+    expect(person.page.get_by_text("1 label not stored. bo has labelled it")).to_be_visible()
+    assert labels_of(client) == before | shown | newer
+
+
 def test_a_submit_survives_a_dropped_connection_and_a_reload(up, client, visit):
     person, before = ready(up, client, visit)
     shown = person.offered()
@@ -210,11 +242,13 @@ def test_a_submit_survives_a_dropped_connection_and_a_reload(up, client, visit):
 
 
 def test_the_next_batchs_pictures_are_loaded_early(up, client, visit):
-    person, _ = ready(up, client, visit, pool=18)
-    pool = {sample.id for sample in client.samples(labelled=False)} - set(person.tiles())
-
-    def loaded():
-        addresses = person.page.evaluate("performance.getEntriesByType('resource').map(({ name }) => name)")
-        return set(map(int, re.findall(r"sample_id=(\d+)", " ".join(addresses))))
-
-    assert eventually(lambda: len(pool & loaded()) >= 5)
+    teach(up, client, labelled=12, pool=12)
+    person = visit(client, "classes")
+    loaded = set()
+    person.page.on(
+        "request", lambda call: "GetImages" in call.url and loaded.update(call.post_data_json["sample_ids"])
+    )
+    first = person.review(6)
+    rest = {sample.id for sample in client.samples(labelled=False)} - set(first)
+    eventually(lambda: person.settle() or rest <= loaded)
+    assert len(rest) > 0

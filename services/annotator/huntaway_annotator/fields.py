@@ -2,9 +2,9 @@
 
 from collections.abc import Sized
 from datetime import UTC, datetime
-from typing import Protocol
 
 import sqlalchemy as sa
+from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from huntaway.errors import InvalidInput
@@ -14,30 +14,24 @@ MAX_ITEMS = 1_000
 Condition = sa.ColumnElement[bool]
 
 
-class Period(Protocol):
-    @property
-    def since(self) -> Timestamp: ...
-    @property
-    def until(self) -> Timestamp: ...
-
-
 def timestamp(time: datetime) -> Timestamp:
     converted = Timestamp()
     converted.FromDatetime(time)
     return converted
 
 
-def moment(time: Timestamp) -> datetime | None:
+def moment(message: Message, field: str) -> datetime | None:
     """None if the field is unset."""
+    time: Timestamp = getattr(message, field)
     try:
-        return time.ToDatetime(UTC) if time.ByteSize() else None
+        return time.ToDatetime(UTC) if message.HasField(field) else None
     except (ValueError, OverflowError):
-        raise InvalidInput(f"The time, {time.seconds} seconds from 1970, is out of range.") from None
+        raise InvalidInput(f"`{field}`, {time.seconds} seconds from 1970, is out of range.") from None
 
 
-def within(column: sa.ColumnElement[datetime], period: Period) -> list[Condition]:
-    """A condition for each end of the period that is set."""
-    since, until = moment(period.since), moment(period.until)
+def within(column: sa.ColumnElement[datetime], request: Message) -> list[Condition]:
+    """A condition for each of the request's `since` and `until` that is set."""
+    since, until = moment(request, "since"), moment(request, "until")
     return ([column >= since] if since else []) + ([column < until] if until else [])
 
 

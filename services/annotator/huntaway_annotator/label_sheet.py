@@ -31,6 +31,10 @@ class _Line:
         return self.cells[column] if column < len(self.cells) else ""
 
     @property
+    def headings(self) -> list[str]:
+        return [re.sub(r"[\W_]", "", cell.casefold()) for cell in self.cells]
+
+    @property
     def filled(self) -> set[int]:
         return {column for column, cell in enumerate(self.cells) if cell}
 
@@ -45,13 +49,15 @@ def read_labels(data: bytes, paths: Sequence[str]) -> tuple[dict[str, str], list
     separator, path_column = _layout(text, index)
     lines = _lines(text, separator)
     start = next(
-        number
-        for number, line in enumerate(lines)
-        if index.find(line[path_column]) or names_an_image(line[path_column])
+        (number for number, line in enumerate(lines) if _is_data(line, path_column, index)), len(lines)
     )
     label_column = _label_column(lines[:start], lines[start:], path_column)
-    headings = {line[path_column] for line in lines[:start]}
-    rows = [line for line in lines[start:] if line[label_column] and line[path_column] not in headings - {""}]
+    headers = {(line[path_column], line[label_column]) for line in lines[:start]}
+    rows = [
+        line
+        for line in lines[start:]
+        if line[label_column] and (line[path_column], line[label_column]) not in headers
+    ]
     return _match(rows, index, path_column, label_column)
 
 
@@ -92,11 +98,16 @@ def _lines(text: str, separator: str, strict: bool = True) -> list[_Line]:
     return lines
 
 
+def _is_data(line: _Line, path_column: int, index: PathIndex) -> bool:
+    # The heading "image" also names the file image.jpg.
+    is_header = not set(line.headings).isdisjoint(_LABEL_HEADINGS)
+    return names_an_image(line[path_column]) or bool(index.find(line[path_column]) and not is_header)
+
+
 def _label_column(above: Sequence[_Line], rows: Sequence[_Line], path_column: int) -> int:
     for line in reversed(above):
-        headings = [re.sub(r"[\W_]", "", cell.casefold()) for cell in line.cells]
         for heading in _LABEL_HEADINGS:
-            columns = {column for column, each in enumerate(headings) if each == heading} - {path_column}
+            columns = {column for column, each in enumerate(line.headings) if each == heading} - {path_column}
             if len(columns) > 1:
                 raise InvalidInput(f"The file of labels has two columns headed {heading!r}. Remove one.")
             if columns:

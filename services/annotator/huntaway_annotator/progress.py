@@ -52,9 +52,13 @@ def _trend(accuracy: Accuracy, past: Sequence[Release]) -> str:
         if release.corrections < _EARLIER_SHARE * corrections
         and release.accuracy.audit_labels >= AUDIT_LABELS_NEEDED
     ]
-    if not earlier or accuracy.high - accuracy.low > _TELLING_WIDTH:
+    if accuracy.high - accuracy.low > _TELLING_WIDTH:
         return "It takes more audit labels to tell whether it is still improving."
+    if not earlier:
+        return "It is too early to tell whether it is still improving."
     before, since = earlier[-1].accuracy.estimate, corrections - earlier[-1].corrections
+    if before > accuracy.high:
+        return f"That is down from {before:.0%}. Second look, in the library, may find wrong labels."
     if accuracy.estimate - before >= _WORTHWHILE_GAIN:
         return f"That is up from {before:.0%} over the last {since:,} corrections, so more should still help."
     return f"The last {since:,} corrections gained less than a point. If that is good enough, you can stop."

@@ -60,6 +60,11 @@ class LibraryServiceStub:
                 request_serializer=huntaway_dot_v1_dot_library__pb2.GetImageRequest.SerializeToString,
                 response_deserializer=huntaway_dot_v1_dot_library__pb2.GetImageResponse.FromString,
                 _registered_method=True)
+        self.GetImages = channel.unary_unary(
+                '/huntaway.v1.LibraryService/GetImages',
+                request_serializer=huntaway_dot_v1_dot_library__pb2.GetImagesRequest.SerializeToString,
+                response_deserializer=huntaway_dot_v1_dot_library__pb2.GetImagesResponse.FromString,
+                _registered_method=True)
         self.DeleteSamples = channel.unary_unary(
                 '/huntaway.v1.LibraryService/DeleteSamples',
                 request_serializer=huntaway_dot_v1_dot_library__pb2.DeleteSamplesRequest.SerializeToString,
@@ -106,6 +111,13 @@ class LibraryServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetImages(self, request, context):
+        """Gives many samples' pictures at once.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def DeleteSamples(self, request, context):
         """Deletes samples for good, with their images, embeddings and the near-duplicates that they stand for.
         """
@@ -140,6 +152,11 @@ def add_LibraryServiceServicer_to_server(servicer, server):
                     servicer.GetImage,
                     request_deserializer=huntaway_dot_v1_dot_library__pb2.GetImageRequest.FromString,
                     response_serializer=huntaway_dot_v1_dot_library__pb2.GetImageResponse.SerializeToString,
+            ),
+            'GetImages': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetImages,
+                    request_deserializer=huntaway_dot_v1_dot_library__pb2.GetImagesRequest.FromString,
+                    response_serializer=huntaway_dot_v1_dot_library__pb2.GetImagesResponse.SerializeToString,
             ),
             'DeleteSamples': grpc.unary_unary_rpc_method_handler(
                     servicer.DeleteSamples,
@@ -283,6 +300,33 @@ class LibraryService:
             '/huntaway.v1.LibraryService/GetImage',
             huntaway_dot_v1_dot_library__pb2.GetImageRequest.SerializeToString,
             huntaway_dot_v1_dot_library__pb2.GetImageResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetImages(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/huntaway.v1.LibraryService/GetImages',
+            huntaway_dot_v1_dot_library__pb2.GetImagesRequest.SerializeToString,
+            huntaway_dot_v1_dot_library__pb2.GetImagesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -43,6 +43,8 @@ class LibraryServiceStub:
     """Lists the labels that the model most doubts. Submitting the same label again takes one off the list."""
     GetImage: _grpc.UnaryUnaryMultiCallable[_library_pb2.GetImageRequest, _library_pb2.GetImageResponse]
     """Gives a sample's picture as people and models see it: an upright JPEG of at most 640 pixels a side."""
+    GetImages: _grpc.UnaryUnaryMultiCallable[_library_pb2.GetImagesRequest, _library_pb2.GetImagesResponse]
+    """Gives many samples' pictures at once."""
     DeleteSamples: _grpc.UnaryUnaryMultiCallable[_library_pb2.DeleteSamplesRequest, _library_pb2.DeleteSamplesResponse]
     """Deletes samples for good, with their images, embeddings and the near-duplicates that they stand for."""
 
@@ -61,6 +63,8 @@ class LibraryServiceAsyncStub(LibraryServiceStub):
     """Lists the labels that the model most doubts. Submitting the same label again takes one off the list."""
     GetImage: _aio.UnaryUnaryMultiCallable[_library_pb2.GetImageRequest, _library_pb2.GetImageResponse]  # type: ignore[assignment]
     """Gives a sample's picture as people and models see it: an upright JPEG of at most 640 pixels a side."""
+    GetImages: _aio.UnaryUnaryMultiCallable[_library_pb2.GetImagesRequest, _library_pb2.GetImagesResponse]  # type: ignore[assignment]
+    """Gives many samples' pictures at once."""
     DeleteSamples: _aio.UnaryUnaryMultiCallable[_library_pb2.DeleteSamplesRequest, _library_pb2.DeleteSamplesResponse]  # type: ignore[assignment]
     """Deletes samples for good, with their images, embeddings and the near-duplicates that they stand for."""
 
@@ -106,6 +110,14 @@ class LibraryServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_library_pb2.GetImageResponse, _abc.Awaitable[_library_pb2.GetImageResponse]]:
         """Gives a sample's picture as people and models see it: an upright JPEG of at most 640 pixels a side."""
+
+    @_abc_1.abstractmethod
+    def GetImages(
+        self,
+        request: _library_pb2.GetImagesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_library_pb2.GetImagesResponse, _abc.Awaitable[_library_pb2.GetImagesResponse]]:
+        """Gives many samples' pictures at once."""
 
     @_abc_1.abstractmethod
     def DeleteSamples(

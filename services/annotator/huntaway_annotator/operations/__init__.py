@@ -55,6 +55,7 @@ _FUNCTIONS: dict[str, Callable[[Backend, Any], Any]] = {
     "ListFilters": library.list_filters,
     "ListDoubts": library.list_doubts,
     "GetImage": library.get_image,
+    "GetImages": library.get_images,
     "DeleteSamples": library.delete_samples,
     "ListClasses": classes.list_classes,
     "CreateClass": classes.create_class,

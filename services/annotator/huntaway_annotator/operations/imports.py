@@ -64,7 +64,7 @@ def import_images(backend: Backend, request: pb.ImportImagesRequest) -> pb.Impor
 
 
 def _sample(task: str, source: str, image: pb.ImportedImage) -> NewSample:
-    taken = images.capture_time(image.image) or fields.moment(image.time)
+    taken = images.capture_time(image.image) or fields.moment(image, "time")
     origin = Origin(
         source=source,
         reason=REASON_IMPORTED,

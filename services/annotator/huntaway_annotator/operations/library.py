@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from huntaway.errors import Conflict, NotFound
+from huntaway.names import task_name
 from huntaway.store.labels import label_log, labels, standing
 from huntaway.store.samples import samples
 from huntaway.v1 import library_pb2 as pb
@@ -15,6 +16,7 @@ from huntaway_annotator.backend import CALL_SECONDS, Backend
 from huntaway_annotator.predictions import predict
 
 DEFAULT_PAGE_SIZE = 100
+MAX_IMAGES = 200
 
 _choices = labels.join(label_log, label_log.c.position == labels.c.choice)
 
@@ -74,11 +76,22 @@ def list_doubts(backend: Backend, request: pb.ListDoubtsRequest) -> pb.ListDoubt
 
 
 def get_image(backend: Backend, request: pb.GetImageRequest) -> pb.GetImageResponse:
+    (image,) = get_images(
+        backend, pb.GetImagesRequest(task=request.task, sample_ids=[request.sample_id])
+    ).images
+    if not image:
+        raise NotFound(
+            f"The task {task_name(request.task)!r} has no picture of a sample {request.sample_id}."
+        )
+    return pb.GetImageResponse(image=image)
+
+
+def get_images(backend: Backend, request: pb.GetImagesRequest) -> pb.GetImagesResponse:
+    fields.check_count("samples", request.sample_ids, MAX_IMAGES)
     with backend.reading(request.task) as (connection, task):
-        digest = connection.scalar(sa.select(samples.c.preview).filter_by(task=task, id=request.sample_id))
-    if digest is None:
-        raise NotFound(f"The task {task!r} has no sample {request.sample_id}.")
-    return pb.GetImageResponse(image=backend.store.blobs.get(digest))
+        query = sa.select(samples.c.id, samples.c.preview).filter_by(task=task)
+        digests = dict(connection.execute(query.where(samples.c.id.in_(list(request.sample_ids)))).all())
+    return pb.GetImagesResponse(images=[_preview(backend, digests.get(each)) for each in request.sample_ids])
 
 
 def delete_samples(backend: Backend, request: pb.DeleteSamplesRequest) -> pb.DeleteSamplesResponse:
@@ -94,6 +107,14 @@ def delete_samples(backend: Backend, request: pb.DeleteSamplesRequest) -> pb.Del
             deleted += selector.EraseSamples(erasure, timeout=CALL_SECONDS).erased
     backend.request_refit(task)
     return pb.DeleteSamplesResponse(deleted=deleted)
+
+
+def _preview(backend: Backend, digest: str | None) -> bytes:
+    """One lost file must not hide the rest of a batch."""
+    try:
+        return backend.store.blobs.get(digest) if digest else b""
+    except NotFound:
+        return b""
 
 
 def _matching(task: str, request: pb.ListSamplesRequest) -> sa.Select[int]:

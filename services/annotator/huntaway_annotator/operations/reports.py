@@ -48,7 +48,7 @@ def get_progress(backend: Backend, request: pb.GetProgressRequest) -> pb.GetProg
 def count_sightings(backend: Backend, request: pb.CountSightingsRequest) -> pb.CountSightingsResponse:
     seconds = fields.number("period_seconds", request.period_seconds, _HOUR, _YEAR)
     periods = fleet.Periods.starting(
-        fields.moment(request.since),
+        fields.moment(request, "since"),
         timedelta(seconds=seconds),
         fields.number("periods", request.periods, 24),
     )

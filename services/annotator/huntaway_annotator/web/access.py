@@ -15,13 +15,13 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _SIGN_IN_SECONDS = 30 * 24 * 3_600
 _HEADERS = {
     "content-security-policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
         "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
     ),
     "cross-origin-resource-policy": "same-origin",
     "referrer-policy": "same-origin",
     "x-content-type-options": "nosniff",
-    "cache-control": "private, no-cache",
+    "cache-control": "no-store",
 }
 _SIGNED_OUT = """<!doctype html><html lang="en"><meta name="color-scheme" content="light dark">
 <meta name="viewport" content="width=device-width"><title>Huntaway</title>

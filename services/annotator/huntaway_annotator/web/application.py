@@ -2,23 +2,19 @@
 
 import functools
 from collections.abc import Sequence
-from pathlib import Path
 
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
-from starlette.routing import Mount, Route
-from starlette.staticfiles import StaticFiles
+from starlette.routing import Route
 
 from huntaway.errors import HuntawayError, NotFound
 from huntaway_annotator.backend import Backend
 from huntaway_annotator.operations import TABLE
-from huntaway_annotator.web import calls, openapi
+from huntaway_annotator.web import calls, openapi, page
 from huntaway_annotator.web.access import Access
 from huntaway_annotator.web.failures import failure
-
-_PAGE = Path(__file__).parent.parent / "page"
 
 
 def application(backend: Backend, token: str, host_names: Sequence[str]) -> Starlette:
@@ -35,7 +31,7 @@ def application(backend: Backend, token: str, host_names: Sequence[str]) -> Star
             *routes,
             Route("/api/openapi.json", lambda _request: JSONResponse(openapi.document())),
             Route("/api/v1/{name}", _unknown_call, methods=["GET", "POST"]),
-            Mount("/", StaticFiles(directory=_PAGE, html=True)),
+            *page.routes(),
         ],
         middleware=[Middleware(Access, token, host_names)],
         exception_handlers={HuntawayError: _failed, Exception: _failed},

@@ -25,9 +25,6 @@ JPEG = "image/jpeg"
 IMAGE_FIELD = "image"
 # JSON carries files in base 64.
 MAX_BODY_BYTES = MAX_MESSAGE_BYTES * 4 // 3
-# Not a field. The page adds it to an image's address, and changes it if sample ids may have been used again.
-_CACHE_KEY = "cache"
-_CACHE_SECONDS = 24 * 3_600
 _BOOLEANS = {"true": True, "false": False}
 
 
@@ -57,10 +54,7 @@ def _answer(backend: Backend, operation: Operation, query: QueryParams, body: by
     if operation.method.server_streaming:
         return downloads.response(request, result, media_type(operation))
     if media_type(operation) == JPEG:
-        keep = (
-            {"cache-control": f"private, max-age={_CACHE_SECONDS}, immutable"} if _CACHE_KEY in query else {}
-        )
-        return Response(result.image, headers=keep, media_type=JPEG)
+        return Response(result.image, media_type=JPEG)
     text = json_format.MessageToJson(
         result,
         indent=None,
@@ -90,11 +84,7 @@ async def _body(request: Request) -> bytes:
 def _request(operation: Operation, query: QueryParams, body: bytes) -> Message:
     descriptor = operation.method.input_type
     request = message_factory.GetMessageClass(descriptor)()
-    values = {
-        name: _value(descriptor.fields_by_name.get(name), query.getlist(name))
-        for name in query
-        if name != _CACHE_KEY
-    }
+    values = {name: _value(descriptor.fields_by_name.get(name), query.getlist(name)) for name in query}
     try:
         json_format.ParseDict(values, request)
         if takes_image(operation):

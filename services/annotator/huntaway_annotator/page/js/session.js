@@ -1,14 +1,15 @@
 // The task on show, its classes, and the person looking at it.
 
 import { address, call, insist, newId } from "./api.js";
-import { h } from "./dom.js";
 import { byName } from "./format.js";
+import { Pictures } from "./pictures.js";
 
 const PERSON = "huntaway person";
 
 /** Dispatches "status" when `status` has been read again. */
 export class Session extends EventTarget {
   classes = new Map();
+  pictures = new Pictures(this);
   status;
 
   constructor(task) {
@@ -53,15 +54,10 @@ export class Session extends EventTarget {
     return address(name, { task: this.task, ...fields });
   }
 
-  image(sampleId, attributes = {}) {
-    const src = this.address("GetImage", { sample_id: sampleId, cache: this.identity });
-    return h("img", { alt: "", draggable: "false", ...attributes, src });
-  }
-
   /** A class's confirmed examples. */
   examples(classId, attributes) {
     const ids = this.classes.get(classId)?.example_sample_ids ?? [];
-    return ids.map((id) => this.image(id, { title: `Confirmed as ${this.className(classId)}`, ...attributes }));
+    return ids.map((id) => this.pictures.image(id, { title: `Confirmed as ${this.className(classId)}`, ...attributes }));
   }
 
   async readClasses(signal) {

@@ -58,7 +58,7 @@ export class Board {
     const tile = h(
       "div",
       { class: "tile", role: "option", tabindex: -1, "aria-selected": "false", "data-id": item.id, "data-alone": !!item.audit },
-      this.session.image(item.id),
+      this.session.pictures.image(item.id),
       copies > 1 && h("span", { class: "copies", title: `${copies} near-duplicates` }, `×${copies}`),
       h("span", { class: "tag" }),
     );
@@ -103,6 +103,7 @@ export class Board {
 
   enlarge() {
     const item = this.itemOf(this.selection.cursor);
+    this.selection.hold();
     if (item) this.inspector.open(item, this.actions.classOf(item));
   }
 
@@ -127,8 +128,9 @@ export class Board {
       event.preventDefault();
       if (!event.repeat || key.startsWith("Arrow")) act();
     } else if (!command && key.length === 1) {
+      this.selection.hold();
       if (this.selection.tiles.length) this.picker.startTyping(event);
-      else notify("Select some tiles first: click one, or use the arrow keys.");
+      else notify("Select some tiles first: point at one, click it, or use the arrow keys.");
     }
   }
 

@@ -42,7 +42,7 @@ export class Inspector {
       this.#copies(item),
     );
     const close = button("×", () => this.close(), { class: "quiet close", "aria-label": "Close" });
-    fill(this.element, session.image(item.id, { alt: `Sample ${item.id}` }), details, close).hidden = false;
+    fill(this.element, session.pictures.image(item.id, { alt: `Sample ${item.id}` }), details, close).hidden = false;
   }
 
   #probabilities(probabilities) {
@@ -56,7 +56,7 @@ export class Inspector {
     const query = new URLSearchParams({ title: "Near-duplicates", ids: [id, ...ids].slice(0, MOST_LINKED) });
     return [
       h("h3", {}, h("a", { href: `#library?${query}` }, count(ids.length, "near-duplicate"))),
-      h("div", { class: "strip" }, ids.slice(0, MOST_COPIES).map((each) => this.session.image(each))),
+      h("div", { class: "strip" }, ids.slice(0, MOST_COPIES).map((each) => this.session.pictures.image(each))),
     ];
   }
 }

@@ -5,6 +5,7 @@ import { count } from "../format.js";
 import { TypeAhead } from "./type-ahead.js";
 
 const DIGITS = [..."1234567890"];
+const MOST_WITH_PICTURES = 7;
 const BUILT_IN = [
   { kind: "CLASS_KIND_NOT_AN_OBJECT", key: "-", name: "Not an object", title: "Edges learn to ignore such things" },
   { kind: "CLASS_KIND_UNUSABLE", key: "!", name: "Unusable", title: "Nobody can tell what this is. Never trained on" },
@@ -35,9 +36,10 @@ export class Picker {
       const content = [picture, h("span", {}, name), h("kbd", {}, key)];
       return button(content, () => this.choose(id), { class: "chip", title, disabled, "aria-keyshortcuts": key });
     };
-    fill(this.#chips, shown.map((each) => chip(each, this.session.examples(each.id, { title: false })[0])));
+    const many = this.#chips.classList.toggle("many", answers.length > MOST_WITH_PICTURES);
+    fill(this.#chips, shown.map((each) => chip(each, !many && this.session.examples(each.id, { title: false })[0])));
     fill(this.builtIns, builtIn.map((each) => chip(each)));
-    const prompt = answers.length ? `Class for ${count(items.length, "tile")}…` : "Type a name for these…";
+    const prompt = answers.length ? `Class for ${count(items.length, "tile")}…` : "Type a name…";
     this.typeAhead.offer(ranked, disabled ? undefined : prompt);
   }
 

@@ -1,4 +1,4 @@
-// Selecting tiles by clicking, tapping and dragging.
+// Selecting tiles by pointing, clicking, tapping and dragging.
 
 import { h } from "../dom.js";
 
@@ -8,7 +8,13 @@ export function selectByPointer(stage, selection, enlarge, signal) {
   let touching = false;
   let dragged = false;
 
+  stage.addEventListener("pointermove", ({ target, buttons, pointerType }) => {
+    if (pointerType === "mouse" && !buttons) selection.point(target.closest(".tile") ?? undefined);
+  });
+  stage.addEventListener("pointerleave", () => selection.point(undefined));
+
   stage.addEventListener("pointerdown", (down) => {
+    selection.point(undefined);
     touching = down.pointerType === "touch";
     dragged = false;
     const onScrollbar = down.target === stage && down.offsetX >= stage.clientWidth;

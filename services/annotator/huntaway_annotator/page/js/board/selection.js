@@ -23,7 +23,21 @@ export class Selection {
     this.set([]);
   }
 
+  /** While nothing is selected, the tile under the mouse stands in, so that a correction needs no click. */
+  point(tile) {
+    const pointing = this.stage.classList.contains("pointing");
+    if ((this.tiles.length && !pointing) || tile === this.tiles[0]) return;
+    this.set(tile ? [tile] : []);
+    this.stage.classList.toggle("pointing", Boolean(tile));
+  }
+
+  /** Makes a tile that was only pointed at stay selected when the mouse moves on. */
+  hold() {
+    this.stage.classList.remove("pointing");
+  }
+
   set(tiles, cursor = tiles[0]) {
+    this.hold();
     const chosen = new Set(tiles.length > 1 ? tiles.filter((tile) => !tile.matches(ALONE)) : tiles);
     this.tiles = [...chosen];
     this.cursor = cursor ?? this.cursor;

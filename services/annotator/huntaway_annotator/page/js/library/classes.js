@@ -16,7 +16,7 @@ export async function show(view) {
   };
   const row = (each) => [
     h("a", { href: `#library?label=${each.id}` }, each.name),
-    h("span", { class: "strip" }, session.examples(each.id, { loading: "lazy" })),
+    examplesOnceVisible(session, each),
     number(each.labels),
     answers.includes(each)
       ? [
@@ -32,6 +32,17 @@ export async function show(view) {
     !answers.length && h("p", { class: "muted" }, "There are none of your own yet. You can also name them as you review."),
     h("div", { class: "card" }, table(["Name", "Examples", "Labels", "Change"], every.map(row))),
   );
+}
+
+function examplesOnceVisible(session, { id, labels }) {
+  const strip = h("span", { class: labels ? "strip awaited" : "strip" });
+  const watcher = new IntersectionObserver((entries) => {
+    if (!entries.some(({ isIntersecting }) => isIntersecting)) return;
+    fill(strip, session.examples(id));
+    watcher.disconnect();
+  });
+  watcher.observe(strip);
+  return strip;
 }
 
 function add(session) {

@@ -25,7 +25,7 @@ export async function show({ root, session, signal }) {
     }
     fill(edges, status.edges.length ? card("Edges", edgeTable(status.edges)) : noEdges(session.task));
     fill(chart, counted);
-    sightings.hidden = !status.edges.length;
+    sightings.hidden = !status.edges.length && !status.samples;
   }
 
   async function keepFresh() {

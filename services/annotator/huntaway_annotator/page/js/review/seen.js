@@ -26,6 +26,6 @@ export class Seen {
   /** Its picture failed to load, so there is no use in waiting for it to be seen. */
   isBroken(tile) {
     const image = tile.querySelector("img");
-    return image.complete && !image.naturalWidth;
+    return !image.ariaBusy && !image.naturalWidth;
   }
 }

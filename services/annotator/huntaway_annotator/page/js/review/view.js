@@ -14,7 +14,7 @@ const POLL_MS = 1500;
 // Beyond this many groups, their headings shrink to leave room for the tiles.
 const FEW_GROUPS = 10;
 const NAME = "There is no model yet. Type what the selected tiles show, and press Enter. Confirm when you have named some.";
-const CORRECT = "Each group is under the model's answer. Select the tiles that it got wrong, give them their class, and confirm.";
+const CORRECT = "Tiles are grouped by the model's answer. Select the wrong ones, give them their class, and confirm.";
 
 export async function show({ root, session, signal }) {
   const review = new Review(session, signal);
@@ -106,13 +106,18 @@ class Review {
     this.#mark();
     fit(board.stage);
     if (!this.#selectUndecided()) board.selection.focus();
-    const pictures = [...board.stage.querySelectorAll(".tile img")].map((image) => image.decode());
-    Promise.allSettled(pictures).then(() => {
+    session.pictures.loaded(board.stage).then(() => {
       this.seen.look();
-      // Keeping the elements keeps their pictures in memory for the next batch.
-      this.preloaded = work.upcoming.map((id) => session.image(id, { fetchpriority: "low" }));
-      session.readStatus();
+      requestAnimationFrame(() => setTimeout(() => this.#loadTheRest()));
     });
+  }
+
+  /** What would delay the tiles comes after they are painted. */
+  #loadTheRest() {
+    const { board, work, session } = this;
+    for (const holder of board.stage.querySelectorAll(".examples")) fill(holder, session.examples(+holder.dataset.class));
+    work.upcoming.forEach((id) => session.pictures.fetch(id));
+    session.readStatus();
   }
 
   #section({ tiles, audit, classId }) {
@@ -123,7 +128,7 @@ class Review {
     const title = audit
       ? h("span", { title: "Drawn at random to measure accuracy, so each needs an answer of its own" }, "Audit")
       : button(name, () => board.selection.goTo(elements), { title: `${name}: select all ${tiles.length}` });
-    const examples = h("span", { class: "examples" }, session.examples(classId, { fetchpriority: "low" }));
+    const examples = classId && h("span", { class: "examples", "data-class": classId });
     return h(
       "section",
       { class: audit ? "group audit" : "group" },

@@ -22,7 +22,7 @@ function exportsOf({ samples, labels, release, edges }) {
     ["Images", "A folder for each class, with labels.csv.", samples, { ZIP: ["ExportImages", {}] }],
     ["Labels", "Who gave each sample its label, and when.", labels, { CSV: table("LABELS") }],
     ["Predictions", "An answer for every imported file, and whether a person or the model gave it.", samples, { CSV: table("PREDICTIONS") }],
-    ["Sightings", "Everything that the edges have seen.", edges.length, { CSV: table("SIGHTINGS") }],
+    ["Sightings", "Everything that the edges have seen.", edges.length || samples, { CSV: table("SIGHTINGS") }],
     ["Model", "The live release and its class names. It can take a minute to build.", release, { LiteRT: model("TFLITE"), Keras: model("KERAS") }],
   ];
 }

@@ -1,0 +1,33 @@
+"""The page's files. Their addresses change with their content, so that browsers can keep them."""
+
+import hashlib
+from pathlib import Path
+
+from starlette.responses import HTMLResponse, Response
+from starlette.routing import BaseRoute, Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import Scope
+
+_FOLDER = Path(__file__).parent.parent / "page"
+
+
+def routes() -> list[BaseRoute]:
+    files = sorted(path for path in _FOLDER.rglob("*") if path.is_file())
+    version = hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:12]
+
+    def document(path: str, name: str) -> Route:
+        html = (_FOLDER / name).read_text("utf-8").replace("/VERSION/", f"/{version}/")
+        return Route(path, lambda _request: HTMLResponse(html))
+
+    return [
+        document("/", "index.html"),
+        document("/api/", "api.html"),
+        Mount(f"/static/{version}", _LastingFiles(directory=_FOLDER)),
+    ]
+
+
+class _LastingFiles(StaticFiles):
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        response.headers["cache-control"] = "private, max-age=31536000, immutable"
+        return response
