@@ -25,7 +25,6 @@ from tests.support import eventually
 
 SIZE, RATE, CLIP_SECONDS = (1280, 720), 10, 30
 MARKER_ENDS, MARKER_X = range(5, CLIP_SECONDS, 6), 1130
-LOAD_SECONDS = 60
 MEMORY_READINGS = 5
 
 
@@ -63,7 +62,7 @@ def delays(edge, name, camera, began, ended):
             yield min((at for at in printed if at > sent), default=np.inf) - sent - LOST_SECONDS
 
 
-def load(home, port, clip, count):
+def load(home, port, clip, count, duration):
     began = time.process_time()
     for _ in decoded(clip):
         pass
@@ -85,7 +84,7 @@ def load(home, port, clip, count):
             return np.array([time.monotonic(), cpu_seconds(process), *frames])
 
         first = readings()
-        time.sleep(LOAD_SECONDS)
+        time.sleep(duration)
         seconds, cpu, frames, dropped = readings() - first
         late = sorted(
             itertools.chain.from_iterable(
@@ -142,12 +141,13 @@ def main():
     arguments.add_argument(
         "--minutes", type=float, default=2, help="of the memory run; 0 leaves it out (default: 2)"
     )
+    arguments.add_argument("--seconds", type=float, default=60, help="with those cameras (default: 60)")
     given = arguments.parse_args()
     with tempfile.TemporaryDirectory() as folder, rigs.rtsp_server(Path(folder)).start() as server:
         store_release(home := Home(Path(folder)))
         clip = make_clip(given.data, home.path / "camera.h264")
         if given.cameras:
-            load(home, server.port, clip, given.cameras)
+            load(home, server.port, clip, given.cameras, given.seconds)
         if given.minutes:
             memory(home, server.port, clip, given.minutes)
 

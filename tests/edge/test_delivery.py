@@ -12,7 +12,7 @@ from huntaway.store.samples import samples
 from huntaway.v1 import ingest_pb2
 from tests.edge import rigs
 from tests.edge.rigs import Edge
-from tests.support import eventually, huntaway
+from tests.support import eventually, free_port, huntaway, one_line_error
 
 
 def rows(store, table):
@@ -154,9 +154,8 @@ def test_stopping_ends_open_sightings_and_spools_them(joined, spool, number):
     with Edge("simulated", *joined) as edge:
         edge.wait_for_sightings(1)
         assert edge.stop(number) == 0
-    # The belt is never empty, so something was in view at the end.
-    ends = [each["end"] for each in edge.sightings]
-    assert ends[-1] > ends[0]
+    # The belt is never empty, and a part that is left to cross it is in view for longer than this.
+    assert edge.sightings[-1]["end"] - edge.sightings[-1]["start"] < 2.2
     assert len(list(spool.glob("*_sighting_*"))) == len(edge.sightings)
     assert "Traceback" not in edge.log
 
@@ -169,3 +168,12 @@ def test_two_edges_share_a_data_folder_unless_they_have_one_name(inbox, joined):
     ):
         eventually(lambda: all(each.metric("source_up") for each in (first, second, barn)))
         assert "already running" in huntaway("edge", inbox.path, *joined).stderr
+
+
+def test_a_server_named_in_the_environment_may_be_away_but_needs_its_token(clip, monkeypatch):
+    monkeypatch.setenv("HUNTAWAY_SERVER", f"127.0.0.1:{free_port()}")
+    assert "HUNTAWAY_TOKEN" in one_line_error(huntaway("edge", clip))
+    monkeypatch.setenv("HUNTAWAY_TOKEN", rigs.TOKEN)
+    with Edge(clip) as edge:
+        eventually(lambda: len(edge.sightings) == 3)
+        assert edge.stop() == 0

@@ -113,10 +113,9 @@ class _Edge:
                 thread.join()
 
     def _endless(self, source: Source) -> bool:
-        watched = (
-            isinstance(source.pictures, Folder) and source.pictures.watchable and self._uplink is not None
-        )
-        return source.live or watched
+        if isinstance(source.pictures, Folder):
+            return source.pictures.watchable and self._uplink is not None
+        return source.live
 
     def _begin(self, watcher: Watcher) -> None:
         source = watcher.source

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 import grpc
 
+from huntaway.errors import Unavailable
 from huntaway.home import Home
 from huntaway.rpc.channels import connect, translated_errors
 from huntaway.rpc.server_address import Server, find_server
@@ -17,13 +18,15 @@ class Link:
         self._home = home
         self._joined = Server.from_join_string(join) if join else None
         self._open: set[grpc.Channel] = set()
-        if not self._joined and not os.environ.get("HUNTAWAY_SERVER"):
-            find_server(home)
+        try:
+            self._server()
+        except Unavailable:
+            if not os.environ.get("HUNTAWAY_SERVER"):
+                raise
 
     @contextlib.contextmanager
     def channel(self, address_of: Callable[[Server], str]) -> Iterator[grpc.Channel]:
-        """The server is looked up each time, as an `up` that restarts may take other ports."""
-        server = self._joined or find_server(self._home)
+        server = self._server()
         address = address_of(server)
         with connect(address, server.token) as channel, translated_errors(address):
             self._open.add(channel)
@@ -36,3 +39,7 @@ class Link:
         """End the calls in progress."""
         for channel in self._open.copy():
             channel.close()
+
+    def _server(self) -> Server:
+        """Looked up each time, as an `up` that restarts may take other ports."""
+        return self._joined or find_server(self._home)

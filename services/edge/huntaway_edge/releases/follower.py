@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 _LONGEST_WAIT_SECONDS = 5
 # A trainer that has not answered by now is treated as away.
-_ANSWER_SECONDS = 3
+_ANSWER_SECONDS = 15
 
 
 class Follower:

@@ -99,9 +99,8 @@ class Courier:
         request = ingest_pb2.ReportEdgeRequest(
             edge=self._edge, sources=self._reports(), backlog=len(self._spool)
         )
-        self._budget.samples_per_minute = selector.ReportEdge(
-            request, timeout=_CALL_SECONDS
-        ).samples_per_minute
+        response = selector.ReportEdge(request, timeout=_CALL_SECONDS)
+        self._budget.samples_per_minute = response.samples_per_minute
         self._metrics.server_up.set(1)
         self.refusal = None
 

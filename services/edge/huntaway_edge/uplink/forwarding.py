@@ -1,5 +1,7 @@
 """Which crops are worth a person's look."""
 
+import logging
+
 from huntaway import images
 from huntaway.v1 import common_pb2, ingest_pb2
 from huntaway_edge.identities import digest
@@ -11,6 +13,8 @@ from huntaway_edge.uplink.repeats import Repeats
 from huntaway_edge.uplink.spool import Spool
 from huntaway_edge.vision.crops import Crop
 
+log = logging.getLogger(__name__)
+
 
 class Forwarder:
     """One for each source."""
@@ -20,6 +24,7 @@ class Forwarder:
         self._budget = budget
         self._metrics = metrics
         self._forwarded = Repeats()
+        self._warned = False
 
     def offer(self, sighting: Sighting, crop: Crop) -> None:
         """Call once for every tracked object, whatever the release makes of it, with its best crop."""
@@ -34,6 +39,11 @@ class Forwarder:
         if crop.pixels in self._forwarded:
             return self._withhold(sighting, "repeat")
         if not self._budget.admit(sighting.opinion.usefulness):
+            if not self._warned:
+                self._warned = True
+                log.warning(
+                    "%s has more samples than the server's budget, so some stay behind.", sighting.source
+                )
             return self._withhold(sighting, "budget")
         self._forwarded.add(crop.pixels)
         return self._forward(sighting, crop, reason)
