@@ -1,9 +1,9 @@
 """Real models for tests that need one but don't care how good it is."""
 
-import numpy as np
-
-from huntaway.learning.distillation import Basis, distil
+from huntaway.learning.distillation import Basis, Distiller
+from huntaway.learning.lens import Lens
 from huntaway_trainer import backbones
+from tests.learning.blobs import classroom_of
 from tests.running import SMALL_BACKBONE
 
 
@@ -14,7 +14,9 @@ def tiny_backbone():
 
 def student_for(embeddings, class_ids):
     """Fitted to one class id for each embedding. With under 30 of them, it finds everything uncertain."""
-    basis = Basis.fit(embeddings)
-    features = basis.features(embeddings)
-    no_scores = np.empty((0, len(set(class_ids))), np.float32)
-    return distil(basis, features, np.asarray(class_ids), features[:0], no_scores)
+    classroom = classroom_of(
+        Lens.fit(embeddings, [embeddings.shape[1]]).features(embeddings), class_ids, range(len(class_ids))
+    )
+    return Distiller(Basis.fit(embeddings), classroom.sample_ids, embeddings).distil(
+        classroom, embeddings.__getitem__
+    )

@@ -51,10 +51,9 @@ class Supervisor:
             str(self._home.path),
             *arguments,
         ]
-        # In a session of its own, a child gets no Ctrl-C from the terminal, and is stopped in order instead.
-        process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, env=self._environment, start_new_session=True
-        )
+        # In a process group of its own, a child gets no Ctrl-C from the terminal, and is stopped in order
+        # instead.
+        process = subprocess.Popen(command, stdin=subprocess.PIPE, env=self._environment, process_group=0)
         self._children[name] = _Child(name, arguments, process, time.monotonic())
 
     def wait_until(self, ready: Callable[[], bool]) -> None:

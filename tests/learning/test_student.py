@@ -15,7 +15,9 @@ def test_the_student_learns_from_the_teachers_opinion_of_the_pool():
     blurred = clear + 0.25 * np.random.default_rng(1).standard_normal(clear.shape, np.float32)
     labelled = first_of_each(labels[:1_000])
     classroom = classroom_of(clear[:1_000], labels, labelled)
-    taught = Distiller(Basis.fit(blurred[:1_000]), blurred[:1_000]).distil(classroom, blurred.__getitem__)
+    taught = Distiller(Basis.fit(blurred[:1_000]), classroom.sample_ids, blurred[:1_000]).distil(
+        classroom, blurred.__getitem__
+    )
     alone = student_for(blurred[labelled], labels[labelled])
     right = [np.mean(classes_of(each, blurred[1_000:]) == labels[1_000:]) for each in (taught, alone)]
     assert right[0] > right[1] + 0.2

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from huntaway.learning import ridge
-from huntaway.learning.classroom import LARGEST_BATCH, SMALLEST_BATCH
+from huntaway.learning.classroom import FIRST_BATCH, LARGEST_BATCH
 from huntaway.learning.doubts import most_doubted
 from huntaway.learning.lens import Lens
 from huntaway.learning.look_alikes import groups
@@ -71,7 +71,7 @@ def test_batches_start_small_and_grow_as_pre_labels_come_right():
     for labelled in (0, 400):
         classroom = classroom_of(features, labels, range(labelled))
         sizes.append(len(classroom.batch(classroom.rank(STRATEGIES["thrifty"], np.random.default_rng(0)))))
-    assert sizes == [SMALLEST_BATCH, LARGEST_BATCH]
+    assert sizes == [FIRST_BATCH, LARGEST_BATCH]
 
 
 @given(seed=st.integers(0, 2**32), width=st.sampled_from([4, 40]))

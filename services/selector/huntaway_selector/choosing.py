@@ -7,7 +7,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from huntaway.learning import audits, look_alikes
-from huntaway.learning.classroom import LARGEST_BATCH, SMALLEST_BATCH
+from huntaway.learning.classroom import FIRST_BATCH, LARGEST_BATCH
 from huntaway.learning.strategies import DEFAULT_STRATEGY, STRATEGIES
 from huntaway.learning.strategies.random import reservoir
 from huntaway.rpc.probabilities import likeliest
@@ -43,9 +43,9 @@ def choose(
     closed = set(shortlist).difference(connection.scalars(offered))
     ranked = classroom.rank(STRATEGIES[task.strategy or DEFAULT_STRATEGY], rng, leased, closed)
     chosen = classroom.sample_ids[classroom.batch(ranked, size)].tolist()
-    upcoming = classroom.sample_ids[list(islice(ranked, len(chosen)))].tolist()
+    upcoming = classroom.sample_ids[list(islice(ranked, 2 * len(chosen)))].tolist()
 
-    room = size or (LARGEST_BATCH if classroom.teacher else SMALLEST_BATCH)
+    room = size or (LARGEST_BATCH if classroom.teacher else FIRST_BATCH)
     # When nothing else is left, what was held back is offered too, so that every sample can get a label.
     wanted = room - len(chosen) if not upcoming else 0
     due = min(audits.audits_due(len(classroom.lessons), _audit_labels(connection, task.name)), room // 2)

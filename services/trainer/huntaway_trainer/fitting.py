@@ -142,7 +142,7 @@ class Fitter:
         )
         classroom.catch_up(connection)
         students = slice(sum(self._backbones[0].view_widths))
-        distiller = Distiller(Basis.fit(pool[:, students]), vectors[:, students])
+        distiller = Distiller(Basis.fit(pool[:, students]), ids, vectors[:, students])
         distiller.distil(
             classroom, lambda ids: self._students_view(connection, ids)
         )  # so that refits start warm

@@ -55,8 +55,8 @@ def _working(store: Store, backbones: Sequence[Prepared], fitters: Fitters) -> I
 
     backlog = Backlog(store.database, [backbone.space for backbone in backbones])
     with contextlib.ExitStack() as stack:
-        refitting = stack.enter_context(Worker("Refitting", refit, _REST_SECONDS))
-        studying = stack.enter_context(Worker("Studying", study, _REST_SECONDS))
+        refitting = stack.enter_context(Worker("Refitting", refit, _REST_SECONDS, patient=True))
+        studying = stack.enter_context(Worker("Studying", study, _REST_SECONDS, patient=True))
         for _ in range(EMBEDDERS):
             embedder = Embedder(store, backlog, backbones, studying.wake)
             stack.enter_context(Worker("Embedding", embedder.step, _REST_SECONDS, patient=True))

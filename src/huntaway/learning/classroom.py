@@ -16,6 +16,8 @@ from huntaway.learning.teacher import Opinions, Teacher
 
 # A correction should improve the very next pre-labels, so a batch ends when it is expected to need a few.
 SMALLEST_BATCH, LARGEST_BATCH = 4, 50
+# With no teacher every tile is a correction. This many show most of a task's first classes.
+FIRST_BATCH = 8
 _CORRECTIONS_PER_BATCH = 2
 # An early teacher is surer than it should be, so batches also grow no faster than this.
 _LABELS_PER_TILE = 6
@@ -93,14 +95,14 @@ class Classroom:
 
     def batch(self, ranked: Iterator[int], size: int = 0) -> list[int]:
         """The first of the ranked places. With no size, as many as suit the teacher's present skill."""
-        if size:
-            return list(islice(ranked, size))
+        if size or self.opinions is None:
+            return list(islice(ranked, size or FIRST_BATCH))
         largest = min(max(len(self.lessons) // _LABELS_PER_TILE, SMALLEST_BATCH), LARGEST_BATCH)
         allowed = _CORRECTIONS_PER_BATCH + len(self.lessons) / _LABELS_PER_CORRECTION
         places: list[int] = []
         for place in islice(ranked, largest):
             places.append(place)
-            allowed -= 1 - (float(self.opinions.confidence[place]) if self.opinions else 0)
+            allowed -= 1 - float(self.opinions.confidence[place])
             if allowed <= 0 and len(places) >= SMALLEST_BATCH:
                 break
         return places

@@ -11,13 +11,22 @@ from huntaway.learning.calibration import sharpness_for
 from huntaway.learning.classroom import Classroom
 from huntaway.learning.student import Student
 
-_WIDTH = 768
-_SKETCH_AXES = 64
-_PENALTY = 0.3
-_SOFT_LABEL_SHARPNESS = 20
-_MOST_PROTOTYPES = 1_000
-_UNCERTAIN_SHARE, _UNUSUAL_SHARE = 0.12, 0.05
-_HIGHEST_ENTROPY_THRESHOLD = 1.0
+# Tuned on splits of the pools of `birds`, `vehicles` and `signs`.
+_WIDTH, _SKETCH_AXES, _WHITENING = 1_024, 96, 0.25
+_SPREAD_FLOOR = 0.2  # of the mean spread, so that a channel that hardly varies is not blown up
+_PENALTY = 0.15
+_SOFT_LABEL_SHARPNESS = 15
+_MOST_HELD_OUT = 1_000
+_MOST_PROTOTYPES, _PROTOTYPE_CONFIDENCE = 1_000, 0.8
+
+# The thresholds let through these shares of objects like those in the pool.
+_UNCERTAIN_SHARE, _UNUSUAL_SHARE = 0.14, 0.04
+# A camera's pool is mostly hard cases, so its share alone would raise the threshold with every release.
+_HIGHEST_ENTROPY_THRESHOLD = 0.7
+# "Unknown" replaces an answer, so it is kept for what is clearly stranger than the pool's strangest
+# hundredth.
+_NOVEL_SHARE, _NOVEL_MARGIN = 0.01, 0.9
+# Until there are this many labels, and two classes, an edge forwards everything and finds nothing novel.
 _LABELS_TO_TRUST = 30
 
 
@@ -28,77 +37,89 @@ class Basis:
     centre: Floats  # (embedding width,)
     scale: Floats  # (embedding width,)
     axes: Floats  # (embedding width, width)
+    sketching: Floats  # (sketch axes,) partly whitens the first axes
 
     @classmethod
     def fit(cls, embeddings: Floats) -> "Basis":
         centre, spread = embeddings.mean(axis=0), embeddings.std(axis=0)
-        scale = 1 / (spread + 0.5 * spread.mean() + 1e-6)
-        return cls(centre, scale, principal_axes(unit((embeddings - centre) * scale), _WIDTH)[0])
+        scale = 1 / (spread + _SPREAD_FLOOR * spread.mean() + 1e-6)
+        axes, squares = principal_axes(unit((embeddings - centre) * scale), _WIDTH)
+        return cls(centre, scale, axes, squares[:_SKETCH_AXES] ** -_WHITENING)
 
-    def features(self, embeddings: Floats) -> Floats:
-        return unit((embeddings.reshape(-1, len(self.centre)) - self.centre) * self.scale) @ self.axes
+    def inputs(self, embeddings: Floats) -> Floats:
+        features = unit((embeddings.reshape(-1, len(self.centre)) - self.centre) * self.scale)
+        return ridge.with_intercept(features @ self.axes)
 
 
 class Distiller:
-    """Fits students to one classroom, and keeps the features that it needs for that."""
+    """Fits students to one classroom. It keeps the samples' Gram matrix, which labels don't change."""
 
-    def __init__(self, basis: Basis, shortlist: Floats) -> None:
-        """`shortlist` is the embeddings of the classroom's samples by the student's backbone."""
+    def __init__(self, basis: Basis, sample_ids: Ints, embeddings: Floats) -> None:
+        """Takes the classroom's shortlist, with embeddings by the student's backbone."""
         self._basis = basis
-        self._shortlist = basis.features(shortlist)
-        self._lessons: dict[int, Floats] = {}
+        self._ids, self._inputs = sample_ids, basis.inputs(embeddings)
+        self._gram = self._inputs.T @ self._inputs
+        self._invert()
 
     def distil(self, classroom: Classroom, embeddings_of: Callable[[Ints], Floats]) -> Student | None:
+        """None if the classroom has no teacher."""
         if classroom.opinions is None:
             return None
-        new = np.setdiff1d(classroom.lesson_ids, np.fromiter(self._lessons, np.int64))
-        self._lessons.update(zip(new.tolist(), self._basis.features(embeddings_of(new)), strict=True))
-        labelled = np.array([self._lessons[each] for each in classroom.lesson_ids.tolist()])
-        waiting = ~np.isin(classroom.sample_ids, classroom.lesson_ids)
-        return distil(
-            self._basis,
-            labelled,
-            classroom.labels,
-            self._shortlist[waiting],
-            classroom.opinions.scores[waiting],
+        self._cover(classroom, embeddings_of)
+        shortlist = slice(len(classroom.sample_ids))
+        order = np.argsort(self._ids)
+        labelled = order[np.searchsorted(self._ids, classroom.lesson_ids, sorter=order)]
+        targets = np.empty((len(self._ids), len(classroom.class_ids)), np.float32)
+        targets[shortlist] = softmax(classroom.opinions.scores * _SOFT_LABEL_SHARPNESS)
+        targets[labelled] = classroom.labels[:, np.newaxis] == classroom.class_ids
+        # The pool may hold a class that nobody has named. It must not come to seem familiar.
+        known = np.union1d(labelled, np.flatnonzero(classroom.opinions.confidence >= _PROTOTYPE_CONFIDENCE))
+        trusted = len(labelled) >= _LABELS_TO_TRUST and len(classroom.class_ids) > 1
+        return self._student(classroom.class_ids, targets, known, trusted)
+
+    def _cover(self, classroom: Classroom, embeddings_of: Callable[[Ints], Floats]) -> None:
+        """Hold the shortlist, and after it exactly those labelled samples that are outside it."""
+        kept = np.isin(self._ids, classroom.lesson_ids) | (
+            np.arange(len(self._ids)) < len(classroom.sample_ids)
+        )
+        new = np.setdiff1d(classroom.lesson_ids, self._ids)
+        if len(new) or not kept.all():
+            added, dropped = self._basis.inputs(embeddings_of(new)), self._inputs[~kept]
+            self._gram += added.T @ added - dropped.T @ dropped
+            self._ids = np.concatenate([self._ids[kept], new])
+            self._inputs = np.concatenate([self._inputs[kept], added])
+            self._invert()
+
+    def _invert(self) -> None:
+        self._inverse = ridge.inverted(self._gram.copy(), _PENALTY)
+        self._held_out = ridge.spread(len(self._inputs), _MOST_HELD_OUT)
+        self._leverages = ridge.leverages(self._inputs[self._held_out], self._inverse)
+
+    def _student(self, class_ids: Ints, targets: Floats, known: Ints, trusted: bool) -> Student:
+        basis, inputs, some = self._basis, self._inputs, self._held_out
+        weights = self._inverse @ (inputs.T @ targets)
+        scale = ridge.evening(weights)
+        scores = scale * ridge.without_own(inputs[some] @ weights, targets[some], self._leverages)
+        sharpness = sharpness_for(scores, targets[some, scores.argmax(axis=1)].mean())
+        weights *= scale * sharpness
+        bits = min(
+            np.quantile(entropy(softmax(scores * sharpness)), 1 - _UNCERTAIN_SHARE),
+            _HIGHEST_ENTROPY_THRESHOLD,
         )
 
-
-def distil(
-    basis: Basis, labelled: Floats, labels: Ints, unlabelled: Floats, teacher_scores: Floats
-) -> Student:
-    """From `basis` features, and the teacher's (unlabelled, classes) scores, with classes in order of id."""
-    class_ids, classes = np.unique(labels, return_inverse=True)
-    features = np.concatenate([labelled, unlabelled])
-    inputs = ridge.with_intercept(features)
-    targets = np.concatenate(
-        [ridge.one_hot(classes, len(class_ids)), softmax(teacher_scores * _SOFT_LABEL_SHARPNESS)]
-    )
-    inverse = ridge.inverse_gram(inputs, _PENALTY)
-    weights = inverse @ (inputs.T @ targets)
-    some = np.arange(0, len(inputs), -(-len(inputs) // _MOST_PROTOTYPES))
-    scale = ridge.evening(weights)
-    scores = scale * ridge.without_own(
-        inputs[some] @ weights, targets[some], ridge.leverages(inputs[some], inverse)
-    )
-    sharpness = sharpness_for(scores, targets[some, scores.argmax(axis=1)].mean())
-    weights = weights * scale * sharpness
-
-    prototypes = features[some, :_SKETCH_AXES]
-    similarities = prototypes @ prototypes.T
-    np.fill_diagonal(similarities, -1)
-    familiarity = similarities.max(axis=1)
-    trusted = len(labels) >= _LABELS_TO_TRUST and len(class_ids) > 1
-    bits = np.quantile(entropy(softmax(scores * sharpness)), 1 - _UNCERTAIN_SHARE)
-    return Student(
-        class_ids,
-        basis.centre,
-        basis.scale,
-        weights=basis.axes @ weights[:-1],
-        bias=ridge.with_intercept(np.zeros_like(features[:1]))[0] @ weights,
-        sketch=basis.axes[:, :_SKETCH_AXES],
-        prototypes=prototypes,
-        entropy_threshold=np.array(min(bits, _HIGHEST_ENTROPY_THRESHOLD) if trusted else -1, np.float32),
-        unusual_threshold=np.array(np.quantile(familiarity, _UNUSUAL_SHARE), np.float32),
-        novel_threshold=np.array(np.quantile(familiarity, 0.01) * 0.8 if trusted else -1, np.float32),
-    )
+        chosen = known[ridge.spread(len(known), _MOST_PROTOTYPES)]
+        prototypes = unit(inputs[chosen, : len(basis.sketching)] * basis.sketching)
+        familiarity = (prototypes @ prototypes.T - 2 * np.eye(len(chosen))).max(axis=1)
+        unusual, novel = np.quantile(familiarity, [_UNUSUAL_SHARE, _NOVEL_SHARE])
+        return Student(
+            class_ids,
+            basis.centre,
+            basis.scale,
+            weights=basis.axes @ weights[:-1],
+            bias=inputs[0, -1] * weights[-1],
+            sketch=(basis.axes[:, : len(basis.sketching)] * basis.sketching).astype(np.float16),
+            prototypes=prototypes.astype(np.float16),
+            entropy_threshold=np.array(bits if trusted else -1, np.float32),
+            unusual_threshold=np.array(unusual, np.float32),
+            novel_threshold=np.array(novel * _NOVEL_MARGIN if trusted else -2, np.float32),
+        )

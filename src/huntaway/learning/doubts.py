@@ -13,7 +13,7 @@ def most_doubted(features: Floats, labels: Ints, limit: int) -> tuple[Ints, Floa
     scores = ridge.fit(ridge.with_intercept(features), classes, len(classes)).held_out_scores
     # The others can say nothing about a class's only sample.
     judged = np.flatnonzero(np.bincount(classes)[classes] > 1)
-    some = judged[:: len(judged) // ridge.MOST_HELD_OUT + 1]
+    some = judged[ridge.spread(len(judged), ridge.MOST_HELD_OUT)]
     probabilities = calibrate(scores[some], classes[some]).probabilities(scores[judged])
     doubt = probabilities.max(axis=1) - probabilities[np.arange(len(judged)), classes[judged]]
     order = np.argsort(-doubt, kind="stable")[: min(limit, int((doubt > 0).sum()))]

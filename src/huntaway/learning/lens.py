@@ -10,16 +10,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from huntaway.learning.arrays import Floats, Ints, pack, principal_axes, unit, unpack
+from huntaway.learning import ridge
+from huntaway.learning.arrays import Floats, Ints, pack, principal_axes, softmax, unit, unpack
 
 # Tuned on splits of the pools of `birds`, `vehicles` and `signs`.
 _AXES_PER_VIEW = 256
 _WHITENING = 0.25
 _WIDTH = 512
-_LABELS_TO_WEIGH, MOST_LABELS = 20, 600
-_WEIGHING_STEP = 2.0
+_LABELS_TO_WEIGH, MOST_LABELS = 20, 500
 _WEIGHING_PASSES = 2
-_SCORE_SHARPNESS = 12
+_SCORE_SHARPNESS, _SLIP, _PULL_TO_EQUAL = 12, 0.01, 0.5
 _GROWTH, _MOST_GROWTH = 1.3, 2_000
 
 
@@ -54,7 +54,8 @@ class Lens:
         """With the views weighed to predict each label from the others. `embeddings` stand for the pool."""
         if len(labels) < _LABELS_TO_WEIGH:
             return self
-        return self._joined(embeddings, _best_shares(self._views(labelled), labels))
+        shares = _best_shares(self._views(labelled), labels)
+        return self if np.allclose(shares, self.shares) else self._joined(embeddings, shares)
 
     def features(self, embeddings: Floats) -> Floats:
         """(n, width), each of length 1."""
@@ -85,4 +86,28 @@ class Lens:
 
 
 def _best_shares(views: Sequence[Floats], labels: Ints) -> Floats:
-    return np.full(len(views), 1 / len(views), np.float32)
+    """Double or halve one view's share at a time, for as long as leave-one-out predictions gain by it."""
+    classes = np.unique(labels, return_inverse=True)[1]
+    targets = ridge.one_hot(classes, classes.max() + 1)
+    # Nothing can predict a class's only sample.
+    judged = np.flatnonzero(np.bincount(classes)[classes] > 1)
+    grams = np.stack([view @ view.T for view in views])
+
+    def shares_at(doublings: Floats) -> Floats:
+        return softmax(doublings * np.float32(np.log(2)))
+
+    def loss(doublings: Floats) -> float:
+        gram = np.tensordot(shares_at(doublings), grams, 1)
+        inverse = ridge.inverted(gram, ridge.PENALTY)
+        scores = (targets - inverse @ targets / inverse.diagonal()[:, np.newaxis])[judged]
+        chances = softmax(scores * _SCORE_SHARPNESS)[np.arange(len(judged)), classes[judged]]
+        return float(-np.log(chances + _SLIP).sum() + _PULL_TO_EQUAL * len(views) * doublings.var())
+
+    best = np.zeros(len(views), np.float32)
+    lowest = loss(best)
+    for step in np.tile(np.eye(len(views), dtype=np.float32), (_WEIGHING_PASSES, 1)):
+        for tried in (best + step, best - step):
+            if (found := loss(tried)) < lowest:
+                best, lowest = tried, found
+                break
+    return shares_at(best)

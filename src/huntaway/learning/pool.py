@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from huntaway.learning import ridge
-from huntaway.learning.arrays import Floats, Ints
+from huntaway.learning.arrays import Floats
 
 # A larger pool is stood in for by a shortlist of this many samples, drawn again as it is used up.
 SHORTLIST, LABELS_PER_SHORTLIST = 5_000, 500
@@ -18,9 +18,7 @@ class Pool:
     def __init__(self, features: Floats) -> None:
         """(n, width) features of length 1."""
         self.features = features
-        self.targets: Ints = np.linspace(0, len(features) - 1, min(len(features), MOST_TARGETS)).astype(
-            np.int64
-        )
+        self.targets = ridge.spread(len(features), MOST_TARGETS)
         self._kernel: tuple[float, Floats] | None = None
 
     def __len__(self) -> int:
@@ -38,7 +36,7 @@ class Pool:
 
     @cached_property
     def inverse_gram(self) -> Floats:
-        return ridge.inverse_gram(self.inputs, _PENALTY)
+        return ridge.inverted(self.inputs.T @ self.inputs, _PENALTY)
 
     @cached_property
     def leverages(self) -> Floats:

@@ -8,7 +8,7 @@ from huntaway.learning.arrays import Floats, Ints
 
 # Constants here are tuned on splits of the pools of `birds`, `vehicles` and `signs`, for features of length
 # 1.
-PENALTY = 0.5
+PENALTY = 0.25
 # The constant input. At 0, a class that fills most of the pool is often missed; at 1, the rare ones are.
 _INTERCEPT = 0.25
 # Leave-one-out scores only set a few numbers, for which this many samples are plenty.
@@ -31,13 +31,13 @@ def fit(inputs: Floats, classes: Ints, most_held_out: int = MOST_HELD_OUT) -> Fi
     counts = np.bincount(classes)
     roots = np.sqrt(counts.mean() / counts[classes]).astype(np.float32)[:, np.newaxis]
     weighed, targets = inputs * roots, one_hot(classes, len(counts)) * roots
-    held_out = np.arange(0, len(inputs), -(-len(inputs) // most_held_out))
+    held_out = spread(len(inputs), most_held_out)
     if len(inputs) < inputs.shape[1]:
-        inverse = inverse_gram(weighed.T, PENALTY)
+        inverse = inverted(weighed @ weighed.T, PENALTY)
         weights = weighed.T @ (inverse @ targets)
         leverage = 1 - PENALTY * inverse.diagonal()[held_out]
     else:
-        inverse = inverse_gram(weighed, PENALTY)
+        inverse = inverted(weighed.T @ weighed, PENALTY)
         weights = inverse @ (weighed.T @ targets)
         leverage = leverages(weighed[held_out], inverse)
     scores = without_own(inputs[held_out] @ weights, (targets / roots)[held_out], leverage)
@@ -49,8 +49,13 @@ def one_hot(classes: Ints, count: int) -> Floats:
     return np.asarray(classes[:, np.newaxis] == np.arange(count), np.float32)
 
 
-def inverse_gram(rows: Floats, penalty: float) -> Floats:
-    gram = rows.T @ rows
+def spread(count: int, most: int) -> Ints:
+    """Indices of all `count` rows, or of `most` at even steps."""
+    return np.arange(min(count, most)) * count // max(min(count, most), 1)
+
+
+def inverted(gram: Floats, penalty: float) -> Floats:
+    """Uses up `gram`."""
     gram[np.diag_indices_from(gram)] += penalty
     return np.asarray(np.linalg.inv(gram), np.float32)
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from huntaway.learning.arrays import Flags, Floats, Ints, entropy, pack, softmax, unit, unpack
 
@@ -24,8 +25,8 @@ class Student:
     scale: Floats  # (width,)
     weights: Floats  # (width, classes)
     bias: Floats  # (classes,)
-    sketch: Floats  # (width, axes) to the few directions in which familiarity is judged
-    prototypes: Floats  # (prototypes, axes) sketches of samples whose class is known
+    sketch: NDArray[np.float16]  # (width, axes) to the few directions in which familiarity is judged
+    prototypes: NDArray[np.float16]  # (prototypes, axes) sketches of samples whose class is known
     entropy_threshold: Floats  # () in bits; at or above it, an object is uncertain
     # () Familiarity is the highest similarity to a prototype.
     unusual_threshold: Floats  # below it, an object is uncertain however sure the head is
@@ -40,7 +41,7 @@ class Student:
             return np.asarray(values.reshape(*crops.shape[:2], *values.shape[1:]).mean(axis=1))
 
         probabilities = softmax(of_objects(features @ self.weights) + self.bias)
-        familiarity = of_objects(((features @ self.sketch) @ self.prototypes.T).max(axis=1))
+        familiarity = of_objects((unit(features @ self.sketch) @ self.prototypes.T).max(axis=1))
         bits = entropy(probabilities)
         novel = familiarity < self.novel_threshold
         uncertain = (bits >= self.entropy_threshold) | (familiarity < self.unusual_threshold)

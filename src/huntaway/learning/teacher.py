@@ -17,7 +17,7 @@ from huntaway.learning.pool import Pool
 # Tuned on splits of the pools of `birds`, `vehicles` and `signs`, even and lopsided.
 _SELF_TRAINING_ROUNDS = 3
 _SOFT_LABEL_SHARPNESS = 40
-_LEAST_LABELS_SAY = 0.2
+_LEAST_LABELS_SAY, _LABELS_FOR_HALF_THE_SAY = 0.2, 20
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,8 @@ def fit(features: Floats, labels: Ints, pool: Pool, unlabelled: Flags) -> tuple[
     # The pool's Gram matrix stands in for that of the labelled and unlabelled samples together.
     total = len(labels) + int(unlabelled.sum())
     inverse, leverages = pool.inverse_gram * (len(pool) / total), pool.leverages * (len(pool) / total)
-    say = max(len(labels) / total, _LEAST_LABELS_SAY)
+    each = float(np.median(np.bincount(classes)))
+    say = max(len(labels) / total, each / (each + _LABELS_FOR_HALF_THE_SAY), _LEAST_LABELS_SAY)
     labelled_sums = inputs.T @ ridge.one_hot(classes, len(class_ids))
     for _ in range(_SELF_TRAINING_ROUNDS if unlabelled.any() else 0):
         soft = softmax(scores * _SOFT_LABEL_SHARPNESS) * unlabelled[:, np.newaxis]
@@ -71,7 +72,8 @@ def fit(features: Floats, labels: Ints, pool: Pool, unlabelled: Flags) -> tuple[
     alone = np.bincount(classes)[classes] == 1
     held_out = np.where(alone, UNNAMED, classes)[supervised.held_out]
     calibration = calibrate(supervised.held_out_scores, held_out)
-    some = slice(None, None, -(-len(pool) // ridge.MOST_HELD_OUT))
-    sharpness = sharpness_for(scores[some], calibration.probabilities(first_scores[some]).max(axis=1).mean())
+    some = ridge.spread(len(pool), ridge.MOST_HELD_OUT)
+    expected = calibration.probabilities(first_scores[some]).max(axis=1)
+    sharpness = sharpness_for(scores[some], expected.mean()) if len(pool) else calibration.sharpness
     teacher = Teacher(class_ids, weights, sharpness, supervised.weights, calibration)
     return teacher, teacher.opinions(scores, first_scores)

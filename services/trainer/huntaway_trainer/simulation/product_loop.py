@@ -34,7 +34,7 @@ class ProductLoop:
         self._unseen, self._pool = order[~drawn], order[:0]
         self._objects_per_look = len(self._unseen) / settings.images
         self._lessons: Mapping[int, int] = {}
-        self._student: Student | None = None
+        self.student: Student | None = None
         self._compared = order[:0]
         self._samples_at_fit = self._labels_at_weighing = self._labels_at_draw = 0
         self._arrive(_OBJECTS_PER_WAIT if settings.stream else len(self._unseen))
@@ -58,11 +58,11 @@ class ProductLoop:
         self._lessons = dict(lessons)
         self._refresh()
         teacher, test = self._classroom.teacher, self._data.listing.is_test
-        self._student = self._distiller.distil(self._classroom, lambda images: self._students[images])
-        assert teacher and self._student
+        self.student = self._distiller.distil(self._classroom, lambda images: self._students[images])
+        assert teacher and self.student
         return (
             teacher.class_ids[teacher.judge(self._features[test]).scores.argmax(axis=1)],
-            teacher.class_ids[self._student.judge(self._students[test]).probabilities.argmax(axis=1)],
+            teacher.class_ids[self.student.judge(self._students[test]).probabilities.argmax(axis=1)],
         )
 
     def _choose(self) -> Ints:
@@ -71,8 +71,8 @@ class ProductLoop:
 
     def _arrive(self, count: int) -> None:
         seen, self._unseen = self._unseen[:count], self._unseen[count:]
-        if self._student and len(seen):
-            verdicts = self._student.judge(self._students[seen])
+        if self.student and len(seen):
+            verdicts = self.student.judge(self._students[seen])
             seen = seen[verdicts.uncertain | verdicts.novel]
         self._pool = np.concatenate([self._pool, seen])
         self._arrived = bool(len(seen))
@@ -94,7 +94,7 @@ class ProductLoop:
                 self._weigh(shortlist, labelled[at_most(len(labelled), MOST_LABELS, self._rng)])
             shortlist = self._leaders(shortlist, labelled)
             self._classroom = Classroom(shortlist, self._features[shortlist])
-            self._distiller = Distiller(self._basis, self._students[shortlist])
+            self._distiller = Distiller(self._basis, shortlist, self._students[shortlist])
             self._labels_at_draw = len(labelled)
         self._classroom.learn(self._lessons, lambda images: (images, self._features[images]))
 

@@ -15,8 +15,8 @@ from huntaway.learning.strategies.situation import Situation
 # Tuned on splits of the pools of `birds`, `vehicles` and `signs`. The lens gives every pool the same scale,
 # so gamma need not come from the data, where near-duplicates would mislead it.
 GAMMA = 1.5
-_LOOK_COST = 0.05
-_DOUBT_POWER = 0.5
+_LOOK_COST = 0.25
+_DOUBT_POWER = 0.7
 
 _ROWS_AT_ONCE = 128
 
