@@ -6,7 +6,9 @@ const RETRY_MS = 1000;
 
 export class ApiError extends Error {
   constructor({ code, message }) {
-    super(code === "UNAUTHENTICATED" ? "You are signed out. Open the link that `huntaway up` printed." : message);
+    super(
+      code === "UNAUTHENTICATED" ? "You are signed out. Open the link that `huntaway up` printed." : message,
+    );
     this.code = code;
   }
 }
@@ -33,7 +35,10 @@ export async function insist(name, fields, signal) {
         return await call(name, fields);
       } catch (error) {
         if (error.code !== "UNAVAILABLE") throw error;
-        notice ??= notify(`${error.message} Your work is kept here; trying again.`, { problem: true, lasting: true });
+        notice ??= notify(`${error.message} Your work is kept here; trying again.`, {
+          problem: true,
+          lasting: true,
+        });
         await pause(RETRY_MS);
       }
     }
@@ -47,4 +52,5 @@ export const address = (name, fields) => `/api/v1/${name}?${new URLSearchParams(
 export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
 // crypto.randomUUID is missing on pages that are neither HTTPS nor loopback.
-export const newId = () => crypto.getRandomValues(new BigUint64Array(2)).reduce((id, n) => id + n.toString(36), "");
+export const newId = () =>
+  crypto.getRandomValues(new BigUint64Array(2)).reduce((id, n) => id + n.toString(36), "");

@@ -10,7 +10,14 @@ export function ask(title, content, { verb, danger = false, act }) {
   const problem = h("p", { class: "problem-text", role: "alert" });
   const go = h("button", { class: danger ? "danger" : "primary" }, verb);
   const cancel = button("Cancel", () => dialog.close(), { autofocus: danger });
-  const form = h("form", { onsubmit: submit }, h("h2", {}, title), content, problem, h("footer", {}, cancel, go));
+  const form = h(
+    "form",
+    { onsubmit: submit },
+    h("h2", {}, title),
+    content,
+    problem,
+    h("footer", {}, cancel, go),
+  );
   const dialog = h("dialog", { "aria-label": title }, form);
 
   async function submit(event) {

@@ -29,8 +29,18 @@ export function select(options, chosen, attributes = {}) {
 }
 
 export function table(headings, rows, attributes = {}) {
-  const head = h("tr", {}, headings.map((text) => h("th", { scope: "col" }, text)));
-  const body = rows.map((cells) => h("tr", {}, cells.map((cell) => h("td", {}, cell))));
+  const head = h(
+    "tr",
+    {},
+    headings.map((text) => h("th", { scope: "col" }, text)),
+  );
+  const body = rows.map((cells) =>
+    h(
+      "tr",
+      {},
+      cells.map((cell) => h("td", {}, cell)),
+    ),
+  );
   return h("table", attributes, h("thead", {}, head), h("tbody", {}, body));
 }
 

@@ -38,7 +38,12 @@ function showPerson(session) {
   const name = fill(document.getElementById("person"), session.person);
   const act = (given) => fill(name, (session.person = given));
   name.addEventListener("click", () => {
-    askName("Who are you?", { label: "The name to record with your labels", value: session.person, verb: "Save", act });
+    askName("Who are you?", {
+      label: "The name to record with your labels",
+      value: session.person,
+      verb: "Save",
+      act,
+    });
   });
 }
 

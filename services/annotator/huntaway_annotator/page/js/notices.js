@@ -11,7 +11,8 @@ export function notify(text, { problem = false, lasting = false } = {}) {
   for (const old of [...area.children]) {
     if (!old.matches(".problem") || old.firstChild.textContent === text) old.remove();
   }
-  const close = !lasting && problem && button("×", () => notice.remove(), { class: "quiet", "aria-label": "Dismiss" });
+  const close =
+    !lasting && problem && button("×", () => notice.remove(), { class: "quiet", "aria-label": "Dismiss" });
   const notice = h("div", { class: problem ? "notice problem" : "notice" }, h("span", {}, text), close);
   area.append(notice);
   if (!lasting) setTimeout(() => notice.remove(), problem ? PROBLEM_SHOWN_MS : SHOWN_MS);

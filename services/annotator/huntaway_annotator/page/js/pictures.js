@@ -20,7 +20,10 @@ export class Pictures {
   image(sampleId, attributes = {}) {
     const image = h("img", { alt: "", draggable: "false", "aria-busy": "true", ...attributes });
     const shown = this.fetch(sampleId).then((src) => Object.assign(image, { src }).decode());
-    this.#loading.set(image, shown.catch(() => {}).then(() => image.removeAttribute("aria-busy")));
+    this.#loading.set(
+      image,
+      shown.catch(() => {}).then(() => image.removeAttribute("aria-busy")),
+    );
     return image;
   }
 

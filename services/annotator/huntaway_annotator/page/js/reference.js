@@ -4,7 +4,11 @@ import { button, field, fill, h, table } from "./dom.js";
 
 const spec = await (await fetch("/api/openapi.json")).json();
 const operations = Object.entries(spec.paths).flatMap(([path, methods]) =>
-  Object.entries(methods).map(([method, operation]) => ({ path, method: method.toUpperCase(), ...operation })),
+  Object.entries(methods).map(([method, operation]) => ({
+    path,
+    method: method.toUpperCase(),
+    ...operation,
+  })),
 );
 
 const nameOf = (schema) => schema.$ref?.split("/").at(-1);
@@ -13,7 +17,13 @@ const prose = (text = "") => text.split("`").map((part, index) => (index % 2 ? h
 
 function typeOf(schema) {
   if (schema.items) return `list of ${typeOf(schema.items)}`;
-  return nameOf(schema) ?? schema.enum?.slice(1).join(" | ") ?? schema.format ?? schema.contentEncoding ?? schema.type;
+  return (
+    nameOf(schema) ??
+    schema.enum?.slice(1).join(" | ") ??
+    schema.format ??
+    schema.contentEncoding ??
+    schema.type
+  );
 }
 
 /** A table of the fields. One that holds a message can be unfolded. */
@@ -22,7 +32,13 @@ function fields(properties) {
     const inner = resolve(schema.items ?? schema);
     const nested = h("details", {}, h("summary", {}, typeOf(schema)));
     nested.addEventListener("toggle", () => nested.append(fields(inner.properties)), { once: true });
-    return [h("code", {}, name), [inner.properties ? nested : h("span", { class: "muted" }, typeOf(schema)), h("p", {}, prose(schema.description))]];
+    return [
+      h("code", {}, name),
+      [
+        inner.properties ? nested : h("span", { class: "muted" }, typeOf(schema)),
+        h("p", {}, prose(schema.description)),
+      ],
+    ];
   };
   const rows = Object.entries(properties).map(row);
   return rows.length ? table(["Field", "Type and meaning"], rows) : h("p", { class: "muted" }, "No fields.");
@@ -31,7 +47,9 @@ function fields(properties) {
 function body(content = {}) {
   return Object.entries(content).map(([type, { schema }]) => {
     const { description, properties } = resolve(schema);
-    return properties ? [h("p", {}, prose(description)), fields(properties)] : h("p", {}, "A file: ", h("code", {}, type));
+    return properties
+      ? [h("p", {}, prose(description)), fields(properties)]
+      : h("p", {}, "A file: ", h("code", {}, type));
   });
 }
 
@@ -46,13 +64,23 @@ function trial({ path, method, parameters, requestBody, responses }) {
     const response = await fetch(address, { method, body: json?.value ?? image?.files[0] });
     fill(result, `${response.status}\n${JSON.stringify(await response.json(), null, 2)}`).hidden = false;
   }
-  const inputs = [query && field("Query", query), json && field("JSON", json), image && field("Image", image)];
+  const inputs = [
+    query && field("Query", query),
+    json && field("JSON", json),
+    image && field("Image", image),
+  ];
   return [inputs, button("Send", send, { class: "primary" }), result];
 }
 
 function describe(operation) {
   const { path, method, description, parameters, requestBody, responses } = operation;
-  const title = h("summary", {}, h("span", { class: "pill" }, method), h("code", {}, path), h("span", {}, prose(description)));
+  const title = h(
+    "summary",
+    {},
+    h("span", { class: "pill" }, method),
+    h("code", {}, path),
+    h("span", {}, prose(description)),
+  );
   return h(
     "details",
     { class: "operation" },
@@ -73,4 +101,7 @@ const services = spec.tags.map(({ name, description }) => {
 });
 const introduction = `Send the header \`Authorization: Bearer TOKEN\`. The same calls are served over gRPC. ${spec.info.description}`;
 const heading = h("header", { class: "heading" }, h("h1", {}, "API"));
-fill(document.querySelector("main"), h("div", { class: "view" }, heading, h("p", {}, prose(introduction)), services)).ariaBusy = "false";
+fill(
+  document.querySelector("main"),
+  h("div", { class: "view" }, heading, h("p", {}, prose(introduction)), services),
+).ariaBusy = "false";

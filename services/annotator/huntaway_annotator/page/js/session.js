@@ -57,7 +57,9 @@ export class Session extends EventTarget {
   /** A class's confirmed examples. */
   examples(classId, attributes) {
     const ids = this.classes.get(classId)?.example_sample_ids ?? [];
-    return ids.map((id) => this.pictures.image(id, { title: `Confirmed as ${this.className(classId)}`, ...attributes }));
+    return ids.map((id) =>
+      this.pictures.image(id, { title: `Confirmed as ${this.className(classId)}`, ...attributes }),
+    );
   }
 
   async readClasses(signal) {

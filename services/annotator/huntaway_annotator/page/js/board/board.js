@@ -28,7 +28,11 @@ export class Board {
     this.session = session;
     this.actions = actions;
     this.selection = new Selection(this.stage, () => this.refresh());
-    this.picker = new Picker(session, (classId) => this.#assign(classId), () => this.selection.focus());
+    this.picker = new Picker(
+      session,
+      (classId) => this.#assign(classId),
+      () => this.selection.focus(),
+    );
     this.inspector = new Inspector(session);
     this.tools = h("div", { class: "tools" });
     this.main = h("div", { class: "main-action" });
@@ -40,7 +44,12 @@ export class Board {
       h("div", { class: "row" }, this.picker.builtIns, this.tools, h("ul", { class: "hints" }, hints)),
       this.main,
     );
-    this.element = h("div", { class: "board" }, h("div", { class: "scene" }, this.stage, this.inspector.element), this.dock);
+    this.element = h(
+      "div",
+      { class: "board" },
+      h("div", { class: "scene" }, this.stage, this.inspector.element),
+      this.dock,
+    );
     selectByPointer(this.stage, this.selection, () => this.enlarge(), signal);
     document.addEventListener("keydown", (event) => this.#key(event), { signal });
   }
@@ -57,7 +66,14 @@ export class Board {
     const copies = item.near_duplicate_ids.length + 1;
     const tile = h(
       "div",
-      { class: "tile", role: "option", tabindex: -1, "aria-selected": "false", "data-id": item.id, "data-alone": !!item.audit },
+      {
+        class: "tile",
+        role: "option",
+        tabindex: -1,
+        "aria-selected": "false",
+        "data-id": item.id,
+        "data-alone": !!item.audit,
+      },
       this.session.pictures.image(item.id),
       copies > 1 && h("span", { class: "copies", title: `${copies} near-duplicates` }, `×${copies}`),
       h("span", { class: "tag" }),
@@ -74,7 +90,11 @@ export class Board {
   }
 
   list(name, tiles) {
-    return h("div", { class: "tiles", role: "listbox", "aria-multiselectable": "true", "aria-label": name }, tiles);
+    return h(
+      "div",
+      { class: "tiles", role: "listbox", "aria-multiselectable": "true", "aria-label": name },
+      tiles,
+    );
   }
 
   show(...content) {
@@ -87,7 +107,9 @@ export class Board {
   setTools(...tools) {
     const every = [...tools, ["Enlarge", "Space", () => this.enlarge()]];
     const tool = ([text, key, act]) => button([text, h("kbd", {}, key)], act, { "data-needs-tiles": true });
-    const undo = button(["Undo", h("kbd", {}, `${MODIFIER} Z`)], () => this.actions.undo(), { class: "undo" });
+    const undo = button(["Undo", h("kbd", {}, `${MODIFIER} Z`)], () => this.actions.undo(), {
+      class: "undo",
+    });
     fill(this.tools, every.map(tool), undo);
   }
 

@@ -37,18 +37,26 @@ export class Inspector {
       { class: "details", tabindex: 0 },
       h("h2", {}, classId ? session.className(classId) : "No class yet"),
       this.#probabilities(item.probabilities),
-      h("dl", {}, facts(item).map(([term, text]) => text && [h("dt", {}, term), h("dd", {}, text)])),
+      h(
+        "dl",
+        {},
+        facts(item).map(([term, text]) => text && [h("dt", {}, term), h("dd", {}, text)]),
+      ),
       examples.length > 0 && [h("h3", {}, "Confirmed examples"), h("div", { class: "strip" }, examples)],
       this.#copies(item),
     );
     const close = button("×", () => this.close(), { class: "quiet close", "aria-label": "Close" });
-    fill(this.element, session.pictures.image(item.id, { alt: `Sample ${item.id}` }), details, close).hidden = false;
+    fill(this.element, session.pictures.image(item.id, { alt: `Sample ${item.id}` }), details, close).hidden =
+      false;
   }
 
   #probabilities(probabilities) {
     const row = ({ class_id, probability }) =>
       h("li", {}, h("span", {}, this.session.className(class_id)), meter(probability), percent(probability));
-    return probabilities.length > 0 && h("ul", { class: "odds" }, probabilities.slice(0, MOST_PROBABILITIES).map(row));
+    return (
+      probabilities.length > 0 &&
+      h("ul", { class: "odds" }, probabilities.slice(0, MOST_PROBABILITIES).map(row))
+    );
   }
 
   #copies({ id, near_duplicate_ids: ids }) {
@@ -56,7 +64,11 @@ export class Inspector {
     const query = new URLSearchParams({ title: "Near-duplicates", ids: [id, ...ids].slice(0, MOST_LINKED) });
     return [
       h("h3", {}, h("a", { href: `#library?${query}` }, count(ids.length, "near-duplicate"))),
-      h("div", { class: "strip" }, ids.slice(0, MOST_COPIES).map((each) => this.session.pictures.image(each))),
+      h(
+        "div",
+        { class: "strip" },
+        ids.slice(0, MOST_COPIES).map((each) => this.session.pictures.image(each)),
+      ),
     ];
   }
 }

@@ -7,8 +7,18 @@ import { TypeAhead } from "./type-ahead.js";
 const DIGITS = [..."1234567890"];
 const MOST_WITH_PICTURES = 7;
 const BUILT_IN = [
-  { kind: "CLASS_KIND_NOT_AN_OBJECT", key: "-", name: "Not an object", title: "Edges learn to ignore such things" },
-  { kind: "CLASS_KIND_UNUSABLE", key: "!", name: "Unusable", title: "Nobody can tell what this is. Never trained on" },
+  {
+    kind: "CLASS_KIND_NOT_AN_OBJECT",
+    key: "-",
+    name: "Not an object",
+    title: "Edges learn to ignore such things",
+  },
+  {
+    kind: "CLASS_KIND_UNUSABLE",
+    key: "!",
+    name: "Unusable",
+    title: "Nobody can tell what this is. Never trained on",
+  },
 ];
 
 export class Picker {
@@ -28,17 +38,30 @@ export class Picker {
     // Oldest first, so that adding a class changes no other's key.
     const answers = this.session.answers.sort((a, b) => a.id - b.id);
     const ranked = rank(answers, items);
-    const shown = ranked.slice(0, DIGITS.length).map((each, place) => ({ ...each, key: keyOf(each, place, answers) }));
+    const shown = ranked
+      .slice(0, DIGITS.length)
+      .map((each, place) => ({ ...each, key: keyOf(each, place, answers) }));
     const builtIn = BUILT_IN.map((each) => ({ ...each, id: this.session.builtIn(each.kind)?.id }));
     const disabled = !items.length;
     this.#keys = new Map(disabled ? [] : [...shown, ...builtIn].map(({ key, id }) => [key, id]));
     const chip = ({ id, key, name, title = name }, picture) => {
       const content = [picture, h("span", {}, name), h("kbd", {}, key)];
-      return button(content, () => this.choose(id), { class: "chip", title, disabled, "aria-keyshortcuts": key });
+      return button(content, () => this.choose(id), {
+        class: "chip",
+        title,
+        disabled,
+        "aria-keyshortcuts": key,
+      });
     };
     const many = this.#chips.classList.toggle("many", answers.length > MOST_WITH_PICTURES);
-    fill(this.#chips, shown.map((each) => chip(each, !many && this.session.examples(each.id, { title: false })[0])));
-    fill(this.builtIns, builtIn.map((each) => chip(each)));
+    fill(
+      this.#chips,
+      shown.map((each) => chip(each, !many && this.session.examples(each.id, { title: false })[0])),
+    );
+    fill(
+      this.builtIns,
+      builtIn.map((each) => chip(each)),
+    );
     const prompt = answers.length ? `Class for ${count(items.length, "tile")}…` : "Type a name…";
     this.typeAhead.offer(ranked, disabled ? undefined : prompt);
   }

@@ -13,7 +13,13 @@ export class TypeAhead {
     this.session = session;
     this.choose = choose;
     this.leave = leave;
-    this.list = h("div", { id: "matches", class: "matches", role: "listbox", "aria-label": "Classes", hidden: true });
+    this.list = h("div", {
+      id: "matches",
+      class: "matches",
+      role: "listbox",
+      "aria-label": "Classes",
+      hidden: true,
+    });
     this.input = h("input", {
       role: "combobox",
       "aria-label": "Class name",
@@ -47,7 +53,9 @@ export class TypeAhead {
     const scored = this.#classes.map((each) => ({ each, score: score(fold(each.name), wanted) }));
     const matches = scored.filter((match) => match.score).sort((a, b) => b.score - a.score);
     this.#options = matches.slice(0, MOST_MATCHES).map(({ each }) => each);
-    const same = [...this.session.classes.values()].find(({ name }) => name.toLowerCase() === typed.toLowerCase());
+    const same = [...this.session.classes.values()].find(
+      ({ name }) => name.toLowerCase() === typed.toLowerCase(),
+    );
     if (same) this.#options = [same, ...this.#options.filter(({ id }) => id !== same.id)];
     else if (typed) this.#options.push({ name: typed });
     this.#active = 0;
@@ -58,7 +66,12 @@ export class TypeAhead {
     const option = (each, index) =>
       h(
         "div",
-        { id: `match-${index}`, role: "option", "aria-selected": `${index === this.#active}`, onclick: () => this.#pick(each) },
+        {
+          id: `match-${index}`,
+          role: "option",
+          "aria-selected": `${index === this.#active}`,
+          onclick: () => this.#pick(each),
+        },
         h("span", {}, each.id ? each.name : `Add the class “${each.name}”`),
         this.session.examples(each.id, { title: false }),
       );
@@ -103,7 +116,11 @@ export class TypeAhead {
 }
 
 function fold(text) {
-  return text.normalize("NFD").replace(/\p{M}/gu, "").replace(/[\s_.-]+/g, " ").toLowerCase();
+  return text
+    .normalize("NFD")
+    .replace(/\p{M}/gu, "")
+    .replace(/[\s_.-]+/g, " ")
+    .toLowerCase();
 }
 
 /** 2 if every typed word starts a word of the name, 1 if the text is somewhere in it, and otherwise 0. */

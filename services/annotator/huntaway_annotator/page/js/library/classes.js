@@ -28,8 +28,14 @@ export async function show(view) {
   ];
   fill(
     root,
-    h("header", { class: "heading" }, h("h1", {}, "Classes"), action("Add a class", () => add(session))),
-    !answers.length && h("p", { class: "muted" }, "There are none of your own yet. You can also name them as you review."),
+    h(
+      "header",
+      { class: "heading" },
+      h("h1", {}, "Classes"),
+      action("Add a class", () => add(session)),
+    ),
+    !answers.length &&
+      h("p", { class: "muted" }, "There are none of your own yet. You can also name them as you review."),
     h("div", { class: "card" }, table(["Name", "Examples", "Labels", "Change"], every.map(row))),
   );
 }
@@ -58,7 +64,8 @@ function merge(session, { id, name, labels }, every) {
   const others = every.filter((each) => each.id !== id).map((each) => [each.id, each.name]);
   const into = select([["", "Choose a class"], ...others], "", { required: true });
   const effect = h("p", {}, `Its ${count(labels, "label")} will move there. This cannot be undone.`);
-  const act = () => session.call("MergeClasses", { class_id: id, into_class_id: into.value, by: session.person });
+  const act = () =>
+    session.call("MergeClasses", { class_id: id, into_class_id: into.value, by: session.person });
   return ask(`Merge “${name}”`, [field("Into", into), effect], { verb: "Merge", act });
 }
 

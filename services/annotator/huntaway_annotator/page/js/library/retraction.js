@@ -9,7 +9,11 @@ export async function askRetraction(session, people) {
   const person = select([["", "Anyone"], ...people.map((name) => [name, name])], "");
   const [since, until] = [0, 1].map(() => h("input", { type: "datetime-local" }));
   const preview = h("p", { role: "status" });
-  const conditions = () => ({ person: person.value, since: timestamp(since.value), until: timestamp(until.value) });
+  const conditions = () => ({
+    person: person.value,
+    since: timestamp(since.value),
+    until: timestamp(until.value),
+  });
 
   async function recount() {
     const asked = conditions();
@@ -25,7 +29,13 @@ export async function askRetraction(session, people) {
     notify(`${count(retracted, "label")} taken back.`);
   }
 
-  const fields = h("div", { onchange: recount }, field("Given by", person), field("From", since), field("Until", until));
+  const fields = h(
+    "div",
+    { onchange: recount },
+    field("Given by", person),
+    field("From", since),
+    field("Until", until),
+  );
   recount();
   if (await ask("Retract labels", [fields, preview], { verb: "Retract", danger: true, act })) {
     dispatchEvent(new HashChangeEvent("hashchange"));

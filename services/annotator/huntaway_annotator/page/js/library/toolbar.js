@@ -14,13 +14,19 @@ export function toolbar(session, query, { sources, people }, total) {
     tab("#library?doubts", "Second look", query.has("doubts")),
     query.has("ids") && tab(location.hash, query.get("title") ?? "Chosen samples", true),
   );
-  const about = query.has("doubts") && h("span", { class: "muted" }, "The labels that the model most doubts.");
+  const about =
+    query.has("doubts") && h("span", { class: "muted" }, "The labels that the model most doubts.");
   return h(
     "div",
     { class: "toolbar" },
     tabs,
     browsing ? filters(session, query, sources, people) : about,
-    h("span", { class: "end" }, total, people.length > 0 && button("Retract…", () => askRetraction(session, people))),
+    h(
+      "span",
+      { class: "end" },
+      total,
+      people.length > 0 && button("Retract…", () => askRetraction(session, people)),
+    ),
   );
 }
 
@@ -34,7 +40,13 @@ function filters(session, query, sources, people) {
   const moment = (name) => {
     const finish = ({ target }) => target.value !== (query.get(name) ?? "") && apply();
     const onkeydown = (event) => event.key === "Enter" && finish(event);
-    return h("input", { type: "datetime-local", name, value: query.get(name) ?? "", onblur: finish, onkeydown });
+    return h("input", {
+      type: "datetime-local",
+      name,
+      value: query.get(name) ?? "",
+      onblur: finish,
+      onkeydown,
+    });
   };
   const named = (names) => names.map((name) => [name, name]);
   const classes = [...session.classes.values()].sort(byName).map(({ id, name }) => [id, name]);

@@ -11,9 +11,18 @@ import { toolbar } from "./toolbar.js";
 
 export async function show({ root, session, query, signal }) {
   const shelf = shelfFor(session, query);
-  const [first, filters] = await Promise.all([shelf.read(), session.call("ListFilters"), session.readClasses(signal)]);
+  const [first, filters] = await Promise.all([
+    shelf.read(),
+    session.call("ListFilters"),
+    session.readClasses(signal),
+  ]);
   const library = new Library(session, shelf, signal);
-  fill(root, h("h1", { class: "unseen" }, "Library"), toolbar(session, query, filters, library.total), library.board.element);
+  fill(
+    root,
+    h("h1", { class: "unseen" }, "Library"),
+    toolbar(session, query, filters, library.total),
+    library.board.element,
+  );
   library.start(first);
 }
 
@@ -28,7 +37,11 @@ class Library {
     this.session = session;
     this.shelf = shelf;
     const remove = () => this.#delete(this.board.selected);
-    const keep = () => this.#store(this.board.selected.filter(({ label }) => label), ({ label }) => label.class_id);
+    const keep = () =>
+      this.#store(
+        this.board.selected.filter(({ label }) => label),
+        ({ label }) => label.class_id,
+      );
     const actions = {
       assign: async (items, classId) => {
         const chosen = await classId;
@@ -73,7 +86,8 @@ class Library {
   #mark(tile) {
     const { label, probabilities, settled } = this.board.itemOf(tile);
     const name = label ? this.session.className(label.class_id) : "unlabelled";
-    const doubt = this.shelf.doubts && !settled && `, or ${this.session.className(probabilities[0].class_id)}?`;
+    const doubt =
+      this.shelf.doubts && !settled && `, or ${this.session.className(probabilities[0].class_id)}?`;
     this.board.mark(tile, name + (doubt || ""), settled ? "agreed" : label ? "labelled" : "unlabelled");
   }
 
@@ -83,7 +97,10 @@ class Library {
   }
 
   async #reread(items, predict = false) {
-    const { samples } = await this.session.call("GetSamples", { sample_ids: items.map(({ id }) => id), predict });
+    const { samples } = await this.session.call("GetSamples", {
+      sample_ids: items.map(({ id }) => id),
+      predict,
+    });
     const byId = new Map(samples.map((sample) => [sample.id, sample]));
     for (const item of items) {
       if (predict) item.probabilities = byId.get(item.id)?.probabilities ?? [];
@@ -93,10 +110,15 @@ class Library {
 
   async #store(items, classOf) {
     if (!items.length) return;
-    const labels = items.map((item) => ({ sample_id: item.id, class_id: classOf(item), replaces: item.label?.position }));
+    const labels = items.map((item) => ({
+      sample_id: item.id,
+      class_id: classOf(item),
+      replaces: item.label?.position,
+    }));
     const submission = { submission_id: newId(), person: this.session.person, labels };
     const { refusals } = await this.session.insist("SubmitLabels", submission);
-    if (refusals.length) notify(`${count(refusals.length, "label")} not stored. ${refusals[0].problem}`, { problem: true });
+    if (refusals.length)
+      notify(`${count(refusals.length, "label")} not stored. ${refusals[0].problem}`, { problem: true });
     this.#changes.push({ items, submission_id: submission.submission_id });
     await this.#changed(items, true);
   }
@@ -114,7 +136,10 @@ class Library {
     for (const item of items) item.settled = settled;
     const tiles = this.#tilesOf(items);
     tiles.forEach((tile) => this.#mark(tile));
-    selection.set(selection.tiles.filter((tile) => !tiles.includes(tile)), selection.cursor);
+    selection.set(
+      selection.tiles.filter((tile) => !tiles.includes(tile)),
+      selection.cursor,
+    );
     this.session.readStatus();
   }
 

@@ -19,7 +19,11 @@ export function confusionMatrix(session, cells) {
     showAll.remove();
   });
   return [
-    h("p", { class: "muted" }, "Rows are what people said, and columns what the model said. Open a cell to see its images."),
+    h(
+      "p",
+      { class: "muted" },
+      "Rows are what people said, and columns what the model said. Open a cell to see its images.",
+    ),
     holder,
     worstFirst.length > MOST_CLASSES && showAll,
   ];
@@ -35,7 +39,12 @@ function matrix(session, cells, ids) {
     const entries = classes.map((predicted) => cell(label, predicted, samples.get(predicted.id), total));
     return h("tr", {}, h("th", { scope: "row" }, label.name), entries);
   };
-  const head = h("tr", {}, h("td"), classes.map(({ name }) => h("th", { scope: "col" }, h("span", {}, name))));
+  const head = h(
+    "tr",
+    {},
+    h("td"),
+    classes.map(({ name }) => h("th", { scope: "col" }, h("span", {}, name))),
+  );
   return h("table", {}, h("thead", {}, head), h("tbody", {}, classes.map(row)));
 }
 
@@ -43,6 +52,14 @@ function cell(label, predicted, ids, total) {
   if (!ids) return h("td");
   const title = `${label.name} taken for ${predicted.name}`;
   const href = `#library?${new URLSearchParams({ title, ids })}`;
-  const link = h("a", { href, title, "aria-label": `${count(ids.length, "sample")} of ${title}` }, ids.length);
-  return h("td", { class: label === predicted ? "right" : "wrong", style: { "--share": ids.length / total } }, link);
+  const link = h(
+    "a",
+    { href, title, "aria-label": `${count(ids.length, "sample")} of ${title}` },
+    ids.length,
+  );
+  return h(
+    "td",
+    { class: label === predicted ? "right" : "wrong", style: { "--share": ids.length / total } },
+    link,
+  );
 }

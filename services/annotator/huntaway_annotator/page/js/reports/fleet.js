@@ -9,9 +9,17 @@ const REFRESH_MS = 5000;
 
 export async function show({ root, session, signal }) {
   const [edges, chart] = [h("div"), h("div")];
-  const span = select(SPANS.map(({ name }, index) => [index, name]), 0, { onchange: refresh });
+  const span = select(
+    SPANS.map(({ name }, index) => [index, name]),
+    0,
+    { onchange: refresh },
+  );
   const source = select([["", "All"]], "", { onchange: refresh });
-  const sightings = card("Sightings", h("div", { class: "filters" }, field("Period", span), field("Source", source)), chart);
+  const sightings = card(
+    "Sightings",
+    h("div", { class: "filters" }, field("Period", span), field("Source", source)),
+    chart,
+  );
 
   async function refresh() {
     const [status, counted] = await Promise.all([
@@ -60,7 +68,10 @@ function edgeTable(edges) {
       time(edge.seen),
     ]),
   );
-  return table(["Edge", "Source", "State", "Frames a second", "Release", "Edge's backlog", "Last heard"], rows);
+  return table(
+    ["Edge", "Source", "State", "Frames a second", "Release", "Edge's backlog", "Last heard"],
+    rows,
+  );
 }
 
 function state(edge, source) {

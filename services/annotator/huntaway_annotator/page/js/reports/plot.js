@@ -19,10 +19,14 @@ export function plot(description, across, up, draw) {
       svg("line", { class: "grid", x1: x(across.from), x2: x(across.to), y1: y(value), y2: y(value) }),
       svg("text", { x: MARGIN.left - 8, y: y(value) + 4, "text-anchor": "end" }, up.text(value)),
     ]);
-    const under = (at, line, text) => svg("text", { x: at, y: y(up.from) + 18 * line, "text-anchor": "middle" }, text);
+    const under = (at, line, text) =>
+      svg("text", { x: at, y: y(up.from) + 18 * line, "text-anchor": "middle" }, text);
     const ticks = across.ticks.map((value) => under(x(value), 1, across.text(value)));
     const marks = [grid, ticks, under(x((across.from + across.to) / 2), 2, across.title), draw(x, y)];
-    fill(holder, width > 0 && svg("svg", { width, height: HEIGHT, role: "img", "aria-label": description }, marks));
+    fill(
+      holder,
+      width > 0 && svg("svg", { width, height: HEIGHT, role: "img", "aria-label": description }, marks),
+    );
   }).observe(holder);
   return holder;
 }

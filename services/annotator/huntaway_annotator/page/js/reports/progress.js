@@ -28,15 +28,28 @@ export async function show({ root, session, signal }) {
   ];
   const figure = ([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value));
   // The live release's own score is the newest, as it includes the audits made since the release.
-  const history = releases.map((each) => (each.number === scores.release ? { ...each, accuracy: scores.accuracy } : each));
+  const history = releases.map((each) =>
+    each.number === scores.release ? { ...each, accuracy: scores.accuracy } : each,
+  );
   fill(
     root,
     heading,
-    h("div", { class: "card" }, h("p", { class: "summary" }, summary), h("dl", { class: "big" }, figures.map(figure))),
+    h(
+      "div",
+      { class: "card" },
+      h("p", { class: "summary" }, summary),
+      h("dl", { class: "big" }, figures.map(figure)),
+    ),
     h(
       "div",
       { class: "columns" },
-      card("Accuracy against corrections", curve(history.filter(({ accuracy }) => known(accuracy)), needed)),
+      card(
+        "Accuracy against corrections",
+        curve(
+          history.filter(({ accuracy }) => known(accuracy)),
+          needed,
+        ),
+      ),
       card("Recall by class", recalls(session, scores.recalls)),
     ),
     card("What is taken for what", confusionMatrix(session, scores.confusion)),
@@ -45,16 +58,26 @@ export async function show({ root, session, signal }) {
 }
 
 function curve(releases, needed) {
-  if (!releases.length) return h("p", { class: "muted" }, `The curve starts once there are ${needed} audit labels.`);
+  if (!releases.length)
+    return h("p", { class: "muted" }, `The curve starts once there are ${needed} audit labels.`);
   const points = releases.toSorted((a, b) => a.corrections - b.corrections);
   const across = { ...countAxis(points.at(-1).corrections), title: "Corrections" };
   const from = Math.min(0.8, ...points.map(({ accuracy }) => Math.floor(accuracy.low * 5) / 5));
-  const up = { from, to: 1, ticks: [0, 1, 2, 3, 4].map((index) => from + (index * (1 - from)) / 4), text: percent };
+  const up = {
+    from,
+    to: 1,
+    ticks: [0, 1, 2, 3, 4].map((index) => from + (index * (1 - from)) / 4),
+    text: percent,
+  };
   const chart = plot("Accuracy on audit samples, plotted against corrections", across, up, (x, y) => {
-    const along = (part, list = points) => list.map((each) => `${x(each.corrections)},${y(each.accuracy[part])}`);
+    const along = (part, list = points) =>
+      list.map((each) => `${x(each.corrections)},${y(each.accuracy[part])}`);
     const { corrections, accuracy } = releases.at(-1);
     return [
-      svg("polygon", { class: "interval", points: [...along("high"), ...along("low", points.toReversed())].join(" ") }),
+      svg("polygon", {
+        class: "interval",
+        points: [...along("high"), ...along("low", points.toReversed())].join(" "),
+      }),
       svg("polyline", { class: "estimate", points: along("estimate").join(" ") }),
       svg("circle", { class: "live", cx: x(corrections), cy: y(accuracy.estimate), r: 4 }),
     ];
@@ -74,7 +97,10 @@ function recalls(session, found) {
   const rows = measured.toSorted((a, b) => a.accuracy.estimate - b.accuracy.estimate).map(row);
   const unmeasured = session.answers.filter(({ id }) => !measured.some(({ class_id }) => class_id === id));
   const unknown = unmeasured.map(({ name }) => [name, h("span", { class: "muted" }, "Not known"), "", "0"]);
-  return scrolling("Recall by class", table(["Class", "Recall", "95% interval", "Audit labels"], [...rows, ...unknown]));
+  return scrolling(
+    "Recall by class",
+    table(["Class", "Recall", "95% interval", "Audit labels"], [...rows, ...unknown]),
+  );
 }
 
 function releaseTable(history, live, known) {
@@ -87,7 +113,10 @@ function releaseTable(history, live, known) {
       ? `${percent(release.accuracy.estimate)} (${interval(release.accuracy)})`
       : h("span", { class: "muted" }, "Too few audit labels"),
   ];
-  return scrolling("Releases", table(["Release", "Made", "Labels", "Corrections", "Accuracy"], history.toReversed().map(row)));
+  return scrolling(
+    "Releases",
+    table(["Release", "Made", "Labels", "Corrections", "Accuracy"], history.toReversed().map(row)),
+  );
 }
 
 function interval({ low, high }) {

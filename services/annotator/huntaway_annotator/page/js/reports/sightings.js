@@ -23,8 +23,11 @@ export async function readSightings(session, span, source, signal) {
   const request = { source, since: new Date(start), period_seconds: span.seconds, periods: span.periods };
   const { classes, outages } = await session.insist("CountSightings", request, signal);
   const series = seriesOf(classes);
-  const periodOf = (text) => Math.min(span.periods, Math.max(0, ((text ? Date.parse(text) : Date.now()) - start) / step));
-  const totals = Array.from({ length: span.periods }, (_, period) => sum(series.map(({ counts }) => counts[period])));
+  const periodOf = (text) =>
+    Math.min(span.periods, Math.max(0, ((text ? Date.parse(text) : Date.now()) - start) / step));
+  const totals = Array.from({ length: span.periods }, (_, period) =>
+    sum(series.map(({ counts }) => counts[period])),
+  );
   const across = {
     from: 0,
     to: span.periods,
@@ -35,8 +38,17 @@ export async function readSightings(session, span, source, signal) {
   const up = countAxis(Math.max(...totals));
   const chart = plot("Sightings by class over time", across, up, (x, y) => [
     outages.map(({ source: name, since, until }) => {
-      const box = { x: x(periodOf(since)), y: y(up.to), width: x(periodOf(until)) - x(periodOf(since)), height: y(0) - y(up.to) };
-      return svg("rect", { class: "outage", ...box }, svg("title", {}, `${name} was down from ${time(since)}`));
+      const box = {
+        x: x(periodOf(since)),
+        y: y(up.to),
+        width: x(periodOf(until)) - x(periodOf(since)),
+        height: y(0) - y(up.to),
+      };
+      return svg(
+        "rect",
+        { class: "outage", ...box },
+        svg("title", {}, `${name} was down from ${time(since)}`),
+      );
     }),
     [...totals.keys()].map((period) => bar(series, period, x, y)),
   ]);
@@ -44,7 +56,9 @@ export async function readSightings(session, span, source, signal) {
   const legend = h(
     "ul",
     { class: "legend" },
-    series.map(({ class_name, counts }, index) => key(`series-${index}`, [class_name, h("b", {}, number(sum(counts)))])),
+    series.map(({ class_name, counts }, index) =>
+      key(`series-${index}`, [class_name, h("b", {}, number(sum(counts)))]),
+    ),
     !series.length && h("li", { class: "muted" }, "Nothing was sighted in this period."),
     outages.length > 0 && key("outage", "A source was down"),
   );
@@ -64,7 +78,10 @@ function bar(series, period, x, y) {
     const height = counts[period];
     below += height;
     const box = { x: x(period + 0.1), y: y(below), width: x(0.8) - x(0), height: y(0) - y(height) };
-    return height > 0 && svg("rect", { class: `series-${index}`, ...box }, svg("title", {}, `${class_name}: ${height}`));
+    return (
+      height > 0 &&
+      svg("rect", { class: `series-${index}`, ...box }, svg("title", {}, `${class_name}: ${height}`))
+    );
   });
 }
 

@@ -7,7 +7,9 @@ const WELL_FILLED = 0.75;
 
 /** Audit samples first, then one group for each pre-label or set of look-alikes. The doubtful come first. */
 export function groupTiles(tiles, offered) {
-  const doubtfulFirst = tiles.toSorted((a, b) => confidence(a) - confidence(b) || a.look_alikes - b.look_alikes);
+  const doubtfulFirst = tiles.toSorted(
+    (a, b) => confidence(a) - confidence(b) || a.look_alikes - b.look_alikes,
+  );
   const keyOf = (tile) => (tile.audit ? "audit" : (offered(tile) ?? `like ${tile.look_alikes}`));
   const groups = [...Map.groupBy(doubtfulFirst, keyOf).values()].map((members) => {
     const [first] = members;

@@ -3,18 +3,15 @@
 import { pause } from "../api.js";
 import { Board } from "../board/board.js";
 import { button, fill, h } from "../dom.js";
-import { count, percent } from "../format.js";
+import { count } from "../format.js";
 import { notify } from "../notices.js";
-import { confidence, fit, groupTiles } from "./groups.js";
+import { fit } from "./groups.js";
 import { Seen } from "./seen.js";
+import { Sheet } from "./sheet.js";
 import { waiting } from "./waiting.js";
 import { SKIP, Work } from "./work.js";
 
 const POLL_MS = 1500;
-// Beyond this many groups, their headings shrink to leave room for the tiles.
-const FEW_GROUPS = 10;
-const NAME = "There is no model yet. Type what the selected tiles show, and press Enter. Confirm when you have named some.";
-const CORRECT = "Tiles are grouped by the model's answer. Select the wrong ones, give them their class, and confirm.";
 
 export async function show({ root, session, signal }) {
   const review = new Review(session, signal);
@@ -25,7 +22,6 @@ export async function show({ root, session, signal }) {
 class Review {
   #queue = Promise.resolve();
   #loading = true;
-  #awaitingClass = new Set();
 
   constructor(session, signal) {
     this.session = session;
@@ -46,6 +42,7 @@ class Review {
     // The second half of a double click must not confirm the next batch.
     this.confirmButton = button("", ({ detail }) => detail < 2 && confirm(), { class: "primary" });
     fill(this.board.main, this.confirmButton);
+    this.sheet = new Sheet(this.board, this.work, session);
     this.seen = new Seen(this.board.stage);
     addEventListener("resize", () => fit(this.board.stage), { signal });
     for (const activity of ["pointermove", "pointerdown", "keydown"]) {
@@ -77,7 +74,7 @@ class Review {
 
   async #show() {
     const { board, work, session } = this;
-    if (work.batch.tiles.length) return this.#showBatch(work.batch.tiles);
+    if (work.batch.tiles.length) return this.#showBatch();
     const message = waiting(await session.readStatus());
     if (board.stage.textContent !== message.textContent) board.show(message);
     this.#mark();
@@ -97,79 +94,47 @@ class Review {
     await this.#show();
   }
 
-  #showBatch(tiles) {
+  #showBatch() {
     const { board, work, session } = this;
-    const groups = groupTiles(tiles, (tile) => work.offered(tile));
-    const sections = groups.map((group) => this.#section(group));
-    const guide = groups.some(({ classId }) => classId) ? groups.length <= FEW_GROUPS && work.isNovice && CORRECT : NAME;
-    board.show(guide && h("p", { class: "guide" }, guide), h("div", { class: groups.length > FEW_GROUPS ? "groups many" : "groups" }, sections));
-    this.#mark();
-    fit(board.stage);
+    this.#showConfirm();
+    this.sheet.draw();
     if (!this.#selectUndecided()) board.selection.focus();
+    const afterPaint = () => {
+      this.sheet.drawExamples();
+      work.upcoming.forEach((id) => session.pictures.fetch(id));
+      session.readStatus();
+    };
     session.pictures.loaded(board.stage).then(() => {
       this.seen.look();
-      requestAnimationFrame(() => setTimeout(() => this.#loadTheRest()));
+      requestAnimationFrame(() => setTimeout(afterPaint));
     });
   }
 
-  /** What would delay the tiles comes after they are painted. */
-  #loadTheRest() {
-    const { board, work, session } = this;
-    for (const holder of board.stage.querySelectorAll(".examples")) fill(holder, session.examples(+holder.dataset.class));
-    work.upcoming.forEach((id) => session.pictures.fetch(id));
-    session.readStatus();
-  }
-
-  #section({ tiles, audit, classId }) {
-    const { board, session } = this;
-    const elements = tiles.map((tile) => board.tile(tile));
-    const unnamed = tiles[0].look_alikes && tiles.length > 1 ? "Look-alikes" : "Unnamed";
-    const name = classId ? session.className(classId) : unnamed;
-    const title = audit
-      ? h("span", { title: "Drawn at random to measure accuracy, so each needs an answer of its own" }, "Audit")
-      : button(name, () => board.selection.goTo(elements), { title: `${name}: select all ${tiles.length}` });
-    const examples = classId && h("span", { class: "examples", "data-class": classId });
-    return h(
-      "section",
-      { class: audit ? "group audit" : "group" },
-      h("header", {}, h("h2", {}, title), examples),
-      board.list(audit ? "Audit samples" : name, elements),
-    );
-  }
-
-  /** Shows on each tile what confirming would do with it. */
-  #mark() {
-    const { board, work, session } = this;
-    for (const element of board.selection.all) {
-      const tile = board.itemOf(element);
-      const [chosen, offered] = [work.choice(tile), work.offered(tile)];
-      const guess = offered && `${session.className(offered)}, ${percent(confidence(tile))} sure`;
-      element.style.setProperty("--doubt", offered && !chosen ? 1 - confidence(tile) : 0);
-      if (this.#awaitingClass.has(tile)) board.mark(element, "…", "corrected");
-      else if (chosen === SKIP) board.mark(element, "skipped", "skipped");
-      else if (chosen) board.mark(element, session.className(chosen), chosen === offered ? "agreed" : "corrected");
-      else if (tile.audit) board.mark(element, offered ? `${session.className(offered)}?` : "Which?", "open");
-      else board.mark(element, "", offered ? "offered" : "open", guess || "no class yet");
-    }
+  #showConfirm() {
+    const { work } = this;
     const labelled = work.batch.tiles.filter((tile) => work.label(tile)).length;
     fill(this.confirmButton, labelled ? `Confirm ${labelled}` : "Confirm", h("kbd", {}, "Enter"));
     this.confirmButton.disabled = !work.batch.tiles.some((tile) => work.label(tile) || work.choice(tile));
-    board.refresh();
   }
 
-  /** `chosen` may be the promise of a class that is being added. The selection moves on without waiting for it. */
+  #mark() {
+    this.sheet.mark();
+    this.#showConfirm();
+  }
+
+  /** `chosen` may be the promise of a new class. The selection moves on without waiting for it. */
   #choose(tiles, chosen) {
     const { selection, inspector } = this.board;
     if (this.#loading || !tiles.length) return;
     const wasOpen = selection.tiles.some((tile) => tile.dataset.state === "open");
-    tiles.forEach((tile) => this.#awaitingClass.add(tile));
+    tiles.forEach((tile) => this.sheet.awaitingClass.add(tile));
     this.#mark();
     if (!(wasOpen && this.#selectUndecided()) && !inspector.isOpen) selection.set([]);
     this.inTurn(async () => {
       try {
         this.work.choose(tiles, await chosen);
       } finally {
-        tiles.forEach((tile) => this.#awaitingClass.delete(tile));
+        tiles.forEach((tile) => this.sheet.awaitingClass.delete(tile));
         this.#mark();
       }
     });
@@ -180,7 +145,8 @@ class Review {
     const { stage, selection } = this.board;
     const open = `.tile[data-state="open"]${which}`;
     const first = stage.querySelector(open);
-    if (first) selection.goTo(first.matches("[data-alone]") ? [first] : [...first.parentNode.querySelectorAll(open)]);
+    if (first)
+      selection.goTo(first.matches("[data-alone]") ? [first] : [...first.parentNode.querySelectorAll(open)]);
     return Boolean(first);
   }
 
@@ -196,7 +162,9 @@ class Review {
       return;
     }
     seen.look();
-    const labelled = board.selection.all.filter((tile) => work.label(board.itemOf(tile)) && !seen.isBroken(tile));
+    const labelled = board.selection.all.filter(
+      (tile) => work.label(board.itemOf(tile)) && !seen.isBroken(tile),
+    );
     const unseen = labelled.filter((tile) => !seen.has(tile));
     if (unseen.length) {
       unseen[0].scrollIntoView({ block: "start" });

@@ -19,7 +19,11 @@ export class Work {
     this.signal = signal;
     this.key = `huntaway work ${session.identity}`;
     // `outbox` holds the calls that the server has yet to answer, and `submitted` the batches that can be undone.
-    this.state = JSON.parse(localStorage.getItem(this.key)) ?? { batch: newBatch(), outbox: [], submitted: [] };
+    this.state = JSON.parse(localStorage.getItem(this.key)) ?? {
+      batch: newBatch(),
+      outbox: [],
+      submitted: [],
+    };
   }
 
   get batch() {
@@ -74,11 +78,17 @@ export class Work {
       submission_id: newId(),
       batch_id: batch.id,
       person: this.session.person,
-      labels: tiles.map((tile) => ({ sample_id: tile.id, class_id: this.label(tile), pre_label: this.offered(tile) })),
+      labels: tiles.map((tile) => ({
+        sample_id: tile.id,
+        class_id: this.label(tile),
+        pre_label: this.offered(tile),
+      })),
       skipped_sample_ids: batch.tiles.filter((tile) => this.choice(tile) === SKIP).map(({ id }) => id),
     };
     outbox.push(["SubmitLabels", submission]);
-    this.state.submitted = [...submitted, { batch, id: submission.submission_id }].slice(-UNDOABLE_SUBMISSIONS);
+    this.state.submitted = [...submitted, { batch, id: submission.submission_id }].slice(
+      -UNDOABLE_SUBMISSIONS,
+    );
     this.state.batch = newBatch();
   }
 
@@ -115,7 +125,10 @@ export class Work {
     if (Date.now() - this.#renewed < RENEW_AFTER_MS || !this.batch.tiles.length) return true;
     this.#renewed = Date.now();
     const renewal = this.session.call("RenewLease", { batch_id: this.batch.id });
-    return renewal.then(() => true, ({ code }) => code !== "NOT_FOUND");
+    return renewal.then(
+      () => true,
+      ({ code }) => code !== "NOT_FOUND",
+    );
   }
 
   async #lease() {
@@ -123,7 +136,10 @@ export class Work {
     const sample_ids = batch.begun ? batch.tiles.map(({ id }) => id) : [];
     const request = { batch_id: batch.id, person: session.person, sample_ids };
     this.#save();
-    const [answer] = await Promise.all([session.insist("GetBatch", request, signal), session.readClasses(signal)]);
+    const [answer] = await Promise.all([
+      session.insist("GetBatch", request, signal),
+      session.readClasses(signal),
+    ]);
     const leased = answer.batch.tiles.map((tile) => ({ ...tile, id: tile.sample_id }));
     if (answer.classes.some(({ id }) => !session.classes.has(id))) await session.readClasses(signal);
     // A batch that has been begun keeps the pre-labels that the person saw, and whatever they chose.

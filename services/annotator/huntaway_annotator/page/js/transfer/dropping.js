@@ -29,11 +29,12 @@ function filesOfItem(item) {
 
 /** [path, file] for everything in a file system entry. */
 async function filesOf(entry) {
-  if (entry.isFile) return [[entry.fullPath.slice(1), await new Promise((...settle) => entry.file(...settle))]];
+  if (entry.isFile)
+    return [[entry.fullPath.slice(1), await new Promise((...settle) => entry.file(...settle))]];
   const reader = entry.createReader();
   const found = [];
   // A folder's entries come a hundred at a time.
-  for (let some; (some = await new Promise((...settle) => reader.readEntries(...settle))).length; ) {
+  for (let some; (some = await new Promise((...settle) => reader.readEntries(...settle))).length;) {
     found.push(await Promise.all(some.map(filesOf)));
   }
   return found.flat(2);

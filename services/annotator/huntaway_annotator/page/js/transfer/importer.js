@@ -23,7 +23,12 @@ class Importer {
       "div",
       { class: "drop-zone" },
       h("p", {}, "Drop images, folders or a CSV of labels anywhere on this page"),
-      h("div", {}, this.#chooser("Choose files", "multiple"), this.#chooser("Choose a folder", "webkitdirectory")),
+      h(
+        "div",
+        {},
+        this.#chooser("Choose files", "multiple"),
+        this.#chooser("Choose a folder", "webkitdirectory"),
+      ),
     );
     this.element = h("div", {}, zone, this.#state);
     addEventListener("beforeunload", (event) => this.#running && event.preventDefault());
@@ -31,13 +36,19 @@ class Importer {
 
   /** `found` holds [path, file] pairs. Asks where the labels are, if there could be any. */
   offer(found) {
-    if (this.#running) return notify("Wait for this import to end, and then drop the files again.", { problem: true });
+    if (this.#running)
+      return notify("Wait for this import to end, and then drop the files again.", { problem: true });
     const upload = new Upload(this.session, found);
     const choices = upload.labelChoices();
     if (choices.length === 1) return this.#run(upload, choices[0]);
     let chosen = choices[0];
     const option = (choice) => {
-      const radio = h("input", { type: "radio", name: "labels", checked: choice === chosen, onchange: () => (chosen = choice) });
+      const radio = h("input", {
+        type: "radio",
+        name: "labels",
+        checked: choice === chosen,
+        onchange: () => (chosen = choice),
+      });
       return h("label", {}, radio, choice.text);
     };
     const question = h("legend", {}, `Where are the labels for “${upload.source}”?`);
@@ -66,8 +77,14 @@ class Importer {
         Object.assign(bar, { max: total, value: done });
         fill(text, `${number(done)} of ${count(total, "image")}. You can review while this runs.`);
       });
-      fill(this.#state, h("p", { role: "status" }, summary(upload.report)), problemList(upload.report.problems), review);
-      if (!this.element.isConnected) notify(summary(upload.report), { problem: upload.report.problems.length > 0 });
+      fill(
+        this.#state,
+        h("p", { role: "status" }, summary(upload.report)),
+        problemList(upload.report.problems),
+        review,
+      );
+      if (!this.element.isConnected)
+        notify(summary(upload.report), { problem: upload.report.problems.length > 0 });
     } catch (error) {
       fill(this.#state, h("p", { class: "problem-text", role: "alert" }, error.message));
     } finally {
@@ -84,7 +101,10 @@ function summary({ done, total, added, known, labelled, passedOver, problems }) 
     [problems.length, "with problems"],
     [passedOver, passedOver === 1 ? "other file passed over" : "other files passed over"],
   ];
-  const counts = [count(added, "new image"), ...parts.filter(([n]) => n).map(([n, what]) => `${number(n)} ${what}`)];
+  const counts = [
+    count(added, "new image"),
+    ...parts.filter(([n]) => n).map(([n, what]) => `${number(n)} ${what}`),
+  ];
   return `${done < total ? "Stopped. Import the same files again to carry on. So far" : "Imported"}: ${counts.join(", ")}.`;
 }
 
@@ -92,5 +112,12 @@ function problemList(problems) {
   const rest = problems.length - MOST_PROBLEMS;
   const lines = [...problems.slice(0, MOST_PROBLEMS), ...(rest > 0 ? [`And ${number(rest)} more.`] : [])];
   const attributes = { class: "problems", tabindex: 0, "aria-label": "Problems" };
-  return lines.length > 0 && h("ul", attributes, lines.map((line) => h("li", {}, line)));
+  return (
+    lines.length > 0 &&
+    h(
+      "ul",
+      attributes,
+      lines.map((line) => h("li", {}, line)),
+    )
+  );
 }

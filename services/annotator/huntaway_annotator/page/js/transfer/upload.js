@@ -15,10 +15,14 @@ export class Upload {
   constructor(session, found) {
     this.session = session;
     // One dropped folder is the thing imported, even with a CSV beside it. Several may each be a class.
-    const tops = new Set(found.filter(([path]) => !isSheet(path)).map(([path]) => path.match(/^[^/]*\//)?.[0] ?? ""));
+    const tops = new Set(
+      found.filter(([path]) => !isSheet(path)).map(([path]) => path.match(/^[^/]*\//)?.[0] ?? ""),
+    );
     this.root = tops.size === 1 ? [...tops][0] : "";
     this.source = this.root.slice(0, -1) || "dropped files";
-    this.files = new Map(found.map(([path, file]) => [path.startsWith(this.root) ? path.slice(this.root.length) : path, file]));
+    this.files = new Map(
+      found.map(([path, file]) => [path.startsWith(this.root) ? path.slice(this.root.length) : path, file]),
+    );
   }
 
   /** Where the labels might be, as `{ text, csv, level }`, the likeliest first. */
@@ -27,7 +31,10 @@ export class Upload {
     const sheets = paths.filter(isSheet).map((csv) => ({ text: `In ${csv}`, csv }));
     const levels = [];
     for (const path of paths) {
-      path.split("/").slice(0, -1).forEach((name, index) => (levels[index] ??= new Set()).add(name));
+      path
+        .split("/")
+        .slice(0, -1)
+        .forEach((name, index) => (levels[index] ??= new Set()).add(name));
     }
     const folders = levels.map((names, index) => {
       const some = [...names].sort().slice(0, 4).join(", ");
@@ -46,8 +53,13 @@ export class Upload {
     const { report } = this;
     const labels = { csv: csv && (await base64(this.files.get(csv))), class_level: level };
     const plan = await call("PlanImport", { paths: [...this.files.keys()], ...labels });
-    if (!plan.files.length) throw new Error("None of these files is an image. Drop a CSV together with its images.");
-    Object.assign(report, { total: plan.files.length, passedOver: plan.passed_over, problems: plan.problems });
+    if (!plan.files.length)
+      throw new Error("None of these files is an image. Drop a CSV together with its images.");
+    Object.assign(report, {
+      total: plan.files.length,
+      passedOver: plan.passed_over,
+      problems: plan.problems,
+    });
     for (const group of this.#groups(plan.files)) {
       if (this.#stopped) return;
       await this.#send((await Promise.all(group.map((each) => this.#read(each)))).filter(Boolean));
@@ -73,8 +85,14 @@ export class Upload {
   async #read({ path, class_name }) {
     const file = this.files.get(path);
     try {
-      if (file.size > MAX_FILE_MB * 2 ** 20) throw new Error(`The file is larger than the limit of ${MAX_FILE_MB} MB.`);
-      return { path: this.root + path, class_name, image: await base64(file), time: new Date(file.lastModified) };
+      if (file.size > MAX_FILE_MB * 2 ** 20)
+        throw new Error(`The file is larger than the limit of ${MAX_FILE_MB} MB.`);
+      return {
+        path: this.root + path,
+        class_name,
+        image: await base64(file),
+        time: new Date(file.lastModified),
+      };
     } catch (error) {
       this.report.problems.push(`${this.root}${path}: ${error.message}`);
       return undefined;

@@ -1,0 +1,91 @@
+// Drawing a batch on the board: its groups, and on each tile what confirming would do with it.
+
+import { button, fill, h } from "../dom.js";
+import { percent } from "../format.js";
+import { confidence, fit, groupTiles } from "./groups.js";
+import { SKIP } from "./work.js";
+
+// Beyond this many groups, their headings shrink to leave room for the tiles.
+const FEW_GROUPS = 10;
+const HOW_TO_NAME =
+  "There is no model yet. Type what the selected tiles show, and press Enter. Confirm when you have named some.";
+const HOW_TO_CORRECT =
+  "Tiles are grouped by the model's answer. Select the wrong ones, give them their class, and confirm.";
+
+export class Sheet {
+  /** Tiles whose new class the server is still adding. */
+  awaitingClass = new Set();
+
+  constructor(board, work, session) {
+    this.board = board;
+    this.work = work;
+    this.session = session;
+  }
+
+  draw() {
+    const { board, work } = this;
+    const groups = groupTiles(work.batch.tiles, (tile) => work.offered(tile));
+    const few = groups.length <= FEW_GROUPS;
+    const preLabelled = work.batch.tiles.some((tile) => work.offered(tile));
+    const guide = preLabelled ? few && work.isNovice && HOW_TO_CORRECT : HOW_TO_NAME;
+    const sections = groups.map((group) => this.#section(group));
+    board.show(
+      guide && h("p", { class: "guide" }, guide),
+      h("div", { class: few ? "groups" : "groups many" }, sections),
+    );
+    this.mark();
+    fit(board.stage);
+  }
+
+  /** `draw` only leaves room for them, as they would delay the tiles. */
+  drawExamples() {
+    for (const holder of this.board.stage.querySelectorAll(".examples")) {
+      fill(holder, this.session.examples(Number(holder.dataset.class)));
+    }
+  }
+
+  mark() {
+    const { board } = this;
+    for (const element of board.selection.all) {
+      const tile = board.itemOf(element);
+      const undisputed = this.work.offered(tile) && !this.work.choice(tile);
+      element.style.setProperty("--doubt", undisputed ? 1 - confidence(tile) : 0);
+      board.mark(element, ...this.#tag(tile));
+    }
+    board.refresh();
+  }
+
+  /** The text, state and description that `Board.mark` takes. */
+  #tag(tile) {
+    const [chosen, offered] = [this.work.choice(tile), this.work.offered(tile)];
+    const name = this.session.className(chosen ?? offered);
+    if (this.awaitingClass.has(tile)) return ["…", "corrected"];
+    if (chosen === SKIP) return ["skipped", "skipped"];
+    if (chosen) return [name, chosen === offered ? "agreed" : "corrected"];
+    if (tile.audit) return [offered ? `${name}?` : "Which?", "open"];
+    return offered
+      ? ["", "offered", `${name}, ${percent(confidence(tile))} sure`]
+      : ["", "open", "no class yet"];
+  }
+
+  #section({ tiles, audit, classId }) {
+    const { board, session } = this;
+    const elements = tiles.map((tile) => board.tile(tile));
+    const unnamed = tiles[0].look_alikes && tiles.length > 1 ? "Look-alikes" : "Unnamed";
+    const name = classId ? session.className(classId) : unnamed;
+    const title = audit
+      ? h(
+          "span",
+          { title: "Drawn at random to measure accuracy, so each needs an answer of its own" },
+          "Audit",
+        )
+      : button(name, () => board.selection.goTo(elements), { title: `${name}: select all ${tiles.length}` });
+    const examples = classId && h("span", { class: "examples", "data-class": classId });
+    return h(
+      "section",
+      { class: audit ? "group audit" : "group" },
+      h("header", {}, h("h2", {}, title), examples),
+      board.list(audit ? "Audit samples" : name, elements),
+    );
+  }
+}
