@@ -2,8 +2,8 @@
 
 import dataclasses
 import json
+from pathlib import Path
 
-import cv2
 import numpy as np
 import pytest
 
@@ -13,7 +13,6 @@ from huntaway.store.samples import samples
 from huntaway.v1 import common_pb2
 from tests.edge import rigs
 from tests.edge.rigs import Edge
-from tests.edge.scenes import texture
 from tests.support import eventually, huntaway
 
 
@@ -115,19 +114,21 @@ def test_the_sure_stay_the_ignored_are_counted_and_the_strange_are_unknown_and_f
     publish(releases, 1, trained)
     inbox.drop("gear", 100)
     inbox.drop("bracket", 100)
-    cv2.imwrite(str(inbox.path / "strange.png"), texture((100, 100), 0, (30, 200, 250), contrast=60, grain=5))
+    inbox.drop("nut", 10)
     with Edge(inbox.path, "--join", rigs.join_string(selector.start().port, releases.port)) as edge:
-        eventually(lambda: edge.metric("frames_total") == 201 and not edge.metric("spool_records"))
+        eventually(lambda: edge.metric("frames_total") == 210 and not edge.metric("spool_records"))
         ignored = edge.metric("ignored_total")
         edge.stop()
-    (strange,) = (each for each in edge.sightings if each["path"].endswith("strange.png"))
-    assert (strange["label"], strange["class_id"], strange["release"]) == ("unknown", 0, 1)
-    assert ignored > 85 and len(edge.sightings) == 201 - ignored
+    unknown = [each for each in edge.sightings if each["label"] == "unknown"]
+    assert sum(Path(each["path"]).name.startswith("nut") for each in unknown) >= 5
+    assert {(each["class_id"], each["release"]) for each in unknown} == {(0, 1)}
+    assert ignored > 85 and len(edge.sightings) == 210 - ignored
     with store.database.reading() as connection:
         forwarded = connection.execute(samples.select()).all()
         stored = {row.id for row in connection.execute(sightings.select())}
     assert stored == {each["id"] for each in edge.sightings}
-    assert len(forwarded) < 70 and strange["id"] in {row.sighting_id for row in forwarded}
+    assert len(forwarded) < 80
+    assert {each["id"] for each in unknown} <= {row.sighting_id for row in forwarded}
     audits = [row for row in forwarded if row.reason == common_pb2.REASON_AUDIT]
     assert {row.audit_probability for row in audits} == {0.05}
     assert {row.sighting_id in stored for row in audits} == {True, False}

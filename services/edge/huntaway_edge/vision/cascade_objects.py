@@ -1,5 +1,6 @@
 """Finding objects with a Haar cascade, and following each by its look between the cascade's visits."""
 
+import math
 from collections.abc import Sequence
 
 import cv2
@@ -105,9 +106,8 @@ class CascadeObjects:
             and 0.6 < box.side / each.box.side < 1.6
         ]
         if missing:
-            max(missing, key=lambda each: (each.box.overlap(box), -each.box.gap(box))).detect(
-                frame, box, strength
-            )
+            nearest = min(missing, key=lambda each: math.dist(each.box.centre, box.centre))
+            nearest.detect(frame, box, strength)
         elif len(self._objects) < MOST_TRACKS:
             self._objects.append(_Object(frame, box, strength))
 

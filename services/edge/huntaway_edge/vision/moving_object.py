@@ -14,7 +14,9 @@ _PROOF_SECONDS = 0.25
 # A track waits this long for an object that has vanished, and the longer time for one behind another.
 LOST_SECONDS = 1.0
 HIDDEN_SECONDS = 5.0
+# An object is at rest while its box overlaps this much with the one in which it stopped.
 _STILL_OVERLAP = 0.8
+# Pieces that span no more than this many times the unbroken object's area are still that object.
 _SAME_EXTENT = 1.15
 # As shares of an object's size.
 _SLIVER_GAP, _BREAK_GAP = 0.7, 0.05
