@@ -85,10 +85,10 @@ def main() -> None:
     print(f"Clicks and keys for a batch with {MISTAKES} mistakes, with the key that confirms it")
     print("classes  mistakes  fixed by one key  pointing: mean  worst  clicking each tile: mean  worst")
     for classes, spent in rows:
-        mean, worst = MISTAKES * statistics.mean(spent) + 1, sum(sorted(spent)[-MISTAKES:]) + 1
+        mean, worst = (MISTAKES * statistics.mean(each) + 1 for each in (spent, sorted(spent)[-MISTAKES:]))
         print(
             f"{classes:>7}{len(spent):>10}{spent.count(1) / len(spent):>18.0%}"
-            f"{mean:>16.1f}{worst:>7}{mean + MISTAKES:>26.1f}{worst + MISTAKES:>7}"
+            f"{mean:>16.1f}{worst:>7.0f}{mean + MISTAKES:>26.1f}{worst + MISTAKES:>7.0f}"
         )
 
 
