@@ -71,7 +71,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         whole = DataSet.embed(flooded(listing, common, Path(scratch)), backbones.prepare([]))
         print(
-            f"strategy  images to find every class (each seed)  balanced accuracy at {CORRECTIONS} corrections"
+            f"strategy  images to find every class, by seed  balanced accuracy at {CORRECTIONS} corrections"
         )
         for strategy in (DEFAULT_STRATEGY, "random"):
             runs = [

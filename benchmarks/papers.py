@@ -27,14 +27,13 @@ def cut_down(listing: Listing, most: int) -> Listing:
 
 
 def compare_orderings(data: DataSet, images: int, seeds: range) -> str:
-    """For each: the final accuracy, the corrections, and the accuracy within the fewest corrections of any."""
+    """For each: the last accuracy, the corrections, and the accuracy within the fewest corrections of any."""
     trials = [Trial.run(PaperLoop, data, Settings(name, images=images), seeds) for name in ORDERINGS]
     fewest = round(min(trial.final("corrections") for trial in trials))
-    cells = (
-        f"{trial.final('accuracy'):.1%} / {trial.final('corrections'):.0f} / {trial.by_corrections()[fewest]:.1%}"
-        for trial in trials
-    )
-    return " | ".join(cells)
+    cells = [
+        (each.final("accuracy"), each.final("corrections"), each.by_corrections()[fewest]) for each in trials
+    ]
+    return " | ".join("{:.1%} / {:.0f} / {:.1%}".format(*cell) for cell in cells)
 
 
 def only_breeds(listing: Listing, pair: tuple[str, str]) -> Listing:

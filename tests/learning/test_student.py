@@ -23,6 +23,19 @@ def test_the_student_learns_from_the_teachers_opinion_of_the_pool():
     assert right[0] > right[1] + 0.2
 
 
+def test_an_unusable_sample_has_no_say_in_the_student():
+    features, labels = blobs([40, 40])
+    classroom, students = classroom_of(features), []
+    classroom.learn(
+        {row: labels[row] for row in range(10)}, lambda rows: (rows, features[rows]), unusable=[79]
+    )
+    for last in (features[79], -features[0]):
+        embeddings = np.vstack([features[:79], last])
+        distiller = Distiller(Basis.fit(features), classroom.sample_ids, embeddings)
+        students.append(distiller.distil(classroom, embeddings.__getitem__))
+    assert np.allclose(students[0].weights, students[1].weights, atol=1e-2)
+
+
 def test_a_trained_student_forwards_few_objects_but_most_of_its_mistakes():
     embeddings, labels = blobs([700] * 4, noise=0.22)
     student = student_for(embeddings[:800], labels[:800])

@@ -86,6 +86,16 @@ def test_leave_one_out_scores_are_those_of_a_fit_without_the_row(seed, width):
     )
 
 
+def test_labels_learnt_a_batch_at_a_time_give_the_same_teacher_as_all_at_once():
+    features, labels = blobs([150, 100, 30])
+    stepwise = classroom_of(features)
+    for count in range(20, 201, 20):
+        stepwise.learn({row: int(labels[row]) for row in range(count)}, lambda rows: (rows, features[rows]))
+    assert stepwise.opinions.scores == pytest.approx(
+        classroom_of(features, labels, range(200)).opinions.scores, abs=1e-3
+    )
+
+
 def test_wrong_labels_are_the_most_doubted():
     features, labels = blobs([50, 50, 50], noise=0.1)
     given_labels = labels.copy()

@@ -11,7 +11,6 @@ import sqlalchemy as sa
 from huntaway import images
 from huntaway.backbone import Backbone
 from huntaway.errors import Conflict, InvalidInput
-from huntaway.learning.doubts import most_doubted
 from huntaway.learning.student import Student
 from huntaway.rpc.probabilities import likeliest
 from huntaway.store import releases, tasks
@@ -69,12 +68,10 @@ class Predictor:
         if not 0 <= limit <= MAX_SAMPLES:
             raise InvalidInput(f"The limit may be up to {MAX_SAMPLES:,}, not {limit:,}.")
         with self._fitters.of(self._task(given_task)).classroom() as classroom:
-            ids, class_ids = classroom.lesson_ids, classroom.class_ids
-            features, labels = classroom.lesson_features, classroom.labels
-        rows, probabilities = most_doubted(features, labels, limit or _USUAL_DOUBTS)
+            class_ids, (ids, probabilities) = classroom.class_ids, classroom.doubts(limit or _USUAL_DOUBTS)
         return [
             pb.Prediction(sample_id=sample_id, probabilities=likeliest(class_ids, row))
-            for sample_id, row in zip(ids[rows].tolist(), probabilities, strict=True)
+            for sample_id, row in zip(ids.tolist(), probabilities, strict=True)
         ]
 
     def scores(self, given_task: str) -> pb.ScoreReleaseResponse:

@@ -19,7 +19,8 @@ def unit(vectors: Floats) -> Floats:
 
 
 def softmax(scores: Floats) -> Floats:
-    powers = np.exp(scores - scores.max(axis=-1, keepdims=True, initial=-np.inf))
+    # The floor keeps out subnormal numbers, on which processors are very slow.
+    powers = np.exp(np.maximum(scores - scores.max(axis=-1, keepdims=True, initial=-np.inf), -50))
     return np.asarray(powers / powers.sum(axis=-1, keepdims=True), np.float32)
 
 

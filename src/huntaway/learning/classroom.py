@@ -10,6 +10,7 @@ import numpy as np
 
 from huntaway.learning import ridge, teacher
 from huntaway.learning.arrays import Floats, Ints, unit
+from huntaway.learning.doubts import most_doubted
 from huntaway.learning.pool import Pool
 from huntaway.learning.strategies.situation import Situation, Strategy
 from huntaway.learning.teacher import Opinions, Teacher
@@ -31,35 +32,45 @@ class Classroom:
         self.sample_ids = sample_ids
         self.pool = Pool(features)
         self.lessons: Mapping[int, int] = {}
+        self.unlabelled = np.ones(len(sample_ids), bool)
         self.teacher: Teacher | None = None
         self.opinions: Opinions | None = None  # of the shortlist
         # The labelled samples, in the order in which they were first met.
         self.lesson_ids = np.empty(0, np.int64)
         self.lesson_features = features[:0]
+        self.labels = np.empty(0, np.int64)
+        self._gram = ridge.Gram()
         self._nearest = np.full(len(self.pool.targets), -np.inf, np.float32)
 
-    def learn(self, lessons: Mapping[int, int], look_up: Callable[[Ints], tuple[Ints, Floats]]) -> None:
+    def learn(
+        self,
+        lessons: Mapping[int, int],
+        look_up: Callable[[Ints], tuple[Ints, Floats]],
+        unusable: Collection[int] = (),
+    ) -> None:
         """Refit the teacher to all the labels, given as class ids by sample id.
 
-        `look_up` gives those of some samples that have features, and the features.
+        `look_up` gives those of some samples that have features, and the features. Nothing is learnt from the
+        `unusable` samples, not even through soft labels.
         """
         ids = np.fromiter(lessons, np.int64, len(lessons))
         kept = np.isin(self.lesson_ids, ids)
         if not kept.all():
             self.lesson_ids, self.lesson_features = self.lesson_ids[kept], self.lesson_features[kept]
-            self._nearest = self._nearest_to(self.lesson_features)
+            self._gram, self._nearest = ridge.Gram(), self._nearest_to(self.lesson_features)
         new_ids, new_features = look_up(np.setdiff1d(ids, self.lesson_ids))
-        if not len(new_ids) and lessons == self.lessons:
+        unlabelled = ~np.isin(self.sample_ids, np.concatenate([ids, np.fromiter(unusable, np.int64)]))
+        if not len(new_ids) and lessons == self.lessons and (unlabelled == self.unlabelled).all():
             return
-        self.lessons = dict(lessons)
+        self.lessons, self.unlabelled = dict(lessons), unlabelled
         self.lesson_ids = np.concatenate([self.lesson_ids, new_ids])
         self.lesson_features = np.concatenate([self.lesson_features, new_features])
         self._nearest = np.maximum(self._nearest, self._nearest_to(new_features))
+        self.labels = np.array([lessons[sample_id] for sample_id in self.lesson_ids.tolist()], np.int64)
         self.teacher = self.opinions = None
         if len(self.lesson_ids):
-            unlabelled = ~np.isin(self.sample_ids, ids)
             self.teacher, self.opinions = teacher.fit(
-                self.lesson_features, self.labels, self.pool, unlabelled
+                self.lesson_features, self.labels, self.pool, unlabelled, self._gram
             )
 
     @property
@@ -67,10 +78,10 @@ class Classroom:
         """The classes that the teacher knows, in the order of its outputs."""
         return self.teacher.class_ids if self.teacher else np.empty(0, np.int64)
 
-    @property
-    def labels(self) -> Ints:
-        """The class id of each of `lesson_ids`."""
-        return np.array([self.lessons[sample_id] for sample_id in self.lesson_ids.tolist()], np.int64)
+    def doubts(self, limit: int) -> tuple[Ints, Floats]:
+        """The labelled samples that the other labels most speak against, and their probabilities."""
+        rows, probabilities = most_doubted(self.lesson_features, self.labels, limit, self._gram)
+        return self.lesson_ids[rows], probabilities
 
     def rank(
         self,
@@ -84,7 +95,7 @@ class Classroom:
         count = len(self.pool)
         situation = Situation(
             self.pool,
-            open=~(away | np.isin(self.sample_ids, [*self.lessons, *closed])),
+            open=self.unlabelled & ~away & ~np.isin(self.sample_ids, list(closed)),
             taken=np.concatenate([self.lesson_features, self.pool.features[away]]),
             nearest=np.maximum(self._nearest, self._nearest_to(self.pool.features[away])),
             probabilities=self.opinions.probabilities if self.opinions else np.empty((count, 0), np.float32),

@@ -65,24 +65,24 @@ class Distiller:
         """None if the classroom has no teacher."""
         if classroom.opinions is None:
             return None
-        self._cover(classroom, embeddings_of)
-        shortlist = slice(len(classroom.sample_ids))
+        waiting = classroom.sample_ids[classroom.unlabelled]
+        self._hold(np.concatenate([waiting, classroom.lesson_ids]), embeddings_of)
         order = np.argsort(self._ids)
-        labelled = order[np.searchsorted(self._ids, classroom.lesson_ids, sorter=order)]
+        soft, labelled = (
+            order[np.searchsorted(self._ids, ids, sorter=order)] for ids in (waiting, classroom.lesson_ids)
+        )
         targets = np.empty((len(self._ids), len(classroom.class_ids)), np.float32)
-        targets[shortlist] = softmax(classroom.opinions.scores * _SOFT_LABEL_SHARPNESS)
+        targets[soft] = softmax(classroom.opinions.scores[classroom.unlabelled] * _SOFT_LABEL_SHARPNESS)
         targets[labelled] = classroom.labels[:, np.newaxis] == classroom.class_ids
         # The pool may hold a class that nobody has named. It must not come to seem familiar.
-        known = np.union1d(labelled, np.flatnonzero(classroom.opinions.confidence >= _PROTOTYPE_CONFIDENCE))
+        known = np.union1d(
+            labelled, soft[classroom.opinions.confidence[classroom.unlabelled] >= _PROTOTYPE_CONFIDENCE]
+        )
         trusted = len(labelled) >= _LABELS_TO_TRUST and len(classroom.class_ids) > 1
         return self._student(classroom.class_ids, targets, known, trusted)
 
-    def _cover(self, classroom: Classroom, embeddings_of: Callable[[Ints], Floats]) -> None:
-        """Hold the shortlist, and after it exactly those labelled samples that are outside it."""
-        kept = np.isin(self._ids, classroom.lesson_ids) | (
-            np.arange(len(self._ids)) < len(classroom.sample_ids)
-        )
-        new = np.setdiff1d(classroom.lesson_ids, self._ids)
+    def _hold(self, sample_ids: Ints, embeddings_of: Callable[[Ints], Floats]) -> None:
+        kept, new = np.isin(self._ids, sample_ids), np.setdiff1d(sample_ids, self._ids)
         if len(new) or not kept.all():
             added, dropped = self._basis.inputs(embeddings_of(new)), self._inputs[~kept]
             self._gram += added.T @ added - dropped.T @ dropped
@@ -91,7 +91,7 @@ class Distiller:
             self._invert()
 
     def _invert(self) -> None:
-        self._inverse = ridge.inverted(self._gram.copy(), _PENALTY)
+        self._inverse = ridge.inverted(self._gram, _PENALTY)
         self._held_out = ridge.spread(len(self._inputs), _MOST_HELD_OUT)
         self._leverages = ridge.leverages(self._inputs[self._held_out], self._inverse)
 

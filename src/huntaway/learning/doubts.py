@@ -7,10 +7,12 @@ from huntaway.learning.arrays import Floats, Ints
 from huntaway.learning.calibration import calibrate
 
 
-def most_doubted(features: Floats, labels: Ints, limit: int) -> tuple[Ints, Floats]:
+def most_doubted(
+    features: Floats, labels: Ints, limit: int, gram: ridge.Gram | None = None
+) -> tuple[Ints, Floats]:
     """Rows for which a fit to all the others prefers another class, and that fit's probabilities."""
     classes = np.unique(labels, return_inverse=True)[1]
-    scores = ridge.fit(ridge.with_intercept(features), classes, len(classes)).held_out_scores
+    scores = ridge.fit(ridge.with_intercept(features), classes, gram, len(classes)).held_out_scores
     # The others can say nothing about a class's only sample.
     judged = np.flatnonzero(np.bincount(classes)[classes] > 1)
     some = judged[ridge.spread(len(judged), ridge.MOST_HELD_OUT)]

@@ -13,11 +13,13 @@ PENALTY = 0.25
 _INTERCEPT = 0.25
 # Leave-one-out scores only set a few numbers, for which this many samples are plenty.
 MOST_HELD_OUT = 500
+_STEPS_PER_DOUBLING = 4
 
 
 @dataclass(frozen=True)
 class Fit:
     weights: Floats  # (width, classes)
+    class_sums: Floats  # (width, classes) of the inputs
     held_out: Ints  # (held out,) rows, spread evenly
     held_out_scores: Floats  # (held out, classes) each from the fit to all the other rows
 
@@ -26,23 +28,52 @@ def with_intercept(features: Floats) -> Floats:
     return np.pad(features, ((0, 0), (0, 1)), constant_values=_INTERCEPT)
 
 
-def fit(inputs: Floats, classes: Ints, most_held_out: int = MOST_HELD_OUT) -> Fit:
+class Gram:
+    """The sum of weight · x · xᵀ over rows x.
+
+    Rows may be added, and weights changed, at the cost of those alone.
+    """
+
+    def __init__(self) -> None:
+        self._weights = np.empty(0, np.float32)
+        self._sum: Floats | float = 0
+
+    def of(self, rows: Floats, weights: Floats) -> Floats:
+        """`rows` must start with those of the last call."""
+        change = weights - np.pad(self._weights, (0, len(weights) - len(self._weights)))
+        raised, lowered = (rows[by > 0] * np.sqrt(by[by > 0, np.newaxis]) for by in (change, -change))
+        self._weights, self._sum = weights, self._sum + raised.T @ raised - lowered.T @ lowered
+        return self._sum
+
+
+def fit(inputs: Floats, classes: Ints, gram: Gram | None = None, most_held_out: int = MOST_HELD_OUT) -> Fit:
     """Fit (n, width) inputs to class numbers from 0 up. Each class counts alike, however few its rows."""
     counts = np.bincount(classes)
-    roots = np.sqrt(counts.mean() / counts[classes]).astype(np.float32)[:, np.newaxis]
-    weighed, targets = inputs * roots, one_hot(classes, len(counts)) * roots
+    # Rounded, so that a few more labels leave most rows' weights as they were.
+    shares = np.exp2(-np.round(np.log2(counts) * _STEPS_PER_DOUBLING) / _STEPS_PER_DOUBLING).astype(
+        np.float32
+    )
+    penalty = PENALTY * float(shares[classes].mean())
+    sums = class_sums(inputs, classes, len(counts))
     held_out = spread(len(inputs), most_held_out)
     if len(inputs) < inputs.shape[1]:
-        inverse = inverted(weighed @ weighed.T, PENALTY)
-        weights = weighed.T @ (inverse @ targets)
-        leverage = 1 - PENALTY * inverse.diagonal()[held_out]
+        roots = np.sqrt(shares[classes, np.newaxis])
+        weighed = inputs * roots
+        inverse = inverted(weighed @ weighed.T, penalty)
+        weights = weighed.T @ (inverse @ (one_hot(classes, len(counts)) * roots))
+        leverage = 1 - penalty * inverse.diagonal()[held_out]
     else:
-        inverse = inverted(weighed.T @ weighed, PENALTY)
-        weights = inverse @ (weighed.T @ targets)
-        leverage = leverages(weighed[held_out], inverse)
-    scores = without_own(inputs[held_out] @ weights, (targets / roots)[held_out], leverage)
+        inverse = inverted((gram or Gram()).of(inputs, shares[classes]), penalty)
+        weights = inverse @ (sums * shares)
+        leverage = leverages(inputs[held_out], inverse) * shares[classes[held_out]]
+    scores = without_own(inputs[held_out] @ weights, one_hot(classes[held_out], len(counts)), leverage)
     scale = evening(weights)
-    return Fit(weights * scale, held_out, scores * scale)
+    return Fit(weights * scale, sums, held_out, scores * scale)
+
+
+def class_sums(inputs: Floats, classes: Ints, count: int) -> Floats:
+    """(width, classes)."""
+    return np.stack([inputs[classes == number].sum(axis=0) for number in range(count)], axis=1)
 
 
 def one_hot(classes: Ints, count: int) -> Floats:
@@ -55,9 +86,7 @@ def spread(count: int, most: int) -> Ints:
 
 
 def inverted(gram: Floats, penalty: float) -> Floats:
-    """Uses up `gram`."""
-    gram[np.diag_indices_from(gram)] += penalty
-    return np.asarray(np.linalg.inv(gram), np.float32)
+    return np.asarray(np.linalg.inv(gram + penalty * np.eye(len(gram), dtype=np.float32)), np.float32)
 
 
 def leverages(rows: Floats, inverse: Floats) -> Floats:

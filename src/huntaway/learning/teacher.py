@@ -15,7 +15,7 @@ from huntaway.learning.calibration import UNNAMED, Calibration, calibrate, sharp
 from huntaway.learning.pool import Pool
 
 # Tuned on splits of the pools of `birds`, `vehicles` and `signs`, even and lopsided.
-_SELF_TRAINING_ROUNDS = 3
+_MOST_ROUNDS = 4
 _SOFT_LABEL_SHARPNESS = 40
 _LEAST_LABELS_SAY, _LABELS_FOR_HALF_THE_SAY = 0.2, 20
 
@@ -47,23 +47,24 @@ class Teacher:
         return Opinions(scores, softmax(scores * self.sharpness), confidence)
 
 
-def fit(features: Floats, labels: Ints, pool: Pool, unlabelled: Flags) -> tuple[Teacher, Opinions]:
+def fit(
+    features: Floats, labels: Ints, pool: Pool, unlabelled: Flags, gram: ridge.Gram
+) -> tuple[Teacher, Opinions]:
     """Learn from at least one labelled sample. Returns the teacher, and its view of the pool."""
     class_ids, classes = np.unique(labels, return_inverse=True)
-    inputs = ridge.with_intercept(features)
-    supervised = ridge.fit(inputs, classes)
+    supervised = ridge.fit(ridge.with_intercept(features), classes, gram)
     first_scores = pool.inputs @ supervised.weights
     weights, scores = supervised.weights, first_scores
 
     # The pool's Gram matrix stands in for that of the labelled and unlabelled samples together.
     total = len(labels) + int(unlabelled.sum())
     inverse, leverages = pool.inverse_gram * (len(pool) / total), pool.leverages * (len(pool) / total)
+    # The labels' say against the pool's. The more they have, the fewer rounds are worth their time.
     each = float(np.median(np.bincount(classes)))
     say = max(len(labels) / total, each / (each + _LABELS_FOR_HALF_THE_SAY), _LEAST_LABELS_SAY)
-    labelled_sums = inputs.T @ ridge.one_hot(classes, len(class_ids))
-    for _ in range(_SELF_TRAINING_ROUNDS if unlabelled.any() else 0):
+    for _ in range(round(_MOST_ROUNDS * (1 - say))):
         soft = softmax(scores * _SOFT_LABEL_SHARPNESS) * unlabelled[:, np.newaxis]
-        learnt = inverse @ (labelled_sums + pool.inputs.T @ soft)
+        learnt = inverse @ (supervised.class_sums + pool.inputs.T @ soft)
         scale = (1 - say) * ridge.evening(learnt)
         weights = say * supervised.weights + scale * learnt
         scores = say * first_scores + scale * ridge.without_own(pool.inputs @ learnt, soft, leverages)

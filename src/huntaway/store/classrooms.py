@@ -5,7 +5,7 @@ import sqlalchemy as sa
 
 from huntaway.learning.arrays import Floats, Ints
 from huntaway.learning.classroom import Classroom
-from huntaway.store import embeddings, tasks, training
+from huntaway.store import embeddings, labels, tasks, training
 from huntaway.store.teachers import StoredTeacher
 
 
@@ -14,6 +14,7 @@ class StoredClassroom(Classroom):
         super().__init__(sample_ids, features)
         self.task, self.stored = task, stored
         self.revision = -1
+        self._position, self._erasures = 0, -1
 
     def look_up(self, connection: sa.Connection, sample_ids: Ints) -> tuple[Ints, Floats]:
         """Those of the samples that are embedded, and their features."""
@@ -28,6 +29,15 @@ class StoredClassroom(Classroom):
     def catch_up(self, connection: sa.Connection) -> None:
         """Take in every label that is stored."""
         revision = tasks.get(connection, self.task).revision
-        if revision != self.revision:
-            self.learn(training.lessons(connection, self.task), lambda ids: self.look_up(connection, ids))
-            self.revision = revision
+        if revision == self.revision:
+            return
+        erasures = training.erasures(connection, self.task)
+        if erasures == self._erasures:
+            lessons = training.lessons_again(connection, self.task, self.lessons, self._position)
+        else:
+            lessons = training.lessons(connection, self.task)
+        self.learn(
+            lessons, lambda ids: self.look_up(connection, ids), training.unusable(connection, self.task)
+        )
+        self.revision, self._erasures = revision, erasures
+        self._position = labels.position(connection, self.task)

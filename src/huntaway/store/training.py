@@ -1,8 +1,11 @@
 """Which samples models may learn from. The selector and the trainer must agree on this."""
 
+from collections.abc import Mapping, Sequence
+
 import sqlalchemy as sa
 
-from huntaway.store.labels import labels
+from huntaway.store.database import chunks
+from huntaway.store.labels import label_log, labels
 from huntaway.store.samples import samples, tombstones
 from huntaway.store.tasks import classes
 from huntaway.v1 import common_pb2
@@ -27,28 +30,45 @@ own_vote = ~sa.exists().where(
     _leaders_label.c.sample_id == samples.c.leader_id, _leaders_label.c.class_id == labels.c.class_id
 )
 
-_usable = labels.join(samples).join(classes, classes.c.id == labels.c.class_id)
+_votes = (
+    sa.select(labels.c.sample_id, labels.c.class_id)
+    .select_from(labels.join(samples).join(classes, classes.c.id == labels.c.class_id))
+    .where(classes.c.kind != common_pb2.CLASS_KIND_UNUSABLE, own_vote)
+)
 
 
 def lessons(connection: sa.Connection, task: str) -> dict[int, int]:
     """The class of each sample to train on, by sample id."""
-    return dict(connection.execute(_votes(task).where(not_audited)).all())
+    return dict(connection.execute(_votes.where(labels.c.task == task, not_audited)).all())
+
+
+def lessons_again(
+    connection: sa.Connection, task: str, before: Mapping[int, int], position: int
+) -> dict[int, int]:
+    """`lessons`, from what they were at a position in the log. Quick, but blind to erasures."""
+    logged = sa.select(label_log.c.sample_id).where(label_log.c.task == task, label_log.c.position > position)
+    changed = set(
+        connection.scalars(logged.union(sa.select(samples.c.id).where(samples.c.leader_id.in_(logged))))
+    )
+    now = {sample_id: class_id for sample_id, class_id in before.items() if sample_id not in changed}
+    for chunk in chunks(list(changed)):
+        now.update(connection.execute(_votes.where(labels.c.sample_id.in_(chunk), not_audited)).all())
+    return now
+
+
+def unusable(connection: sa.Connection, task: str) -> Sequence[int]:
+    kind = sa.select(classes.c.id).filter_by(task=task, kind=common_pb2.CLASS_KIND_UNUSABLE)
+    return connection.scalars(
+        sa.select(labels.c.sample_id).where(labels.c.task == task, labels.c.class_id.in_(kind))
+    ).all()
 
 
 def audits(connection: sa.Connection, task: str) -> list[sa.Row[int, int, float]]:
     """The id, class and audit probability of each sample to score on."""
-    query = _votes(task).add_columns(samples.c.audit_probability)
+    query = _votes.add_columns(samples.c.audit_probability)
     return list(connection.execute(query.where(samples.c.task == task, samples.c.audit_probability > 0)))
 
 
 def erasures(connection: sa.Connection, task: str) -> int:
     """When this changes, whatever remembers the task's samples must start again."""
     return connection.execute(sa.select(sa.func.count()).where(tombstones.c.task == task)).scalar_one()
-
-
-def _votes(task: str) -> sa.Select[int, int]:
-    return (
-        sa.select(labels.c.sample_id, labels.c.class_id)
-        .select_from(_usable)
-        .where(labels.c.task == task, classes.c.kind != common_pb2.CLASS_KIND_UNUSABLE, own_vote)
-    )
