@@ -17,6 +17,7 @@ from huntaway_trainer.simulation.runs import Settings, rounds
 def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--set", default="vehicles")
+    parser.add_argument("--strangers", default="birds", help="a set unlike the first")
     parser.add_argument("--images", type=int, default=1_000, help="reviewed before the edge is measured")
     arguments = parser.parse_args()
     whole = DataSet.embed(listing_of(arguments, arguments.set), backbones.prepare([]))
@@ -37,6 +38,11 @@ def main() -> None:
         if stranger.any():
             line += f"{sent[stranger].mean():>23.0%}{np.mean(verdicts.novel[stranger]):>9.0%}"
         print(line, flush=True)
+        if not stranger.any():
+            strangers = DataSet.embed(listing_of(arguments, arguments.strangers), whole.backbones)
+            theirs = strangers.embeddings[strangers.listing.is_test, : embeddings.shape[1]]
+            unknown = loop.student.judge(theirs).novel.mean()
+            print(f"  unknown: {verdicts.novel.mean():.1%} of these, {unknown:.1%} of {arguments.strangers}")
 
 
 if __name__ == "__main__":

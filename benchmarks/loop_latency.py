@@ -54,7 +54,7 @@ def main() -> None:
                 eventually(lambda before=before: in_use() > before)
                 releases.append(time.perf_counter() - began)
                 peak = max(peak, psutil.Process(selector.pid).memory_info().rss)
-                time.sleep(1)  # the person looks
+                time.sleep(2)  # the person looks
     print(f"{arguments.samples:,} samples, {arguments.labels:,} labels, {arguments.classes} classes")
     print(f"{'ms':<30}{'median':>8}{'p95':>8}")
     for name, times in (("next batch", batches), ("submit to release on the edge", releases)):

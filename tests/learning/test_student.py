@@ -49,7 +49,7 @@ def test_a_trained_student_forwards_few_objects_but_most_of_its_mistakes():
 
 
 def test_something_unlike_every_class_is_unknown():
-    embeddings, labels = blobs([300] * 5, width=128, noise=0.05)
+    embeddings, labels = blobs([300] * 5, width=512, noise=0.03)
     known = np.flatnonzero(labels < 14)
     student = student_for(embeddings[known[:600]], labels[known[:600]])
     assert student.judge(embeddings[labels == 14]).novel.mean() > 0.9

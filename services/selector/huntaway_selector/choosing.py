@@ -22,6 +22,7 @@ from huntaway.v1.selector_pb2 import Tile
 
 # Beyond this, a tile's near-duplicates get no label entries of their own; they count through their leader.
 _MOST_NEAR_DUPLICATES = 1_000
+_DRAWS_PER_AUDIT = 20
 
 available = unlabelled & is_leader & ~sa.exists().where(leases.c.sample_id == samples.c.id)
 
@@ -37,10 +38,7 @@ def choose(
     leased = connection.scalars(sa.select(leases.c.sample_id).where(leases.c.task == task.name)).all()
     # Some have gone since the shortlist was drawn, and some have labels that are not learnt from.
     shortlist = classroom.sample_ids.tolist()
-    offered = sa.select(samples.c.id).where(
-        samples.c.id.in_(shortlist), available, samples.c.skipped.is_(None)
-    )
-    closed = set(shortlist).difference(connection.scalars(offered))
+    closed = set(shortlist).difference(connection.scalars(_offered(shortlist)).all())
     ranked = classroom.rank(STRATEGIES[task.strategy or DEFAULT_STRATEGY], rng, leased, closed)
     chosen = classroom.sample_ids[classroom.batch(ranked, size)].tolist()
     upcoming = classroom.sample_ids[list(islice(ranked, 2 * len(chosen)))].tolist()
@@ -49,11 +47,7 @@ def choose(
     # When nothing else is left, what was held back is offered too, so that every sample can get a label.
     wanted = room - len(chosen) if not upcoming else 0
     due = min(audits.audits_due(len(classroom.lessons), _audit_labels(connection, task.name)), room // 2)
-    held_out = (
-        reservoir(_audit_samples(connection, task.name, classroom), max(due, wanted), rng)
-        if due or wanted
-        else []
-    )
+    held_out = _audit_samples(connection, classroom, max(due, wanted), rng) if due or wanted else []
     chosen = chosen[: room - len(held_out)] + held_out
     return chosen or _passed_over(connection, task.name, room), upcoming
 
@@ -102,11 +96,22 @@ def _audit_labels(connection: sa.Connection, task: str) -> int:
     return connection.execute(query).scalar_one()
 
 
-def _audit_samples(connection: sa.Connection, task: str, classroom: StoredClassroom) -> sa.ScalarResult[int]:
+def _audit_samples(
+    connection: sa.Connection, classroom: StoredClassroom, most: int, rng: np.random.Generator
+) -> list[int]:
+    """At random. Asking whether a sample is ready is slow, so that is asked of only a draw of them."""
+    drawn = reservoir(
+        connection.scalars(_audits(classroom.task).where(unlabelled)).all(), _DRAWS_PER_AUDIT * most, rng
+    )
     embedded = sa.exists().where(
         embeddings.c.sample_id == samples.c.id, embeddings.c.space == classroom.stored.spaces[-1]
     )
-    return connection.scalars(_audits(task).where(available, embedded, samples.c.skipped.is_(None)))
+    ready = connection.scalars(_offered(drawn).where(embedded)).all()
+    return list(map(int, rng.permutation(ready)[:most]))
+
+
+def _offered(sample_ids: Sequence[int]) -> sa.Select[int]:
+    return sa.select(samples.c.id).where(samples.c.id.in_(sample_ids), available, samples.c.skipped.is_(None))
 
 
 def _passed_over(connection: sa.Connection, task: str, most: int) -> list[int]:

@@ -18,6 +18,8 @@ from huntaway_trainer.fitting import Fitters
 from huntaway_trainer.predictions import Predictor
 
 _REST_SECONDS = 1
+# After a submit, the person is waiting for the next batch. It gets the cores first.
+_SECONDS_BEFORE_REFIT = 0.3
 _CHUNK_BYTES = 2**20
 
 
@@ -25,7 +27,12 @@ async def serve(store: Store, backbones: Sequence[Prepared], address: str, token
     share_cores()
     announcements = Announcements(store)
     fitters = Fitters(store, backbones, announcements.announce)
-    with _working(store, backbones, fitters) as request_refit:
+    with _working(store, backbones, fitters) as refit:
+        loop = asyncio.get_running_loop()
+
+        def request_refit() -> None:
+            loop.call_soon_threadsafe(loop.call_later, _SECONDS_BEFORE_REFIT, refit)
+
         servicers = [
             (release_pb2_grpc, "ReleaseService", _Releases(store, announcements)),
             (

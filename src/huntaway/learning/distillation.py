@@ -1,7 +1,7 @@
 """Fitting the student to the labels, and to the teacher's opinion of the pool."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,10 +9,10 @@ from huntaway.learning import ridge
 from huntaway.learning.arrays import Floats, Ints, entropy, principal_axes, softmax, unit
 from huntaway.learning.calibration import sharpness_for
 from huntaway.learning.classroom import Classroom
-from huntaway.learning.student import Student
+from huntaway.learning.student import Student, off_axes
 
 # Tuned on splits of the pools of `birds`, `vehicles` and `signs`.
-_WIDTH, _SKETCH_AXES, _WHITENING = 1_024, 96, 0.25
+_WIDTH, _MAIN_AXES, _WHITENING = 1_024, 96, 0.25
 _SPREAD_FLOOR = 0.2  # of the mean spread, so that a channel that hardly varies is not blown up
 _PENALTY = 0.15
 _SOFT_LABEL_SHARPNESS = 15
@@ -20,12 +20,12 @@ _MOST_HELD_OUT = 1_000
 _MOST_PROTOTYPES, _PROTOTYPE_CONFIDENCE = 1_000, 0.8
 
 # The thresholds let through these shares of objects like those in the pool.
-_UNCERTAIN_SHARE, _UNUSUAL_SHARE = 0.14, 0.04
+_UNCERTAIN_SHARE, _UNUSUAL_SHARE = 0.13, 0.04
 # A camera's pool is mostly hard cases, so its share alone would raise the threshold with every release.
 _HIGHEST_ENTROPY_THRESHOLD = 0.7
 # "Unknown" replaces an answer, so it is kept for what is clearly stranger than the pool's strangest
 # hundredth.
-_NOVEL_SHARE, _NOVEL_MARGIN = 0.01, 0.9
+_NOVEL_SHARE, _NOVEL_MARGIN = 0.01, 1.1
 # Until there are this many labels, and two classes, an edge forwards everything and finds nothing novel.
 _LABELS_TO_TRUST = 30
 
@@ -37,14 +37,26 @@ class Basis:
     centre: Floats  # (embedding width,)
     scale: Floats  # (embedding width,)
     axes: Floats  # (embedding width, width)
-    sketching: Floats  # (sketch axes,) partly whitens the first axes
+    whitening: Floats  # (main axes,) partly whitens the first axes
+    reach: float  # how far off those axes a new sample of the same task may lie
 
     @classmethod
     def fit(cls, embeddings: Floats) -> "Basis":
+        # Samples lie closer to axes that were fitted to them, so the reach is measured on others.
+        some = embeddings[ridge.spread(len(embeddings), _MOST_HELD_OUT)]
+        trial = cls._without_reach(some[::2])
+        others = (some[1::2] - trial.centre) * trial.scale
+        distances = off_axes(others, others @ trial.axes[:, : len(trial.whitening)])
+        reach = _NOVEL_MARGIN * float(np.quantile(distances, 1 - _NOVEL_SHARE)) if len(others) else np.inf
+        return replace(cls._without_reach(embeddings), reach=reach)
+
+    @classmethod
+    def _without_reach(cls, embeddings: Floats) -> "Basis":
         centre, spread = embeddings.mean(axis=0), embeddings.std(axis=0)
         scale = 1 / (spread + _SPREAD_FLOOR * spread.mean() + 1e-6)
         axes, squares = principal_axes(unit((embeddings - centre) * scale), _WIDTH)
-        return cls(centre, scale, axes, squares[:_SKETCH_AXES] ** -_WHITENING)
+        main = min(_MAIN_AXES, len(centre) // 4)
+        return cls(centre, scale, axes, squares[:main] ** -_WHITENING, np.inf)
 
     def inputs(self, embeddings: Floats) -> Floats:
         features = unit((embeddings.reshape(-1, len(self.centre)) - self.centre) * self.scale)
@@ -108,18 +120,18 @@ class Distiller:
         )
 
         chosen = known[ridge.spread(len(known), _MOST_PROTOTYPES)]
-        prototypes = unit(inputs[chosen, : len(basis.sketching)] * basis.sketching)
+        prototypes = unit(inputs[chosen, : len(basis.whitening)] * basis.whitening)
         familiarity = (prototypes @ prototypes.T - 2 * np.eye(len(chosen))).max(axis=1)
-        unusual, novel = np.quantile(familiarity, [_UNUSUAL_SHARE, _NOVEL_SHARE])
         return Student(
             class_ids,
             basis.centre,
             basis.scale,
             weights=basis.axes @ weights[:-1],
             bias=inputs[0, -1] * weights[-1],
-            sketch=(basis.axes[:, : len(basis.sketching)] * basis.sketching).astype(np.float16),
+            axes=basis.axes[:, : len(basis.whitening)].astype(np.float16),
+            whitening=basis.whitening,
             prototypes=prototypes.astype(np.float16),
             entropy_threshold=np.array(bits if trusted else -1, np.float32),
-            unusual_threshold=np.array(unusual, np.float32),
-            novel_threshold=np.array(novel * _NOVEL_MARGIN if trusted else -2, np.float32),
+            unusual_threshold=np.array(np.quantile(familiarity, _UNUSUAL_SHARE), np.float32),
+            novel_threshold=np.array(basis.reach if trusted else np.inf, np.float32),
         )

@@ -25,25 +25,27 @@ class Student:
     scale: Floats  # (width,)
     weights: Floats  # (width, classes)
     bias: Floats  # (classes,)
-    sketch: NDArray[np.float16]  # (width, axes) to the few directions in which familiarity is judged
-    prototypes: NDArray[np.float16]  # (prototypes, axes) sketches of samples whose class is known
     entropy_threshold: Floats  # () in bits; at or above it, an object is uncertain
-    # () Familiarity is the highest similarity to a prototype.
-    unusual_threshold: Floats  # below it, an object is uncertain however sure the head is
-    novel_threshold: Floats  # below it, an object is novel
+    # The head is linear, and so is sure of much that it has never met. Two distances make up for that.
+    axes: NDArray[np.float16]  # (width, axes) the few directions in which the task's objects mostly vary
+    whitening: Floats  # (axes,)
+    prototypes: NDArray[np.float16]  # (prototypes, axes) samples whose class is known, of length 1
+    unusual_threshold: Floats  # () less like every prototype than this, an object is uncertain
+    novel_threshold: Floats  # () further off those axes than this, an object is novel
 
     def judge(self, embeddings: Floats) -> Verdicts:
         """Judge n objects, from (n, width) embeddings, or (n, crops, width) with several crops of each."""
         crops = embeddings[:, np.newaxis] if embeddings.ndim == 2 else embeddings
-        features = unit((crops - self.centre) * self.scale).reshape(-1, len(self.centre))
+        scaled = ((crops - self.centre) * self.scale).reshape(-1, len(self.centre))
+        along = scaled @ self.axes
 
         def of_objects(values: Floats) -> Floats:
             return np.asarray(values.reshape(*crops.shape[:2], *values.shape[1:]).mean(axis=1))
 
-        probabilities = softmax(of_objects(features @ self.weights) + self.bias)
-        familiarity = of_objects((unit(features @ self.sketch) @ self.prototypes.T).max(axis=1))
+        probabilities = softmax(of_objects(unit(scaled) @ self.weights) + self.bias)
+        familiarity = of_objects((unit(along * self.whitening) @ self.prototypes.T).max(axis=1))
         bits = entropy(probabilities)
-        novel = familiarity < self.novel_threshold
+        novel = of_objects(off_axes(scaled, along)) > self.novel_threshold
         uncertain = (bits >= self.entropy_threshold) | (familiarity < self.unusual_threshold)
         doubt = bits / np.log2(max(len(self.class_ids), 2))
         return Verdicts(probabilities, uncertain, novel, np.where(novel, 1, doubt))
@@ -54,3 +56,8 @@ class Student:
     @classmethod
     def from_bytes(cls, data: bytes) -> "Student":
         return cls(**unpack(data))
+
+
+def off_axes(rows: Floats, along: Floats) -> Floats:
+    """Each row's distance from the span of some orthonormal axes, given its coordinates along them."""
+    return np.asarray(np.sqrt(np.maximum(np.square(rows).sum(axis=1) - np.square(along).sum(axis=1), 0)))

@@ -62,7 +62,7 @@ def fit(
     # The labels' say against the pool's. The more they have, the fewer rounds are worth their time.
     each = float(np.median(np.bincount(classes)))
     say = max(len(labels) / total, each / (each + _LABELS_FOR_HALF_THE_SAY), _LEAST_LABELS_SAY)
-    for _ in range(round(_MOST_ROUNDS * (1 - say))):
+    for _ in range(int(_MOST_ROUNDS * (1 - say))):
         soft = softmax(scores * _SOFT_LABEL_SHARPNESS) * unlabelled[:, np.newaxis]
         learnt = inverse @ (supervised.class_sums + pool.inputs.T @ soft)
         scale = (1 - say) * ridge.evening(learnt)
