@@ -105,6 +105,14 @@ def test_an_image_that_rotted_on_disk_is_reported_and_passed_over(store, parts, 
     assert "Sample 1 is passed over" in caplog.text
 
 
+def test_labels_that_come_before_their_embeddings_are_all_released_in_the_end(store, parts, label):
+    label(*parts)
+    trainer = Trainer(store)
+    trainer.embedder.step()
+    assert 0 < trainer.fit().labels < len(parts)
+    assert trainer.settle().labels == len(parts)
+
+
 def test_the_models_are_refitted_without_an_erased_sample(store, parts, label):
     label(1, 2, 3)
     trainer = Trainer(store)

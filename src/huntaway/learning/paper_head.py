@@ -64,13 +64,14 @@ class PaperHead:
 
     def _fill_gradient(self, gradient: Floats, embeddings: Floats, classes: Ints) -> None:
         second = self._layers(self._parameters)[1]
-        kept = (self._rng.random((len(classes), _UNITS)) >= _DROPOUT) / np.float32(1 - _DROPOUT)
+        kept: Floats = np.asarray(
+            (self._rng.random((len(classes), _UNITS)) >= _DROPOUT) / (1 - _DROPOUT), np.float32
+        )
         hidden = self.hidden(embeddings) * kept
         errors = (softmax(hidden @ second[:-1] + second[-1]) - one_hot(classes, self._classes)) / len(classes)
         hidden_errors = errors @ second[:-1].T * kept * (hidden > 0)
-        for layer, inputs, outputs in zip(
-            self._layers(gradient), (embeddings, hidden), (hidden_errors, errors), strict=True
-        ):
+        passes: list[tuple[Floats, Floats]] = [(embeddings, hidden_errors), (hidden, errors)]
+        for layer, (inputs, outputs) in zip(self._layers(gradient), passes, strict=True):
             np.matmul(inputs.T, outputs, out=layer[:-1])
             layer[-1] = outputs.sum(axis=0)
 

@@ -43,7 +43,7 @@ class Gram:
         change = weights - np.pad(self._weights, (0, len(weights) - len(self._weights)))
         raised, lowered = (rows[by > 0] * np.sqrt(by[by > 0, np.newaxis]) for by in (change, -change))
         self._weights, self._sum = weights, self._sum + raised.T @ raised - lowered.T @ lowered
-        return self._sum
+        return np.asarray(self._sum, np.float32)
 
 
 def fit(inputs: Floats, classes: Ints, gram: Gram | None = None, most_held_out: int = MOST_HELD_OUT) -> Fit:

@@ -37,7 +37,7 @@ class Student:
         """Judge n objects, from (n, width) embeddings, or (n, crops, width) with several crops of each."""
         crops = embeddings[:, np.newaxis] if embeddings.ndim == 2 else embeddings
         scaled = ((crops - self.centre) * self.scale).reshape(-1, len(self.centre))
-        along = scaled @ self.axes
+        along = scaled @ self.axes.astype(np.float32)
 
         def of_objects(values: Floats) -> Floats:
             return np.asarray(values.reshape(*crops.shape[:2], *values.shape[1:]).mean(axis=1))

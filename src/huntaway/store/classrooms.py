@@ -26,10 +26,10 @@ class StoredClassroom(Classroom):
             parts.append(self.stored.lens.features(vectors))
         return np.concatenate(ids), np.concatenate(parts)
 
-    def catch_up(self, connection: sa.Connection) -> None:
-        """Take in every label that is stored."""
+    def catch_up(self, connection: sa.Connection, look_again: bool = False) -> None:
+        """Take in every label that is stored. `look_again` at those that had no embedding before."""
         revision = tasks.get(connection, self.task).revision
-        if revision == self.revision:
+        if revision == self.revision and not look_again:
             return
         erasures = training.erasures(connection, self.task)
         if erasures == self._erasures:
