@@ -20,7 +20,7 @@ from huntaway_trainer.simulation.runs import Settings, rounds
 from tests.learning.test_near_duplicates import jittered
 
 POOL, COMMON_SHARE, RARE_SHARE, PARKED = 1_500, 0.8, 0.01, 10
-CORRECTIONS = 100
+IMAGES, CORRECTIONS = 100, 100
 
 
 def flooded(listing: Listing, common: int, folder: Path) -> Listing:
@@ -50,36 +50,34 @@ def lopsided(whole: DataSet, common: int, seed: int) -> DataSet:
     return replace(whole, listing=listing.only(kept), embeddings=whole.embeddings[kept])
 
 
-def measure(data: DataSet, settings: Settings) -> tuple[int, float]:
-    """The images shown until every class has a label, and the balanced accuracy within the corrections."""
-    found, accuracy = 0, 0.0
-    for each in rounds(ProductLoop(data, settings), data.listing, settings):
-        found = found or (each.shown if each.classes_found == len(data.listing.class_names) else 0)
-        if each.corrections <= CORRECTIONS:
-            accuracy = each.balanced_accuracy
-        elif found:
-            break
-    return found or settings.images, accuracy
+def measure(data: DataSet, settings: Settings) -> tuple[int, float, float, int]:
+    """Images until every class has a label; balanced accuracy within the images, and within the corrections."""
+    run = list(rounds(ProductLoop(data, settings), data.listing, settings))
+    classes = len(data.listing.class_names)
+    found = next((each.shown for each in run if each.classes_found == classes), settings.images)
+    early = [each for each in run if each.shown <= IMAGES][-1]
+    late = [each for each in run if each.corrections <= CORRECTIONS][-1]
+    return found, early.balanced_accuracy, late.balanced_accuracy, late.shown
 
 
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=10)
     arguments = parser.parse_args()
     listing = listing_of(arguments, "vehicles")
     common = listing.class_names.index("car")
     with tempfile.TemporaryDirectory() as scratch:
         whole = DataSet.embed(flooded(listing, common, Path(scratch)), backbones.prepare([]))
-        print(
-            f"strategy  images to find every class, by seed  balanced accuracy at {CORRECTIONS} corrections"
-        )
+        print(f"images to find every class; balanced accuracy at {IMAGES} images, {CORRECTIONS} corrections")
         for strategy in (DEFAULT_STRATEGY, "random"):
             runs = [
                 measure(lopsided(whole, common, seed), Settings(strategy, seed))
                 for seed in range(arguments.seeds)
             ]
-            found, accuracy = np.mean(runs, axis=0)
-            print(f"{strategy:<10}{found:>5.0f} {[each for each, _ in runs]!s:<34}{accuracy:.1%}", flush=True)
+            found, early, late, shown = np.mean(runs, axis=0)
+            print(
+                f"{strategy:<9}{found:>4.0f} {[run[0] for run in runs]}; {early:.1%}, {late:.1%} ({shown:.0f} shown)"
+            )
 
 
 if __name__ == "__main__":

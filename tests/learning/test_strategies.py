@@ -106,13 +106,13 @@ def test_herding_follows_equation_1(name, seed, count, taken, gamma):
 @given(seed=seeds, count=st.integers(2, 25), taken=st.integers(0, 5))
 def test_coverage_follows_its_formula(name, seed, count, taken):
     situation = situation_of(seed, count, taken)
-    k = kernel_of(situation.pool.features, coverage.GAMMA)
-    ordered = np.sort(situation.probabilities)
-    u, cost = {
-        "max-herding": (np.ones(count), np.ones(count)),
-        "uncertainty-herding": (1 - (ordered[:, -1] - ordered[:, -2]), np.ones(count)),
-        "thrifty": coverage.thrift(situation),
+    ordered, thrift = np.sort(situation.probabilities), coverage.thrift(situation)
+    u, cost, gamma = {
+        "max-herding": (np.ones(count), np.ones(count), coverage.GAMMA),
+        "uncertainty-herding": (1 - (ordered[:, -1] - ordered[:, -2]), np.ones(count), coverage.GAMMA),
+        "thrifty": (thrift.weights, thrift.costs, thrift.gamma),
     }[name]
+    k = kernel_of(situation.pool.features, gamma)
 
     def gain(c, chosen):
         m = k[:, chosen].max(axis=1, initial=0)

@@ -19,16 +19,16 @@ class Pool:
         """(n, width) features of length 1."""
         self.features = features
         self.targets = ridge.spread(len(features), MOST_TARGETS)
-        self._kernel: tuple[float, Floats] | None = None
+        self._kernels: dict[float, Floats] = {}
 
     def __len__(self) -> int:
         return len(self.features)
 
     def kernel(self, gamma: float) -> Floats:
         """(n, targets) `rbf` values."""
-        if self._kernel is None or self._kernel[0] != gamma:
-            self._kernel = gamma, rbf(self.features @ self.features[self.targets].T, gamma)
-        return self._kernel[1]
+        if gamma not in self._kernels:
+            self._kernels[gamma] = rbf(self.features @ self.features[self.targets].T, gamma)
+        return self._kernels[gamma]
 
     @cached_property
     def inputs(self) -> Floats:

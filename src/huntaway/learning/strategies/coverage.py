@@ -5,6 +5,7 @@ covered once c has a label. The three strategies differ in the weights u and the
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -17,14 +18,23 @@ from huntaway.learning.strategies.situation import Situation
 GAMMA = 1.5
 _LOOK_COST = 0.25
 _DOUBT_POWER = 0.7
+# For a pool of which one class seems to have more than this share. Tuned on lopsided draws from `vehicles`.
+_LOPSIDED_SHARE, _LOPSIDED_GAMMA, _STRANGENESS_POWER = 0.4, 3.0, 6
 
 _ROWS_AT_ONCE = 128
+
+
+@dataclass(frozen=True)
+class Terms:
+    weights: Floats  # (targets,) u
+    costs: Floats  # (n,)
+    gamma: float = GAMMA
 
 
 def max_herding(situation: Situation, rng: np.random.Generator) -> Iterator[int]:
     """Every sample counts alike (Bae, Noh and Sutherland, arXiv 2407.12212)."""
     ones = np.ones(len(situation.pool), np.float32)
-    return _cover(situation, ones, ones)
+    return _cover(situation, Terms(ones[situation.pool.targets], ones))
 
 
 def uncertainty_herding(situation: Situation, rng: np.random.Generator) -> Iterator[int]:
@@ -32,7 +42,7 @@ def uncertainty_herding(situation: Situation, rng: np.random.Generator) -> Itera
     if situation.probabilities.shape[1] < 2:
         return max_herding(situation, rng)
     second, first = np.partition(situation.probabilities, -2)[:, -2:].T
-    return _cover(situation, 1 - (first - second), np.ones_like(first))
+    return _cover(situation, Terms((1 - (first - second))[situation.pool.targets], np.ones_like(first)))
 
 
 def thrifty(situation: Situation, rng: np.random.Generator) -> Iterator[int]:
@@ -40,22 +50,27 @@ def thrifty(situation: Situation, rng: np.random.Generator) -> Iterator[int]:
 
     A confirmed label teaches too, and costs a person only a look.
     """
-    return _cover(situation, *thrift(situation))
+    return _cover(situation, thrift(situation))
 
 
-def thrift(situation: Situation) -> tuple[Floats, Floats]:
-    """Each sample's weight and cost, for `thrifty`."""
+def thrift(situation: Situation) -> Terms:
     doubt = 1 - situation.confidence
-    return doubt**_DOUBT_POWER, _LOOK_COST + doubt
+    weights, costs = doubt[situation.pool.targets] ** _DOUBT_POWER, _LOOK_COST + doubt
+    if situation.probabilities.sum(axis=0).max(initial=0) <= _LOPSIDED_SHARE * len(doubt):
+        return Terms(weights, costs)
+    # Plain coverage would go on mapping the common class. Rare ones are small, tight, and far from every
+    # label.
+    strangeness = 1 - situation.nearest.clip(0, 1)
+    return Terms(weights * strangeness**_STRANGENESS_POWER, costs, _LOPSIDED_GAMMA)
 
 
-def _cover(situation: Situation, weights: Floats, costs: Floats) -> Iterator[int]:
-    kernel, counts = situation.pool.kernel(GAMMA), weights[situation.pool.targets]
-    covered = rbf(situation.nearest.copy(), GAMMA)
+def _cover(situation: Situation, terms: Terms) -> Iterator[int]:
+    kernel = situation.pool.kernel(terms.gamma)
+    covered = rbf(situation.nearest.copy(), terms.gamma)
 
     def gains(rows: slice) -> Floats:
         excess = kernel[rows] - covered
-        return np.asarray(np.maximum(excess, 0, out=excess) @ counts / costs[rows])
+        return np.asarray(np.maximum(excess, 0, out=excess) @ terms.weights / terms.costs[rows])
 
     bounds = np.empty(len(kernel), np.float32)
     for start in range(0, len(kernel), _ROWS_AT_ONCE):
