@@ -51,7 +51,7 @@ def lopsided(whole: DataSet, common: int, seed: int) -> DataSet:
 
 
 def measure(data: DataSet, settings: Settings) -> tuple[int, float, float, int]:
-    """Images until every class has a label; balanced accuracy within the images, and within the corrections."""
+    """Images until every class has a label; balanced accuracy at the two limits; images shown by then."""
     run = list(rounds(ProductLoop(data, settings), data.listing, settings))
     classes = len(data.listing.class_names)
     found = next((each.shown for each in run if each.classes_found == classes), settings.images)
@@ -75,9 +75,8 @@ def main() -> None:
                 for seed in range(arguments.seeds)
             ]
             found, early, late, shown = np.mean(runs, axis=0)
-            print(
-                f"{strategy:<9}{found:>4.0f} {[run[0] for run in runs]}; {early:.1%}, {late:.1%} ({shown:.0f} shown)"
-            )
+            each = [run[0] for run in runs]
+            print(f"{strategy:<9}{found:>4.0f} {each}; {early:.1%}, {late:.1%} ({shown:.0f} shown)")
 
 
 if __name__ == "__main__":

@@ -61,10 +61,8 @@ def test_offers_each_open_sample_exactly_once(name, seed, count, labelled, ident
     if identical:
         features[:] = features[0]
     rows = range(len(features))
-    order = ranked(
-        name, classroom_of(features, labels, rows[:labelled]), leased=rows[-1:], closed=rows[-3:-2]
-    )
-    assert sorted(order) == sorted({*rows[labelled:-1]} - {*rows[-3:-2]})
+    order = ranked(name, classroom_of(features, labels, rows[:labelled]), leased=rows[-1:])
+    assert sorted(order) == list(rows[labelled:-1])
 
 
 @every_strategy

@@ -1,6 +1,6 @@
 """Which samples go into a batch, and their pre-labels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import numpy as np
@@ -36,10 +36,8 @@ def choose(
     """
     rng = np.random.default_rng()
     leased = connection.scalars(sa.select(leases.c.sample_id).where(leases.c.task == task.name)).all()
-    # Some have gone since the shortlist was drawn, and some have labels that are not learnt from.
-    shortlist = classroom.sample_ids.tolist()
-    closed = set(shortlist).difference(connection.scalars(_offered(shortlist)).all())
-    ranked = classroom.rank(STRATEGIES[task.strategy or DEFAULT_STRATEGY], rng, leased, closed)
+    ranked = classroom.rank(STRATEGIES[task.strategy or DEFAULT_STRATEGY], rng, leased)
+    ranked = _still_offered(connection, classroom, ranked)
     chosen = classroom.sample_ids[classroom.batch(ranked, size)].tolist()
     upcoming = classroom.sample_ids[list(islice(ranked, 2 * len(chosen)))].tolist()
 
@@ -108,6 +106,16 @@ def _audit_samples(
     )
     ready = connection.scalars(_offered(drawn).where(embedded)).all()
     return list(map(int, rng.permutation(ready)[:most]))
+
+
+def _still_offered(
+    connection: sa.Connection, classroom: StoredClassroom, places: Iterator[int]
+) -> Iterator[int]:
+    """Since the shortlist was drawn, some of its samples have been skipped, grouped or erased."""
+    while some := list(islice(places, LARGEST_BATCH)):
+        ids = classroom.sample_ids[some].tolist()
+        offered = set(connection.scalars(_offered(ids)))
+        yield from (place for place, sample_id in zip(some, ids, strict=True) if sample_id in offered)
 
 
 def _offered(sample_ids: Sequence[int]) -> sa.Select[int]:

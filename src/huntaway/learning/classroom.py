@@ -84,18 +84,14 @@ class Classroom:
         return self.lesson_ids[rows], probabilities
 
     def rank(
-        self,
-        strategy: Strategy,
-        rng: np.random.Generator,
-        leased: Collection[int] = (),
-        closed: Collection[int] = (),
+        self, strategy: Strategy, rng: np.random.Generator, leased: Collection[int] = ()
     ) -> Iterator[int]:
-        """Places in the shortlist, best first, leaving out what is labelled, leased or closed."""
+        """Places in the shortlist, best first, leaving out what is labelled or leased."""
         away = np.isin(self.sample_ids, list(leased))
         count = len(self.pool)
         situation = Situation(
             self.pool,
-            open=self.unlabelled & ~away & ~np.isin(self.sample_ids, list(closed)),
+            open=self.unlabelled & ~away,
             taken=np.concatenate([self.lesson_features, self.pool.features[away]]),
             nearest=np.maximum(self._nearest, self._nearest_to(self.pool.features[away])),
             probabilities=self.opinions.probabilities if self.opinions else np.empty((count, 0), np.float32),
