@@ -41,3 +41,11 @@ def test_close_features_alone_make_no_group():
     new = np.array([True, True, False, True, True])
     pairs = near_duplicates.find(np.ones((5, 1), np.float32), new, pictures.__getitem__)
     assert sorted(pairs) == [(0, 2), (3, 1)]
+
+
+def test_a_pool_of_nothing_but_repeats_is_one_group():
+    rng = np.random.default_rng(0)
+    gear = draw_part("gear", rng)
+    pictures = [jittered(gear, rng) for _ in range(4)]
+    pairs = near_duplicates.find(np.eye(4, dtype=np.float32), np.ones(4, bool), pictures.__getitem__)
+    assert sorted(pairs) == [(1, 0), (2, 0), (3, 0)]

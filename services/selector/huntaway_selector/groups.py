@@ -5,7 +5,6 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from huntaway.store.batches import leases
 from huntaway.store.samples import samples
 from huntaway.store.training import unlabelled
 
@@ -24,10 +23,9 @@ def insert(connection: sa.Connection, row: Mapping[str, Any]) -> int:
 def join(connection: sa.Connection, sample_id: int, leader_id: int) -> bool:
     """Move a pool sample and its followers under a leader, unless either has changed meanwhile."""
     leading = sa.select(samples.c.id).where(samples.c.leader_id.is_(None))
-    free = unlabelled & ~sa.exists().where(leases.c.sample_id == samples.c.id)
     if not (
         connection.scalar(leading.where(samples.c.id == leader_id))
-        and connection.scalar(leading.where(samples.c.id == sample_id, free))
+        and connection.scalar(leading.where(samples.c.id == sample_id, unlabelled))
     ):
         return False
     moved = (samples.c.id == sample_id) | (samples.c.leader_id == sample_id)

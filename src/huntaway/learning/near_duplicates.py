@@ -18,6 +18,9 @@ Pixels = NDArray[np.uint8]
 Array = NDArray[Any]
 
 _LEAST_COSINE = 0.7
+# Features are centred on the pool. If it is little but repeats, they are noise, and no cosine rules a pair
+# out.
+_FEW_ROWS = 150
 _TRIES = 2
 _ROWS_AT_ONCE = 512
 _COMPARING_SIDE, _ALIGNING_SIDE, _LEAST_SIDE = 320, 64, 16
@@ -33,11 +36,12 @@ def find(features: Floats, new: Flags, picture: Callable[[int], Pixels | None]) 
     rows = np.argsort(new, kind="stable")
     ordered = features[rows]
     leaders = np.arange(len(rows))
+    least = _LEAST_COSINE if len(rows) > _FEW_ROWS else -np.inf
     look = lru_cache(_ROWS_AT_ONCE)(lambda place: picture(int(rows[place])))
     for start in range(len(rows) - int(new.sum()), len(rows), _ROWS_AT_ONCE):
         end = start + _ROWS_AT_ONCE
         for place, cosines in enumerate(ordered[start:end] @ ordered[:end].T, start):
-            close = np.flatnonzero(cosines[:place] >= _LEAST_COSINE)
+            close = np.flatnonzero(cosines[:place] >= least)
             # A sample is compared with the leader itself, so that a chain of small changes is not one group.
             for leader in list(dict.fromkeys(leaders[close[np.argsort(-cosines[close])]].tolist()))[:_TRIES]:
                 first, second = look(leader), look(place)
