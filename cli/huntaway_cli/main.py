@@ -20,7 +20,7 @@ _SERVER_PACKAGES = {
     "uvicorn",
     "grpc_health",
     "huggingface_hub",
-    "scipy",
+    "cryptography",
     "sqlalchemy",
     "threadpoolctl",
 }

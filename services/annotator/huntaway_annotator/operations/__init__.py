@@ -1,36 +1,20 @@
 """The API: one module for each proto file, and one function for each of its calls.
 
-A function takes the backend and a request, and returns or yields responses. gRPC and HTTP both serve `TABLE`.
+A module has its proto file's name, and a function its call's name in snake case. A function takes the backend
+and a request, and returns or yields responses. gRPC and HTTP both serve `TABLE`.
 """
 
-from collections.abc import Callable
+import importlib
+import pkgutil
+import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.descriptor_pb2 import MethodOptions
 
-from huntaway.v1 import (
-    classes_pb2,
-    classifier_pb2,
-    exports_pb2,
-    imports_pb2,
-    library_pb2,
-    reports_pb2,
-    review_pb2,
-    tasks_pb2,
-)
 from huntaway_annotator.backend import Backend
-from huntaway_annotator.operations import (
-    classes,
-    classifier,
-    exports,
-    imports,
-    library,
-    reports,
-    review,
-    tasks,
-)
 
 
 @dataclass(frozen=True)
@@ -43,51 +27,11 @@ class Operation:
         return self.method.GetOptions().idempotency_level == MethodOptions.NO_SIDE_EFFECTS
 
 
-_FUNCTIONS: dict[str, Callable[[Backend, Any], Any]] = {
-    "GetBatch": review.get_batch,
-    "RenewLease": review.renew_lease,
-    "ReturnBatch": review.return_batch,
-    "SubmitLabels": review.submit_labels,
-    "RetractLabels": review.retract_labels,
-    "ClassifyImage": classifier.classify_image,
-    "ListSamples": library.list_samples,
-    "GetSamples": library.get_samples,
-    "ListFilters": library.list_filters,
-    "ListDoubts": library.list_doubts,
-    "GetImage": library.get_image,
-    "GetImages": library.get_images,
-    "DeleteSamples": library.delete_samples,
-    "ListClasses": classes.list_classes,
-    "CreateClass": classes.create_class,
-    "RenameClass": classes.rename_class,
-    "MergeClasses": classes.merge_classes,
-    "DeleteClass": classes.delete_class,
-    "ListTasks": tasks.list_tasks,
-    "CreateTask": tasks.create_task,
-    "SetStrategy": tasks.set_strategy,
-    "GetStatus": reports.get_status,
-    "GetProgress": reports.get_progress,
-    "CountSightings": reports.count_sightings,
-    "PlanImport": imports.plan_import,
-    "ImportImages": imports.import_images,
-    "ExportTable": exports.export_table,
-    "ExportImages": exports.export_images,
-    "ExportModel": exports.export_model,
-}
-_PROTOS = (
-    review_pb2,
-    classifier_pb2,
-    library_pb2,
-    classes_pb2,
-    tasks_pb2,
-    reports_pb2,
-    imports_pb2,
-    exports_pb2,
-)
+def _operations(name: str) -> Iterator[Operation]:
+    module = importlib.import_module(f"{__name__}.{name}")
+    for service in importlib.import_module(f"huntaway.v1.{name}_pb2").DESCRIPTOR.services_by_name.values():
+        for method in service.methods:
+            yield Operation(method, getattr(module, re.sub(r"\B(?=[A-Z])", "_", method.name).lower()))
 
-TABLE = tuple(
-    Operation(method, _FUNCTIONS[method.name])
-    for proto in _PROTOS
-    for service in proto.DESCRIPTOR.services_by_name.values()
-    for method in service.methods
-)
+
+TABLE = tuple(each for module in pkgutil.iter_modules(__path__) for each in _operations(module.name))
