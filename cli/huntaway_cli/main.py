@@ -10,12 +10,17 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from huntaway import logs
 from huntaway.errors import HuntawayError
 from huntaway_cli import commands, supervised
+from huntaway_cli.monitoring import monitored
 
 _INTERRUPTED = 130
 _SERVER_PACKAGES = {
     "alembic",
+    "kubernetes",
+    "minio",
+    "psycopg",
     "starlette",
     "uvicorn",
     "grpc_health",
@@ -45,24 +50,22 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
-    logging.basicConfig(
-        level=logging.WARNING, format=f"%(asctime)s {arguments.command}: %(message)s", datefmt="%X"
-    )
-    for package in (
-        "huntaway",
-        *(f"huntaway_{name}" for name in ("cli", "edge", "selector", "annotator", "trainer")),
-    ):
-        logging.getLogger(package).setLevel(logging.INFO)
+    log_format = os.environ.get("HUNTAWAY_LOG_FORMAT") or "text"
+    if log_format not in ("text", "json"):
+        return _fail(f"HUNTAWAY_LOG_FORMAT is {log_format!r}. Set it to text or json.")
+    logs.configure(arguments.command, as_json=log_format == "json")
+    fail = _log_failure if log_format == "json" else _fail
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     supervised.stop_with_supervisor()
     try:
-        return int(arguments.run(arguments) or 0)
+        with monitored(arguments):
+            return int(arguments.run(arguments) or 0)
     except HuntawayError as error:
-        return _fail(str(error))
+        return fail(str(error))
     except ModuleNotFoundError as error:
         if error.name not in _SERVER_PACKAGES:
             raise
-        return _fail(
+        return fail(
             f"`{arguments.command}` needs the server extra. Install Huntaway again as huntaway[server]."
         )
     except BrokenPipeError:
@@ -70,11 +73,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except OSError as error:
-        return _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error}.")
+        return fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error}.")
     except KeyboardInterrupt:
         return _INTERRUPTED
 
 
 def _fail(message: str) -> int:
     print(f"huntaway: {message}", file=sys.stderr)
+    return 1
+
+
+def _log_failure(message: str) -> int:
+    logging.getLogger(__name__).error("%s", message)
     return 1

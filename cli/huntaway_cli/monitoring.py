@@ -1,0 +1,32 @@
+"""Gives a server's command a metrics port, if HUNTAWAY_METRICS names one."""
+
+import argparse
+import contextlib
+import functools
+from collections.abc import Iterator
+
+_SERVERS = {"up", "selector", "annotator", "trainer", "embedder"}
+# There is one of either, so the store's figures are counted once.
+_WITH_THE_STORES_FIGURES = {"up", "trainer"}
+
+
+@contextlib.contextmanager
+def monitored(arguments: argparse.Namespace) -> Iterator[None]:
+    if arguments.command not in _SERVERS:
+        yield
+        return
+    from huntaway.home import Home
+    from huntaway.metrics import Monitor, take_address
+
+    if (address := take_address()) is None:
+        yield
+        return
+    monitor = Monitor()
+    if arguments.command in _WITH_THE_STORES_FIGURES:
+        from huntaway.store.gauges import Gauges
+        from huntaway.store.store import Store
+
+        database = functools.cache(lambda: Store.open(Home.find(arguments.home)).database)
+        monitor.registry.register(Gauges(database))
+    with monitor.watching(*address):
+        yield
