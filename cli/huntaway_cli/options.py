@@ -3,9 +3,13 @@
 import argparse
 import os
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from huntaway.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from huntaway.rpc.door import Door
+    from huntaway.store.store import Store
 
 Number = TypeVar("Number", int, float)
 
@@ -38,9 +42,11 @@ def add_listen(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--listen", required=True, metavar="HOST:PORT", help="where to serve gRPC")
 
 
-def service_token() -> str:
-    """It comes through the environment, because every user of a machine can read a command line."""
+def door(arguments: argparse.Namespace, store: "Store") -> "Door":
+    """The token comes through the environment, because every user of a machine can read a command line."""
+    from huntaway.rpc.door import Door
+
     token = os.environ.get("HUNTAWAY_TOKEN")
     if not token:
         raise InvalidInput("Set HUNTAWAY_TOKEN to the token that callers must send.")
-    return token
+    return Door(arguments.listen, token, store.database)

@@ -21,5 +21,9 @@ class Unauthenticated(HuntawayError):
     """The token is missing or wrong."""
 
 
+class Forbidden(HuntawayError):
+    """The token is good, but its role or its tasks do not allow this."""
+
+
 class Unavailable(HuntawayError):
     """Something needed is away or full. Trying again later may work."""

@@ -23,6 +23,7 @@ import av
 from prometheus_client.parser import text_string_to_metric_families
 
 from huntaway.errors import Unavailable
+from huntaway.rpc.door import Door
 from huntaway.rpc.server_address import Server
 from huntaway.rpc.serving import serving
 from huntaway.v1 import release_pb2, release_pb2_grpc
@@ -228,7 +229,9 @@ class Releases:
             yield release_pb2.FetchFileResponse(chunk=data[start : start + self.CHUNK])
 
     async def _serve(self):
-        async with serving(f"127.0.0.1:{self.port}", TOKEN, [(release_pb2_grpc, "ReleaseService", self)]):
+        async with serving(
+            Door(f"127.0.0.1:{self.port}", TOKEN), [(release_pb2_grpc, "ReleaseService", self)]
+        ):
             await asyncio.to_thread(self._stop.wait)
 
     def __enter__(self):

@@ -2,7 +2,7 @@
 
 import argparse
 
-from huntaway_cli.options import add_listen, service_token
+from huntaway_cli.options import add_listen, door
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,12 +30,11 @@ def run(arguments: argparse.Namespace) -> None:
     from huntaway_annotator.service import Settings, serve
 
     settings = Settings(
-        listen=arguments.listen,
         page=arguments.page,
         selector=arguments.selector,
         trainer=arguments.trainer,
-        token=service_token(),
         tasks=arguments.task,
         page_names=arguments.page_name,
     )
-    asyncio.run(serve(Store.open(Home.find(arguments.home)), settings))
+    store = Store.open(Home.find(arguments.home))
+    asyncio.run(serve(store, door(arguments, store), settings))

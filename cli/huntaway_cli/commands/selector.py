@@ -2,7 +2,7 @@
 
 import argparse
 
-from huntaway_cli.options import add_listen, service_token
+from huntaway_cli.options import add_listen, door
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -16,5 +16,5 @@ def run(arguments: argparse.Namespace) -> None:
     from huntaway.store.store import Store
     from huntaway_selector.service import serve
 
-    token = service_token()
-    asyncio.run(serve(Store.open(Home.find(arguments.home)), arguments.listen, token))
+    store = Store.open(Home.find(arguments.home))
+    asyncio.run(serve(store, door(arguments, store)))

@@ -2,7 +2,7 @@
 
 import argparse
 
-from huntaway_cli.options import add_backbones, add_listen, service_token
+from huntaway_cli.options import add_backbones, add_listen, door
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,6 +18,6 @@ def run(arguments: argparse.Namespace) -> None:
     from huntaway_trainer import backbones
     from huntaway_trainer.service import serve
 
-    token = service_token()
+    store = Store.open(Home.find(arguments.home))
     prepared = backbones.prepare(arguments.backbones)
-    asyncio.run(serve(Store.open(Home.find(arguments.home)), prepared, arguments.listen, token))
+    asyncio.run(serve(store, prepared, door(arguments, store)))

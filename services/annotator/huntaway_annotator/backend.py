@@ -1,11 +1,14 @@
 """What every operation works with: the store, and the two services that own the rest."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
+import grpc
 import sqlalchemy as sa
 
-from huntaway.rpc.channels import connect, translated_errors
+from huntaway.rpc.channels import translated_errors
+from huntaway.rpc.door import Door
 from huntaway.store import tasks
 from huntaway.store.store import Store
 from huntaway.v1.ingest_pb2_grpc import IngestServiceStub
@@ -15,14 +18,16 @@ from huntaway.v1.trainer_pb2_grpc import TrainerServiceStub
 
 CALL_SECONDS = 120
 
+Stub = TypeVar("Stub")
+
 
 class Backend:
-    def __init__(self, store: Store, selector: str, trainer: str, token: str) -> None:
+    def __init__(self, store: Store, selector: str, trainer: str, door: Door) -> None:
         self.store = store
         self.selector_address = selector
         self.trainer_address = trainer
-        self._selector = connect(selector, token)
-        self._trainer = connect(trainer, token)
+        self._selector = door.connect(selector)
+        self._trainer = door.connect(trainer)
 
     @contextlib.contextmanager
     def reading(self, given_task: str) -> Iterator[tuple[sa.Connection, str]]:
@@ -55,10 +60,14 @@ class Backend:
         with translated_errors(self.selector_address):
             yield IngestServiceStub(self._selector)
 
+    def trainer(self) -> contextlib.AbstractContextManager[TrainerServiceStub]:
+        return self.on_trainer(TrainerServiceStub)
+
     @contextlib.contextmanager
-    def trainer(self) -> Iterator[TrainerServiceStub]:
+    def on_trainer(self, stub: Callable[[grpc.Channel], Stub]) -> Iterator[Stub]:
+        """Any of the trainer's services."""
         with translated_errors(self.trainer_address):
-            yield TrainerServiceStub(self._trainer)
+            yield stub(self._trainer)
 
     def close(self) -> None:
         """Ends the calls that are still under way."""

@@ -3,12 +3,13 @@
 import contextlib
 import socket
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import uvicorn
 
 from huntaway.errors import Conflict
 from huntaway.names import DEFAULT_TASK
+from huntaway.rpc.door import Door
 from huntaway.rpc.serving import serving, until_stopped
 from huntaway.store.store import Store
 from huntaway.v1.tasks_pb2 import CreateTaskRequest
@@ -27,26 +28,24 @@ _KEEP_ALIVE_SECONDS = 120
 class Settings:
     """Addresses are host:port."""
 
-    listen: str
     page: str
     selector: str
     trainer: str
-    token: str = field(repr=False)
     # Created if absent.
     tasks: Sequence[str] = ()
     # Names under which browsers may ask for the page, besides its own and loopback's.
     page_names: Sequence[str] = ()
 
 
-async def serve(store: Store, settings: Settings) -> None:
+async def serve(store: Store, door: Door, settings: Settings) -> None:
     """Return when the process is asked to stop."""
-    backend = Backend(store, settings.selector, settings.trainer, settings.token)
+    backend = Backend(store, settings.selector, settings.trainer, door)
     for task in (DEFAULT_TASK, *settings.tasks):
         create_task(backend, CreateTaskRequest(task=task))
     host, _, port = settings.page.rpartition(":")
     host = host.strip("[]")
     config = uvicorn.Config(
-        application(backend, settings.token, [host, *settings.page_names]),
+        application(backend, door.token, [host, *settings.page_names]),
         lifespan="off",
         ws="none",
         log_config=None,
@@ -56,7 +55,7 @@ async def serve(store: Store, settings: Settings) -> None:
         timeout_keep_alive=_KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=_GRACE_SECONDS,
     )
-    async with serving(settings.listen, settings.token, servicers(backend)):
+    async with serving(door, servicers(backend)):
         with contextlib.closing(backend), _listen(host, port) as listener:
             await _PageServer(config).serve([listener])
 

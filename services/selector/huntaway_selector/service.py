@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import AsyncIterator
 
+from huntaway.rpc.door import Door
 from huntaway.rpc.serving import Context, serving, share_cores, until_stopped
 from huntaway.store import garbage
 from huntaway.store.store import Store
@@ -16,14 +17,14 @@ from huntaway_selector.ranking import Rankers
 _REFRESH_SECONDS = 1
 
 
-async def serve(store: Store, address: str, token: str) -> None:
+async def serve(store: Store, door: Door) -> None:
     share_cores()
-    async with running(store, address, token):
+    async with running(store, door):
         await until_stopped()
 
 
 @contextlib.asynccontextmanager
-async def running(store: Store, address: str, token: str) -> AsyncIterator[int]:
+async def running(store: Store, door: Door) -> AsyncIterator[int]:
     """Yields the port."""
     garbage.sweep(store.database, store.blobs)
     rankers = Rankers(store)
@@ -32,7 +33,7 @@ async def running(store: Store, address: str, token: str) -> AsyncIterator[int]:
         (selector_pb2_grpc, "SelectorService", _Selector(store, rankers)),
     ]
     with Worker("Ranking", rankers.refresh, _REFRESH_SECONDS):
-        async with serving(address, token, servicers) as port:
+        async with serving(door, servicers) as port:
             yield port
 
 

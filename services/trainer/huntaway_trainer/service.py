@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 
+from huntaway.rpc.door import Door
 from huntaway.rpc.serving import Context, serving, share_cores, until_stopped
 from huntaway.store.store import Store
 from huntaway.v1 import release_pb2 as release_pb
@@ -23,7 +24,7 @@ _SECONDS_BEFORE_REFIT = 0.3
 _CHUNK_BYTES = 2**20
 
 
-async def serve(store: Store, backbones: Sequence[Prepared], address: str, token: str) -> None:
+async def serve(store: Store, backbones: Sequence[Prepared], door: Door) -> None:
     share_cores()
     announcements = Announcements(store)
     fitters = Fitters(store, backbones, announcements.announce)
@@ -41,7 +42,7 @@ async def serve(store: Store, backbones: Sequence[Prepared], address: str, token
                 _Trainer(Predictor(store, fitters, backbones[0]), request_refit),
             ),
         ]
-        async with serving(address, token, servicers):
+        async with serving(door, servicers):
             await until_stopped()
 
 

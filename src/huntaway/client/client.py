@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Self, TypeVar
 
+import grpc
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from huntaway.client import folders, importing
@@ -39,6 +40,7 @@ from huntaway.v1.selector_pb2 import Batch
 
 Request = TypeVar("Request")
 Response = TypeVar("Response")
+Stub = TypeVar("Stub")
 ClassRef = int | str
 """A class's id or its name."""
 
@@ -81,6 +83,15 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def stub(self, kind: Callable[[grpc.Channel], Stub]) -> Stub:
+        """Any of the annotator's services, given its generated stub class."""
+        return kind(self._channel)
+
+    def call(self, method: Callable[[Request], Response], request: Request) -> Response:
+        """Call a stub's method, raising a failure as the `HuntawayError` that it stands for."""
+        with translated_errors(self.address):
+            return method(request)
+
     # Review
 
     def get_batch(self, size: int = 0, lease_seconds: int = 0) -> Batch:
@@ -88,14 +99,14 @@ class Client:
         request = review_pb2.GetBatchRequest(
             task=self.task, person=self.person, size=size, lease_seconds=lease_seconds
         )
-        return self._call(self._review.GetBatch, request).batch
+        return self.call(self._review.GetBatch, request).batch
 
     def renew(self, batch: Batch, lease_seconds: int = 0) -> None:
         request = review_pb2.RenewLeaseRequest(task=self.task, batch_id=batch.id, lease_seconds=lease_seconds)
-        batch.expires.CopyFrom(self._call(self._review.RenewLease, request).expires)
+        batch.expires.CopyFrom(self.call(self._review.RenewLease, request).expires)
 
     def return_batch(self, batch: Batch) -> None:
-        self._call(self._review.ReturnBatch, review_pb2.ReturnBatchRequest(task=self.task, batch_id=batch.id))
+        self.call(self._review.ReturnBatch, review_pb2.ReturnBatchRequest(task=self.task, batch_id=batch.id))
 
     def submit(
         self,
@@ -126,7 +137,7 @@ class Client:
                 label.class_name = chosen
             else:
                 label.class_id = chosen
-        return self._call(self._review.SubmitLabels, request)
+        return self.call(self._review.SubmitLabels, request)
 
     def retract(
         self,
@@ -147,11 +158,11 @@ class Client:
             dry_run=dry_run,
             by=self.person,
         )
-        return self._call(self._review.RetractLabels, request).retracted
+        return self.call(self._review.RetractLabels, request).retracted
 
     def classify(self, image: bytes) -> classifier_pb2.ClassifyImageResponse:
         request = classifier_pb2.ClassifyImageRequest(task=self.task, image=image)
-        return self._call(self._classifier.ClassifyImage, request)
+        return self.call(self._classifier.ClassifyImage, request)
 
     # Library
 
@@ -176,7 +187,7 @@ class Client:
             until=_timestamp(until),
         )
         while True:
-            page = self._call(self._library.ListSamples, request)
+            page = self.call(self._library.ListSamples, request)
             yield from page.samples
             if not page.next_page:
                 return
@@ -184,27 +195,27 @@ class Client:
 
     def get_samples(self, sample_ids: Iterable[int], predict: bool = False) -> Sequence[library_pb2.Sample]:
         request = library_pb2.GetSamplesRequest(task=self.task, sample_ids=sample_ids, predict=predict)
-        return self._call(self._library.GetSamples, request).samples
+        return self.call(self._library.GetSamples, request).samples
 
     def doubts(self, limit: int = 0) -> Sequence[library_pb2.Sample]:
         """The labels that the model most doubts."""
         request = library_pb2.ListDoubtsRequest(task=self.task, limit=limit)
-        return self._call(self._library.ListDoubts, request).samples
+        return self.call(self._library.ListDoubts, request).samples
 
     def image(self, sample_id: int) -> bytes:
         """A JPEG file."""
         request = library_pb2.GetImageRequest(task=self.task, sample_id=sample_id)
-        return self._call(self._library.GetImage, request).image
+        return self.call(self._library.GetImage, request).image
 
     def delete_samples(self, sample_ids: Iterable[int]) -> int:
         """Delete them for good, with their near-duplicates. Returns how many."""
         request = library_pb2.DeleteSamplesRequest(task=self.task, sample_ids=sample_ids)
-        return self._call(self._library.DeleteSamples, request).deleted
+        return self.call(self._library.DeleteSamples, request).deleted
 
     # Classes and tasks
 
     def classes(self) -> Sequence[classes_pb2.ClassSummary]:
-        return self._call(self._classes.ListClasses, classes_pb2.ListClassesRequest(task=self.task)).classes
+        return self.call(self._classes.ListClasses, classes_pb2.ListClassesRequest(task=self.task)).classes
 
     def class_id(self, which: ClassRef) -> int:
         if isinstance(which, int):
@@ -216,41 +227,41 @@ class Client:
 
     def create_class(self, name: str) -> int:
         request = classes_pb2.CreateClassRequest(task=self.task, name=name)
-        return self._call(self._classes.CreateClass, request).class_id
+        return self.call(self._classes.CreateClass, request).class_id
 
     def rename_class(self, which: ClassRef, name: str) -> None:
         request = classes_pb2.RenameClassRequest(task=self.task, class_id=self.class_id(which), name=name)
-        self._call(self._classes.RenameClass, request)
+        self.call(self._classes.RenameClass, request)
 
     def merge_classes(self, which: ClassRef, into: ClassRef) -> None:
         request = classes_pb2.MergeClassesRequest(
             task=self.task, class_id=self.class_id(which), into_class_id=self.class_id(into), by=self.person
         )
-        self._call(self._classes.MergeClasses, request)
+        self.call(self._classes.MergeClasses, request)
 
     def delete_class(self, which: ClassRef) -> None:
         request = classes_pb2.DeleteClassRequest(
             task=self.task, class_id=self.class_id(which), by=self.person
         )
-        self._call(self._classes.DeleteClass, request)
+        self.call(self._classes.DeleteClass, request)
 
     def tasks(self) -> tasks_pb2.ListTasksResponse:
-        return self._call(self._tasks.ListTasks, tasks_pb2.ListTasksRequest())
+        return self.call(self._tasks.ListTasks, tasks_pb2.ListTasksRequest())
 
     def create_task(self) -> None:
         """Create this client's task. Harmless if it exists."""
-        self._call(self._tasks.CreateTask, tasks_pb2.CreateTaskRequest(task=self.task))
+        self.call(self._tasks.CreateTask, tasks_pb2.CreateTaskRequest(task=self.task))
 
     def set_strategy(self, strategy: str) -> None:
-        self._call(self._tasks.SetStrategy, tasks_pb2.SetStrategyRequest(task=self.task, strategy=strategy))
+        self.call(self._tasks.SetStrategy, tasks_pb2.SetStrategyRequest(task=self.task, strategy=strategy))
 
     # Reports
 
     def status(self) -> reports_pb2.GetStatusResponse:
-        return self._call(self._reports.GetStatus, reports_pb2.GetStatusRequest(task=self.task))
+        return self.call(self._reports.GetStatus, reports_pb2.GetStatusRequest(task=self.task))
 
     def progress(self) -> reports_pb2.GetProgressResponse:
-        return self._call(self._reports.GetProgress, reports_pb2.GetProgressRequest(task=self.task))
+        return self.call(self._reports.GetProgress, reports_pb2.GetProgressRequest(task=self.task))
 
     def count_sightings(
         self,
@@ -266,7 +277,7 @@ class Client:
             period_seconds=int(period.total_seconds()),
             periods=periods,
         )
-        return self._call(self._reports.CountSightings, request)
+        return self.call(self._reports.CountSightings, request)
 
     # Import and export
 
@@ -288,7 +299,7 @@ class Client:
         report = ImportReport()
         selection = importing.Selection.at(Path(path), Path(csv) if csv else None, report)
         asked = selection.plan_request(class_level)
-        plan = self._call(self._imports.PlanImport, asked)
+        plan = self.call(self._imports.PlanImport, asked)
         if not plan.files:
             raise InvalidInput(f"There are no images in {path}.")
         report.total, report.passed_over = len(plan.files), plan.passed_over
@@ -301,7 +312,7 @@ class Client:
             request = imports_pb2.ImportImagesRequest(
                 task=self.task, source=source, person=self._person, images=images, overwrite=overwrite
             )
-            return self._call(self._imports.ImportImages, request).results
+            return self.call(self._imports.ImportImages, request).results
 
         self.create_task()
         for _ in importing.send(selection, plan.files, upload, report):
@@ -345,10 +356,6 @@ class Client:
             (scratch / folders.CLASSES_FILE).replace(names)
             (scratch / f"model{suffix}").rename(path)
         return names
-
-    def _call(self, method: Callable[[Request], Response], request: Request) -> Response:
-        with translated_errors(self.address):
-            return method(request)
 
 
 def _timestamp(time: datetime | None) -> Timestamp | None:

@@ -19,6 +19,7 @@ from grpc_reflection.v1alpha import reflection
 
 from huntaway.errors import Conflict, HuntawayError, Unauthenticated
 from huntaway.rpc.channels import KEEPALIVE_MS, MAX_MESSAGE_BYTES
+from huntaway.rpc.door import Door
 from huntaway.rpc.status import ERROR_TRAILER, code_of
 
 log = logging.getLogger(__name__)
@@ -38,14 +39,14 @@ _OPTIONS = (
 
 
 @contextlib.asynccontextmanager
-async def serving(address: str, token: str, servicers: Sequence[Servicer]) -> AsyncIterator[int]:
+async def serving(door: Door, servicers: Sequence[Servicer]) -> AsyncIterator[int]:
     """Serve until the block ends. Yields the port.
 
     A unary method is a plain function, run in a thread. A streaming one is an async generator.
     Either may raise a HuntawayError.
     """
     with ThreadPoolExecutor(_WORKERS, "rpc") as workers:
-        server = grpc.aio.server(interceptors=[_Guard(token, workers)], options=_OPTIONS)
+        server = grpc.aio.server(interceptors=[_Guard(door.token, workers)], options=_OPTIONS)
         for module, name, servicer in servicers:
             getattr(module, f"add_{name}Servicer_to_server")(servicer, server)
         names = [f"huntaway.v1.{name}" for _, name, _ in servicers]
@@ -55,9 +56,9 @@ async def serving(address: str, token: str, servicers: Sequence[Servicer]) -> As
             await healthy.set(name, health_pb2.HealthCheckResponse.SERVING)
         reflection.enable_server_reflection([*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
         try:
-            port = server.add_insecure_port(address)
+            port = server.add_insecure_port(door.address)
         except RuntimeError:
-            raise Conflict(f"Cannot listen on {address}: it is in use, or not this machine's.") from None
+            raise Conflict(f"Cannot listen on {door.address}: it is in use, or not this machine's.") from None
         await server.start()
         try:
             yield port
