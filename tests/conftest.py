@@ -1,3 +1,5 @@
+import os
+
 import hypothesis
 import pytest
 
@@ -8,6 +10,10 @@ hypothesis.settings.register_profile(
 )
 hypothesis.settings.load_profile("seeded")
 
+# Not in a fixture, which would come after those that start a server for a whole package.
+for name in ("HUNTAWAY_DATABASE", "HUNTAWAY_BLOBS"):
+    os.environ.pop(name, None)
+
 
 @pytest.fixture(autouse=True)
 def own_home(tmp_path, monkeypatch):
@@ -15,6 +21,31 @@ def own_home(tmp_path, monkeypatch):
     monkeypatch.setenv("HUNTAWAY_HOME", str(tmp_path / "home"))
     monkeypatch.delenv("HUNTAWAY_SERVER", raising=False)
     monkeypatch.delenv("HUNTAWAY_TOKEN", raising=False)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """Shared, so never kill it. The same goes for `minio` and `seaweed`."""
+    from tests.servers import Postgres
+
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def minio():
+    from tests.servers import Minio
+
+    with Minio() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def seaweed():
+    from tests.servers import Seaweed
+
+    with Seaweed() as server:
+        yield server
 
 
 @pytest.fixture

@@ -1,15 +1,17 @@
 """Connections and transactions, and the schema's version."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+import threading
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
 
-from huntaway.errors import Conflict, Unavailable
+from huntaway.errors import Conflict, InvalidInput, Unavailable
 
 T = TypeVar("T")
 
@@ -53,22 +55,56 @@ def chunks(values: Sequence[T]) -> Iterator[list[T]]:
         yield chunk
 
 
+def clock(connection: sa.Connection) -> datetime:
+    """The database's time, on which replicas agree even if their own clocks do not."""
+    if connection.dialect.name == "sqlite":
+        return now()
+    moment: datetime = connection.exec_driver_sql("SELECT clock_timestamp()").scalar_one()
+    return moment.astimezone(UTC)
+
+
+def upsert(connection: sa.Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Insert whole rows, in place of any with the same primary key."""
+    if rows:
+        statement = (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table)
+        values = {
+            column.name: statement.excluded[column.name] for column in table.c if not column.primary_key
+        }
+        connection.execute(
+            statement.on_conflict_do_update(index_elements=table.primary_key, set_=values), rows
+        )
+
+
 class Database:
+    """SQLite or PostgreSQL, with the same guarantees."""
+
     def __init__(self, url: sa.URL) -> None:
-        self._engine = sa.create_engine(url, connect_args={"timeout": _BUSY_SECONDS}, max_overflow=-1)
-        sa.event.listen(self._engine, "connect", _configure_sqlite)
+        self._engine = _ENGINES[url.get_backend_name()](url)
+        self._begin_reading, self._begin_writing = _BEGINNINGS[url.get_backend_name()]
+        # A process's writers queue here, where waiting takes neither a connection nor SQLite's polling.
+        self._turn = threading.Lock()
 
     def reading(self) -> contextlib.AbstractContextManager[sa.Connection]:
         """A consistent view, which blocks nobody."""
-        return self._transaction("BEGIN")
+        return self._transaction(self._begin_reading)
 
-    def writing(self) -> contextlib.AbstractContextManager[sa.Connection]:
-        """A transaction that is on disk when the block ends."""
-        # SQLite fails at once, without waiting, if a transaction that began by reading meets another writer.
-        return self._transaction("BEGIN IMMEDIATE")
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        """A transaction that is on disk when the block ends.
+
+        Writers take turns, across all processes. So what one has read stays true until it commits, and ids
+        become visible in their order. Others are waiting: do slow work before or after.
+        """
+        if not self._turn.acquire(timeout=_BUSY_SECONDS):
+            raise Unavailable("The database is too busy. Try again.")
+        try:
+            with self._transaction(self._begin_writing) as connection:
+                yield connection
+        finally:
+            self._turn.release()
 
     def migrate(self) -> None:
-        """Bring the schema up to date."""
+        """Bring the schema up to date. Of replicas that start together, the first to get its turn does it."""
         from alembic import command, config, util
 
         settings = config.Config()
@@ -90,14 +126,69 @@ class Database:
     @contextlib.contextmanager
     def _transaction(self, begin: str) -> Iterator[sa.Connection]:
         try:
-            with self._engine.begin() as connection:
+            with self._engine.connect() as connection:
                 connection.exec_driver_sql(begin)
                 yield connection
-        except sa.exc.OperationalError as error:
-            raise Unavailable(f"The database cannot be used: {error.orig}.") from error
+                connection.commit()
+        except sa.exc.TimeoutError as error:
+            raise Unavailable("The database is too busy. Try again.") from error
+        except sa.exc.DBAPIError as error:
+            reason = " ".join(str(error.orig).partition("\n")[0].split()).rstrip(".")
+            if isinstance(error, sa.exc.DataError):
+                raise InvalidInput(f"The database cannot hold one of the values: {reason}.") from error
+            # A standby that is not yet promoted refuses writes with an InternalError.
+            if error.connection_invalidated or isinstance(
+                error, sa.exc.OperationalError | sa.exc.InternalError
+            ):
+                raise Unavailable(f"The database cannot be used: {reason}.") from error
+            raise
 
 
-def _configure_sqlite(connection: Any, _record: Any) -> None:
-    connection.isolation_level = None  # `Database` begins its transactions itself
-    for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
-        connection.execute(f"PRAGMA {pragma}")
+def _sqlite(url: sa.URL) -> sa.Engine:
+    def configure(connection: Any, _record: Any) -> None:
+        connection.isolation_level = None  # `Database` begins its transactions itself
+        for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
+            connection.execute(f"PRAGMA {pragma}")
+
+    engine = sa.create_engine(url, connect_args={"timeout": _BUSY_SECONDS}, max_overflow=-1)
+    sa.event.listen(engine, "connect", configure)
+    return engine
+
+
+def _postgresql(url: sa.URL) -> sa.Engine:
+    def configure(connection: Any, _record: Any) -> None:
+        # Compiling a query takes longer than running any of ours.
+        connection.execute(
+            f"SET jit = off; SET synchronous_commit = on; SET lock_timeout = '{_BUSY_SECONDS}s'"
+        )
+        connection.commit()
+
+    patience = {
+        "connect_timeout": "10",
+        "keepalives_idle": "10",
+        "keepalives_interval": "5",
+        "tcp_user_timeout": str(1000 * _BUSY_SECONDS),
+    }
+    engine = sa.create_engine(
+        url.set(drivername="postgresql+psycopg", query={**patience, **url.query}),
+        # A prepared statement would keep the plan that suited a table while it was empty.
+        connect_args={"prepare_threshold": None},
+        isolation_level="READ COMMITTED",
+        max_overflow=15,
+        pool_pre_ping=True,
+    )
+    sa.event.listen(engine, "connect", configure)
+    return engine
+
+
+_ENGINES = {"sqlite": _sqlite, "postgresql": _postgresql}
+_BEGINNINGS = {
+    # SQLite fails at once, without waiting, if a transaction that began by reading meets another writer.
+    "sqlite": ("BEGIN", "BEGIN IMMEDIATE"),
+    "postgresql": (
+        "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
+        # A writer whose machine has vanished loses its turn before those behind it give up.
+        f"SET LOCAL idle_in_transaction_session_timeout = '{_BUSY_SECONDS * 2 // 3}s';"
+        f"SELECT pg_advisory_xact_lock({int.from_bytes(b'huntaway')})",
+    ),
+}

@@ -1,0 +1,69 @@
+"""Leases of named work to processes, so that replicas do not do the same thing twice.
+
+Only `holder_of` may be called outside `Database.writing`.
+"""
+
+import socket
+import uuid
+from collections.abc import Collection, Sequence
+from datetime import timedelta
+from itertools import islice
+
+import sqlalchemy as sa
+
+from huntaway.errors import Conflict
+from huntaway.store.database import Time, clock, metadata, upsert
+
+work_leases = sa.Table(
+    "work_leases",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("holder", sa.Text, nullable=False),
+    sa.Column("expires", Time, nullable=False),
+    info={"transient": True},
+)
+
+
+def new_holder() -> str:
+    """A name that no other holder has, nor this process after a restart."""
+    return f"{socket.gethostname()}/{uuid.uuid4().hex[:12]}"
+
+
+def take(connection: sa.Connection, name: str, holder: str, seconds: float) -> bool:
+    """Take or renew the lease, unless another holds it. Returns whether it is now the holder's."""
+    return bool(take_some(connection, [name], 1, holder, seconds))
+
+
+def take_some(
+    connection: sa.Connection, names: Sequence[str], most: int, holder: str, seconds: float
+) -> list[str]:
+    """Take or renew the first of these leases that no other holds, and return their names."""
+    moment = clock(connection)
+    connection.execute(work_leases.delete().where(work_leases.c.expires <= moment))
+    others = sa.select(work_leases.c.name).where(
+        work_leases.c.name.in_(names), work_leases.c.holder != holder
+    )
+    busy = set(connection.scalars(others))
+    taken = list(islice((name for name in names if name not in busy), most))
+    expires = moment + timedelta(seconds=seconds)
+    upsert(connection, work_leases, [{"name": name, "holder": holder, "expires": expires} for name in taken])
+    return taken
+
+
+def release(connection: sa.Connection, name: str | Collection[str], holder: str) -> None:
+    """Give up one lease or several. Harmless if they are not the holder's."""
+    names = [name] if isinstance(name, str) else name
+    connection.execute(
+        work_leases.delete().where(work_leases.c.name.in_(names), work_leases.c.holder == holder)
+    )
+
+
+def holder_of(connection: sa.Connection, name: str) -> str | None:
+    lasting = work_leases.c.expires > clock(connection)
+    return connection.scalar(sa.select(work_leases.c.holder).where(work_leases.c.name == name, lasting))
+
+
+def check(connection: sa.Connection, name: str, holder: str) -> None:
+    """Call in the transaction that stores the work's result. Nobody can take the lease before it commits."""
+    if holder_of(connection, name) != holder:
+        raise Conflict(f"The lease of {name!r} has ended, so another process may be doing that work.")
