@@ -1,0 +1,86 @@
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: seaweedfs
+spec:
+  serviceName: seaweedfs
+  selector:
+    matchLabels: {app.kubernetes.io/component: seaweedfs}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/component: seaweedfs}
+    spec:
+      serviceAccountName: huntaway
+      terminationGracePeriodSeconds: 60
+      containers:
+        - name: main
+          image: chrislusf/seaweedfs:4.18
+          command: [weed]
+          args:
+            - -logtostderr
+            - server
+            - -dir=/data
+            # The master, the volume server and the filer ask for no credentials, so they stay on loopback.
+            - -ip=127.0.0.1
+            - -ip.bind=127.0.0.1
+            - -master.port=9333
+            - -master.volumeSizeLimitMB=1024
+            - -volume.port=8080
+            - -volume.max=0  # as many as the disk holds
+            - -volume.index=leveldb
+            - -volume.preStopSeconds=0
+            - -filer.port=8888
+            - -s3
+            - -s3.ip.bind=0.0.0.0
+            - -s3.port=8333
+            - -s3.port.iceberg=0
+          env:
+            - name: AWS_ACCESS_KEY_ID
+              valueFrom: {secretKeyRef: {name: stores, key: AWS_ACCESS_KEY_ID}}
+            - name: AWS_SECRET_ACCESS_KEY
+              valueFrom: {secretKeyRef: {name: stores, key: AWS_SECRET_ACCESS_KEY}}
+          ports:
+            - {name: s3, containerPort: 8333}
+          # Without this rule it would acknowledge a write before it is on disk. The pod is not ready until then.
+          lifecycle:
+            postStart:
+              exec:
+                command:
+                  - sh
+                  - -c
+                  - |
+                    for attempt in $(seq 300); do
+                      echo 'fs.configure -locationPrefix=/buckets/ -fsync -apply' |
+                        timeout 20 weed shell -master=127.0.0.1:9333 -filer=127.0.0.1:8888 |
+                        grep -q '"fsync": *true' && exit
+                      sleep 1
+                    done
+                    exit 1
+          readinessProbe:
+            httpGet: {path: /healthz, port: s3}
+            timeoutSeconds: 5
+            periodSeconds: 5
+          livenessProbe:
+            httpGet: {path: /healthz, port: s3}
+            timeoutSeconds: 10
+            periodSeconds: 30
+            failureThreshold: 10
+          resources:
+            requests: {cpu: 250m, memory: 512Mi}
+            limits: {memory: 4Gi}
+          volumeMounts:
+            - {name: data, mountPath: /data}
+  volumeClaimTemplates:
+    - metadata: {name: data}
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources: {requests: {storage: 50Gi}}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: seaweedfs
+spec:
+  selector: {app.kubernetes.io/component: seaweedfs}
+  ports:
+    - {name: s3, port: 8333, targetPort: s3}
