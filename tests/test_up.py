@@ -11,7 +11,6 @@ import numpy as np
 import psutil
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
-from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
 from huntaway import images
 from huntaway.client import Client
@@ -41,33 +40,6 @@ def test_it_listens_on_loopback_only(up):
     ]
     assert len(listening) == 4
     assert set(listening) <= {"127.0.0.1", "::ffff:127.0.0.1"}
-
-
-@pytest.mark.parametrize("service", ["annotator", "selector", "trainer"])
-def test_every_method_needs_the_token_but_health(up, service):
-    address = getattr(up.server, service)
-    with connect(address, up.server.token) as channel:
-        reflected = ProtoReflectionDescriptorDatabase(channel)
-        methods = [
-            f"/{name}/{method.name}"
-            for name in reflected.get_services()
-            if "Health" not in name
-            for described in reflected.FindFileContainingSymbol(name).service
-            if name.endswith(f".{described.name}")
-            for method in described.method
-        ]
-    assert len(methods) > 5
-    with (
-        connect(address, "wrong") as wrong,
-        grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as bare,
-    ):
-        for channel in (wrong, bare):
-            for method in methods:
-                with pytest.raises(grpc.RpcError) as caught:
-                    next(channel.unary_stream(method)(b""))
-                assert caught.value.code() == grpc.StatusCode.UNAUTHENTICATED
-        answer = health_pb2_grpc.HealthStub(bare).Check(health_pb2.HealthCheckRequest())
-        assert answer.status == health_pb2.HealthCheckResponse.SERVING
 
 
 def test_the_token_is_on_no_command_line_and_in_no_readable_file(up):

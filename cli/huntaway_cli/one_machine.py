@@ -14,8 +14,10 @@ from huntaway.errors import Conflict, InvalidInput
 from huntaway.files import make_folder, write_durably
 from huntaway.home import Home
 from huntaway.names import SIMULATED_SOURCE, SIMULATED_TASK
+from huntaway.rpc.addresses import joined, split
 from huntaway.rpc.server_address import Server
 from huntaway.store.store import Store
+from huntaway_cli.opening import PARTS, Opening, Wish
 from huntaway_cli.supervisor import Supervisor
 from huntaway_trainer import backbones
 
@@ -27,7 +29,12 @@ _SERVICE_PORTS = range(20_000, 32_000)
 
 
 def run(
-    home: Home, port: int, sources: Sequence[str], cascade: str | None, backbone_names: Sequence[str]
+    home: Home,
+    port: int,
+    sources: Sequence[str],
+    cascade: str | None,
+    backbone_names: Sequence[str],
+    wish: Wish | None,
 ) -> None:
     """Return when asked to stop."""
     if sources:
@@ -38,30 +45,58 @@ def run(
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     with _sole_use(home):
-        if problem := _why_taken(page):
-            raise Conflict(f"Cannot use port {port}: {problem}. Choose another with --port.")
+        opening = Opening.prepare(home, wish, port + 1) if wish else None
+        for address in (page, *(map(opening.address, PARTS) if opening else ())):
+            _check_free(address)
         backbones.prepare(backbone_names)
         Store.open(home).database.close()
-        server = _server(home)
+        server = _server(home, range(port, port + 1 + len(PARTS)))
         simulated = SIMULATED_SOURCE in sources
         with contextlib.suppress(KeyboardInterrupt), Supervisor(home, server.token) as supervisor:
             supervisor.start(
                 "annotator",
-                *("--listen", server.annotator, "--page", page),
+                *_listening("annotator", server.annotator, opening),
+                *_paging(page, opening),
                 *("--selector", server.selector, "--trainer", server.trainer),
                 *(("--task", SIMULATED_TASK) if simulated else ()),
             )
-            supervisor.start("selector", "--listen", server.selector)
+            supervisor.start("selector", *_listening("selector", server.selector, opening))
             supervisor.start(
-                "trainer", "--listen", server.trainer, *(f"--backbone={name}" for name in backbone_names)
+                "trainer",
+                *_listening("trainer", server.trainer, opening),
+                *(f"--backbone={name}" for name in backbone_names),
             )
             supervisor.wait_until(lambda: all(map(_answers, (page, server.selector, server.trainer))))
             task = f"&task={SIMULATED_TASK}" if simulated else ""
             print(f"http://{page}/?token={server.token}{task}", flush=True)
             log.info("Open that link to review. The data is in %s. Ctrl-C stops Huntaway.", home.path)
+            if opening:
+                log.info(
+                    "Other machines find it at %s. Let an edge in with `huntaway token create NAME`, "
+                    "and a person with `huntaway token create NAME --role annotator`.",
+                    opening.public("page"),
+                )
             if sources:
                 supervisor.start("edge", *([f"--cascade={cascade}"] if cascade else []), "--", *sources)
             supervisor.keep_running()
+
+
+def _listening(service: str, local: str, opening: Opening | None) -> list[str]:
+    if not opening:
+        return [f"--listen={local}"]
+    return [
+        f"--listen={opening.address(service)}",
+        f"--listen-plain={local}",
+        f"--certificate={opening.identity.certificate_file}",
+        f"--key={opening.identity.key_file}",
+    ]
+
+
+def _paging(local: str, opening: Opening | None) -> list[str]:
+    if not opening:
+        return [f"--page={local}"]
+    public = [f"--public-{part}={opening.public(part)}" for part in PARTS]
+    return [f"--page={opening.address('page')}", f"--page-plain={local}", *public]
 
 
 @contextlib.contextmanager
@@ -77,16 +112,19 @@ def _sole_use(home: Home) -> Iterator[None]:
         yield
 
 
-def _server(home: Home) -> Server:
+def _server(home: Home, reserved: range) -> Server:
     """The addresses and token of the last run where possible, so that open pages and edges reconnect."""
     try:
         last = Server.from_join_string(home.server.read_text())
     except (FileNotFoundError, InvalidInput):
         last = Server("", "", "", secrets.token_urlsafe(24))
-    others = (f"{_HOST}:{port}" for port in random.sample(_SERVICE_PORTS, len(_SERVICE_PORTS)))
-    free = (address for address in others if not _why_taken(address))
+
+    def usable(address: str) -> bool:
+        return bool(address) and split(address)[1] not in reserved and not _why_taken(address)
+
+    free = filter(usable, (f"{_HOST}:{port}" for port in random.sample(_SERVICE_PORTS, len(_SERVICE_PORTS))))
     annotator, selector, trainer = (
-        address if address and not _why_taken(address) else next(free)
+        address if usable(address) else next(free)
         for address in (last.annotator, last.selector, last.trainer)
     )
     server = Server(annotator, selector, trainer, last.token)
@@ -94,11 +132,19 @@ def _server(home: Home) -> Server:
     return server
 
 
+def _check_free(address: str) -> None:
+    host, port = split(address)
+    if _why_taken(joined(host, 0)):
+        raise InvalidInput(f"Cannot listen on {host}: it is not one of this machine's addresses.")
+    if problem := _why_taken(address):
+        raise Conflict(f"Cannot use port {port}: {problem}. Choose another with --port.")
+
+
 def _why_taken(address: str) -> str | None:
-    with socket.socket() as probe:
+    with socket.socket(socket.AF_INET6 if address.startswith("[") else socket.AF_INET) as probe:
         probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         try:
-            probe.bind(_split(address))
+            probe.bind(split(address))
         except OSError as error:
             return str(error.strerror).lower()
     return None
@@ -106,9 +152,4 @@ def _why_taken(address: str) -> str | None:
 
 def _answers(address: str) -> bool:
     with socket.socket() as probe:
-        return probe.connect_ex(_split(address)) == 0
-
-
-def _split(address: str) -> tuple[str, int]:
-    host, _, port = address.rpartition(":")
-    return host, int(port)
+        return probe.connect_ex(split(address)) == 0

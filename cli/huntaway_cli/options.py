@@ -3,11 +3,13 @@
 import argparse
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from huntaway.errors import InvalidInput
 
 if TYPE_CHECKING:
+    from huntaway.rpc.certificates import Identity
     from huntaway.rpc.door import Door
     from huntaway.store.store import Store
 
@@ -38,15 +40,51 @@ def add_backbones(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_from_environment(parser: "argparse._ActionsContainer", flag: str, metavar: str, help: str) -> None:
+    """Add a flag such as --public-page, whose default is HUNTAWAY_PUBLIC_PAGE."""
+    variable = f"HUNTAWAY_{flag.removeprefix('--').replace('-', '_').upper()}"
+    default = os.environ.get(variable) or None
+    parser.add_argument(flag, default=default, metavar=metavar, help=f"{help} (or set {variable})")
+
+
 def add_listen(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--listen", required=True, metavar="HOST:PORT", help="where to serve gRPC")
+    parser.add_argument(
+        "--listen", required=True, metavar="HOST:PORT", help="where to serve gRPC; off loopback, it needs TLS"
+    )
+    parser.add_argument(
+        "--listen-plain", metavar="HOST:PORT", help="also serve it here on loopback, without TLS"
+    )
+    tls = parser.add_argument_group("TLS", "Each file is in PEM form.")
+    add_from_environment(tls, "--certificate", "FILE", "this server's certificate, and its chain")
+    add_from_environment(tls, "--key", "FILE", "the certificate's private key")
+    add_from_environment(
+        tls, "--authority", "FILE", "that of every service's certificate, unless it is public"
+    )
+
+
+def identity(certificate: str | None, key: str | None, authority: str | None = None) -> "Identity | None":
+    from huntaway.rpc.certificates import Identity
+
+    if certificate and key:
+        return Identity.read(Path(certificate), Path(key), Path(authority) if authority else None)
+    if certificate or key:
+        raise InvalidInput("--certificate and --key go together. Give both.")
+    return None
 
 
 def door(arguments: argparse.Namespace, store: "Store") -> "Door":
     """The token comes through the environment, because every user of a machine can read a command line."""
     from huntaway.rpc.door import Door
+    from huntaway.rpc.server_address import read_authority
 
-    token = os.environ.get("HUNTAWAY_TOKEN")
+    token = os.environ.get("HUNTAWAY_TOKEN", "").strip()
     if not token:
-        raise InvalidInput("Set HUNTAWAY_TOKEN to the token that callers must send.")
-    return Door(arguments.listen, token, store.database)
+        raise InvalidInput("Set HUNTAWAY_TOKEN to the token with which the services call each other.")
+    return Door(
+        arguments.listen,
+        token,
+        store.database,
+        identity(arguments.certificate, arguments.key, arguments.authority),
+        arguments.listen_plain,
+        read_authority(arguments.authority),
+    )

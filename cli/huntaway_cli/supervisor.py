@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -21,6 +22,8 @@ _STARTING_POLL_SECONDS = 0.02
 # A service that keeps dying is started no more often than this.
 _RESTART_SECONDS = 5
 _STOP_SECONDS = 10
+# The children are this machine's server, whatever other server the user's shell describes.
+_OTHER_SERVER = re.compile(r"HUNTAWAY_(SERVER|JOIN|CERTIFICATE|KEY|AUTHORITY|EDGE_TOKEN|PUBLIC_\w+)")
 
 
 @dataclass
@@ -34,8 +37,7 @@ class _Child:
 class Supervisor:
     def __init__(self, home: Home, token: str) -> None:
         self._home = home
-        # The children are this machine's server, whatever other server the user's shell names.
-        inherited = {k: v for k, v in os.environ.items() if k not in ("HUNTAWAY_SERVER", "HUNTAWAY_JOIN")}
+        inherited = {name: value for name, value in os.environ.items() if not _OTHER_SERVER.fullmatch(name)}
         self._environment = inherited | {"HUNTAWAY_TOKEN": token, supervised.VARIABLE: "1"}
         self._children: dict[str, _Child] = {}
 

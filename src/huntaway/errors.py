@@ -18,7 +18,7 @@ class Conflict(HuntawayError):
 
 
 class Unauthenticated(HuntawayError):
-    """The token is missing or wrong."""
+    """The token is missing, wrong or revoked, or the server's certificate is not the expected one."""
 
 
 class Forbidden(HuntawayError):
@@ -27,3 +27,7 @@ class Forbidden(HuntawayError):
 
 class Unavailable(HuntawayError):
     """Something needed is away or full. Trying again later may work."""
+
+
+class Throttled(Unavailable):
+    """The token has made too many calls. This one had no effect, and can be made again shortly."""

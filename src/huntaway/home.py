@@ -38,6 +38,11 @@ class Home:
         return self.path / "server"
 
     @property
+    def tls(self) -> Path:
+        """Holds the authority and the certificate that `up --listen` makes."""
+        return self.path / "tls"
+
+    @property
     def lock(self) -> Path:
         return self.path / "up.lock"
 

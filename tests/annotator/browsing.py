@@ -31,13 +31,13 @@ def chromium():
 class Person:
     """Somebody with a browser of their own, signed in to one task."""
 
-    def __init__(self, browser, up, task, view="review", **options):
+    def __init__(self, browser, up, task, view="review", link=None, **options):
         self.context = browser.new_context(**{"viewport": LAPTOP, **options})
         self.context.set_default_timeout(PATIENCE_MS)
         self.page = self.context.new_page()
         self.errors = []
         self.page.on("pageerror", lambda error: self.errors.append(error.stack))
-        self.page.goto(f"{up.url}/?token={up.server.token}&task={quote(task)}#{view}")
+        self.page.goto(link or f"{up.url}/?token={up.server.token}&task={quote(task)}#{view}")
         self.settle()
 
     def settle(self):

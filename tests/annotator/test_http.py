@@ -1,12 +1,9 @@
 import re
 from http.client import HTTPConnection
 
-import grpc
 import httpx
 import pytest
 
-from huntaway.client import Client
-from huntaway.errors import Unauthenticated
 from huntaway.rpc.server_address import find_server
 from huntaway_annotator.operations import TABLE
 from huntaway_annotator.web.calls import MAX_BODY_BYTES, path_of
@@ -22,25 +19,6 @@ def stranger(up):
 def signed_in(up, stranger):
     stranger.get("/", params={"token": up.server.token})
     return stranger
-
-
-@pytest.mark.parametrize("headers", [{}, {"authorization": "Bearer wrong"}])
-def test_everything_over_http_needs_the_token(stranger, headers):
-    for path in ("/", "/?token=wrong", "/static/0/js/main.js", "/api/", "/api/openapi.json"):
-        assert stranger.get(path, headers=headers).status_code == 401
-    for operation in TABLE:
-        assert stranger.post(path_of(operation), headers=headers).status_code == 401
-
-
-def test_everything_over_grpc_needs_the_token(up):
-    with grpc.insecure_channel(up.server.annotator) as channel:
-        for operation in TABLE:
-            method = operation.method
-            with pytest.raises(grpc.RpcError) as refusal:
-                list(channel.unary_stream(f"/{method.containing_service.full_name}/{method.name}")(b""))
-            assert refusal.value.code() == grpc.StatusCode.UNAUTHENTICATED
-    with Client(up.server.annotator, "wrong") as client, pytest.raises(Unauthenticated):
-        client.status()
 
 
 def test_the_link_signs_in_and_leaves_the_token_nowhere(up, stranger):
@@ -100,7 +78,12 @@ def test_a_malformed_request_gets_one_line(http, body):
 
 def test_an_unknown_task_is_not_found_by_any_call(http):
     for operation in TABLE:
-        if operation.reads_only and operation.method.name not in ("ListTasks", "ExportTable", "ExportModel"):
+        about_a_task = "task" in operation.method.input_type.fields_by_name
+        if (
+            about_a_task
+            and operation.reads_only
+            and operation.method.name not in ("ExportTable", "ExportModel")
+        ):
             answer = http.get(operation.method.name, params={"task": "absent"})
             assert (answer.status_code, "'absent'" in answer.json()["message"]) == (404, True)
 

@@ -1,25 +1,28 @@
 """Run the annotator alone. It serves the page and the API."""
 
 import argparse
+import os
 
-from huntaway_cli.options import add_listen, door
+from huntaway_cli.options import add_from_environment, add_listen, door
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_listen(parser)
-    parser.add_argument("--page", required=True, metavar="HOST:PORT", help="where to serve HTTP")
     parser.add_argument(
-        "--page-name",
-        action="append",
-        default=[],
-        metavar="HOST",
-        help="another name under which browsers reach the page; repeat it for several",
+        "--page", required=True, metavar="HOST:PORT", help="where to serve HTTP; off loopback, it needs TLS"
+    )
+    parser.add_argument(
+        "--page-plain", metavar="HOST:PORT", help="also serve it here on loopback, without TLS"
     )
     parser.add_argument("--selector", required=True, metavar="HOST:PORT", help="the selector's address")
     parser.add_argument("--trainer", required=True, metavar="HOST:PORT", help="the trainer's address")
     parser.add_argument(
         "--task", action="append", default=[], metavar="NAME", help="a task to create if it is absent"
     )
+    public = parser.add_argument_group("public addresses", "What join strings and sign-in links lead to.")
+    add_from_environment(public, "--public-page", "URL", "where browsers find the page")
+    for service in ("annotator", "selector", "trainer"):
+        add_from_environment(public, f"--public-{service}", "HOST:PORT", f"where others find the {service}")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -34,7 +37,12 @@ def run(arguments: argparse.Namespace) -> None:
         selector=arguments.selector,
         trainer=arguments.trainer,
         tasks=arguments.task,
-        page_names=arguments.page_name,
+        page_plain=arguments.page_plain,
+        public_page=arguments.public_page,
+        public_annotator=arguments.public_annotator,
+        public_selector=arguments.public_selector,
+        public_trainer=arguments.public_trainer,
+        edge_token=os.environ.get("HUNTAWAY_EDGE_TOKEN", "").strip(),
     )
     store = Store.open(Home.find(arguments.home))
     asyncio.run(serve(store, door(arguments, store), settings))

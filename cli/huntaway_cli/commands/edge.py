@@ -20,7 +20,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--config", type=Path, metavar="FILE", help="a TOML file of sources and settings")
     parser.add_argument("--name", help="this edge's name (default: the host's)")
-    parser.add_argument("--join", metavar="STRING", help="the server's join string (default: HUNTAWAY_JOIN)")
+    parser.add_argument(
+        "--join", metavar="STRING", help="what `huntaway token create` printed (default: HUNTAWAY_JOIN)"
+    )
     parser.add_argument(
         "--dry-run", action="store_true", help="use no server, store nothing, and end with the files"
     )
@@ -30,7 +32,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "By default, whatever moves. A SHAPE is X,Y,X,Y,... in fractions of the picture: "
         "two corners of a rectangle, or all those of a polygon.",
     )
-    looking.add_argument("--task", help="the task that the sources belong to (default: default)")
+    looking.add_argument(
+        "--task", help="the task that the sources belong to (default: the join string's, or default)"
+    )
     looking.add_argument(
         "--cascade", metavar="NAME_OR_XML", help="a Haar cascade, such as frontalface_default"
     )
@@ -67,9 +71,12 @@ def run(arguments: argparse.Namespace) -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
     from huntaway.home import Home
+    from huntaway.metrics import take_address
     from huntaway_edge import edge, settings
 
     flags = {key: getattr(arguments, key) for key in ("name", "mqtt", "webhook", "metrics")}
+    if address := take_address():
+        flags["metrics_host"], flags["metrics"] = address
     flags["join"] = arguments.join or os.environ.get("HUNTAWAY_JOIN") or None
     source_flags = {key: getattr(arguments, key) for key in ("task", "cascade", "region")}
     source_flags |= {"zones": arguments.zone, "masks": arguments.mask}

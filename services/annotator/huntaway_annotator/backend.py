@@ -15,6 +15,7 @@ from huntaway.v1.ingest_pb2_grpc import IngestServiceStub
 from huntaway.v1.selector_pb2_grpc import SelectorServiceStub
 from huntaway.v1.trainer_pb2 import RequestRefitRequest
 from huntaway.v1.trainer_pb2_grpc import TrainerServiceStub
+from huntaway_annotator.signpost import Signpost
 
 CALL_SECONDS = 120
 
@@ -22,8 +23,9 @@ Stub = TypeVar("Stub")
 
 
 class Backend:
-    def __init__(self, store: Store, selector: str, trainer: str, door: Door) -> None:
+    def __init__(self, store: Store, selector: str, trainer: str, door: Door, signpost: Signpost) -> None:
         self.store = store
+        self.signpost = signpost
         self.selector_address = selector
         self.trainer_address = trainer
         self._selector = door.connect(selector)
@@ -39,7 +41,7 @@ class Backend:
     def changing(self, given_task: str) -> Iterator[tuple[sa.Connection, str]]:
         """A transaction on a task's labels or classes. The trainer is told when it has been committed."""
         with self.store.database.writing() as connection:
-            task = tasks.get(connection, given_task, lock=True).name
+            task = tasks.get(connection, given_task).name
             yield connection, task
         self.request_refit(task)
 

@@ -41,8 +41,11 @@ class _Directory:
         self._backend = backend
 
     def LocateServices(
-        self, _request: directory_pb2.LocateServicesRequest, _context: Context
+        self, request: directory_pb2.LocateServicesRequest, _context: Context
     ) -> directory_pb2.LocateServicesResponse:
+        if request.public:
+            signpost = self._backend.signpost
+            return directory_pb2.LocateServicesResponse(selector=signpost.selector, trainer=signpost.trainer)
         return directory_pb2.LocateServicesResponse(
             selector=self._backend.selector_address, trainer=self._backend.trainer_address
         )

@@ -1,14 +1,18 @@
 """Running the annotator: gRPC first, and then the page, whose open port says that it is ready."""
 
+import asyncio
 import contextlib
 import socket
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 import uvicorn
+from starlette.types import ASGIApp
 
 from huntaway.errors import Conflict
 from huntaway.names import DEFAULT_TASK
+from huntaway.rpc.addresses import split
+from huntaway.rpc.certificates import Identity
 from huntaway.rpc.door import Door
 from huntaway.rpc.serving import serving, until_stopped
 from huntaway.store.store import Store
@@ -16,9 +20,12 @@ from huntaway.v1.tasks_pb2 import CreateTaskRequest
 from huntaway_annotator.backend import Backend
 from huntaway_annotator.grpc_api import servicers
 from huntaway_annotator.operations.tasks import create_task
+from huntaway_annotator.operations.tokens import register_edge_token
+from huntaway_annotator.signpost import Signpost, callable_at
 from huntaway_annotator.web.application import application
 
 MAX_CONNECTIONS = 1_000
+# The page sends a call again if it gets no answer.
 _GRACE_SECONDS = 1
 # Longer than a person looks at a batch, so that a submit finds its connection open.
 _KEEP_ALIVE_SECONDS = 120
@@ -31,48 +38,84 @@ class Settings:
     page: str
     selector: str
     trainer: str
+    # A second address for the page, without TLS.
+    page_plain: str | None = None
+    # Where other machines find each part, if not at the addresses above. The page's is a URL.
+    public_page: str | None = None
+    public_annotator: str | None = None
+    public_selector: str | None = None
+    public_trainer: str | None = None
     # Created if absent.
     tasks: Sequence[str] = ()
-    # Names under which browsers may ask for the page, besides its own and loopback's.
-    page_names: Sequence[str] = ()
+    edge_token: str | None = field(default=None, repr=False)
+
+    def signpost(self, door: Door) -> Signpost:
+        identity = door.identity
+        page = f"{'https' if identity else 'http'}://{callable_at(self.page, identity)}"
+        return Signpost(
+            annotator=self.public_annotator or callable_at(door.address, identity),
+            selector=self.public_selector or self.selector,
+            trainer=self.public_trainer or self.trainer,
+            page=(self.public_page or page).removesuffix("/"),
+            fingerprint=identity.fingerprint if identity else "",
+        )
 
 
 async def serve(store: Store, door: Door, settings: Settings) -> None:
     """Return when the process is asked to stop."""
-    backend = Backend(store, settings.selector, settings.trainer, door)
+    door.check(settings.page, settings.page_plain)
+    backend = Backend(store, settings.selector, settings.trainer, door, settings.signpost(door))
     for task in (DEFAULT_TASK, *settings.tasks):
         create_task(backend, CreateTaskRequest(task=task))
-    host, _, port = settings.page.rpartition(":")
-    host = host.strip("[]")
-    config = uvicorn.Config(
-        application(backend, door.token, [host, *settings.page_names]),
-        lifespan="off",
-        ws="none",
-        log_config=None,
-        # The first address that a person opens holds the token.
-        access_log=False,
-        limit_concurrency=MAX_CONNECTIONS,
-        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
-        timeout_graceful_shutdown=_GRACE_SECONDS,
-    )
+    if settings.edge_token:
+        register_edge_token(backend, settings.edge_token)
+    pages = {settings.page: door.identity} | ({settings.page_plain: None} if settings.page_plain else {})
+    app = application(backend, door, [backend.signpost.page_host, *(split(each)[0] for each in pages)])
     async with serving(door, servicers(backend)):
-        with contextlib.closing(backend), _listen(host, port) as listener:
-            await _PageServer(config).serve([listener])
+        with contextlib.closing(backend), contextlib.ExitStack() as listeners:
+            sockets = {address: listeners.enter_context(_listen(address)) for address in pages}
+            stopped = asyncio.create_task(until_stopped())
+            await asyncio.gather(
+                *(_PageServer(app, pages[address], stopped).serve([sockets[address]]) for address in pages)
+            )
 
 
-def _listen(host: str, port: str) -> socket.socket:
+def _listen(address: str) -> socket.socket:
+    host, port = split(address)
     try:
         listener = socket.create_server(
-            (host, int(port)), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
         )
-    except (OSError, ValueError, OverflowError) as error:
-        raise Conflict(f"Cannot serve the page on {host}:{port}: {error}.") from None
+    except OSError as error:
+        raise Conflict(f"Cannot serve the page on {address}: {error}.") from None
     # Otherwise a response's body waits 40 ms for its headers to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
 
 class _PageServer(uvicorn.Server):
+    def __init__(self, app: ASGIApp, identity: Identity | None, stopped: asyncio.Task[None]) -> None:
+        config = uvicorn.Config(
+            app,
+            ssl_certfile=identity.certificate_file if identity else None,
+            ssl_keyfile=identity.key_file if identity else None,
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            # The first address that a person opens holds the token.
+            access_log=False,
+            limit_concurrency=MAX_CONNECTIONS,
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+            timeout_graceful_shutdown=_GRACE_SECONDS,
+        )
+        super().__init__(config)
+        self._stopped = stopped
+
+    @contextlib.contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Uvicorn's own handlers would tell only one of two servers."""
+        yield
+
     async def main_loop(self) -> None:
         """Uvicorn's own wakes ten times a second."""
-        await until_stopped()
+        await self._stopped

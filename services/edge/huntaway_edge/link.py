@@ -28,7 +28,7 @@ class Link:
     def channel(self, address_of: Callable[[Server], str]) -> Iterator[grpc.Channel]:
         server = self._server()
         address = address_of(server)
-        with connect(address, server.token) as channel, translated_errors(address):
+        with connect(address, server.token, server.authority) as channel, translated_errors(address):
             self._open.add(channel)
             try:
                 yield channel

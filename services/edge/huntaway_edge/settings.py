@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from huntaway import names
 from huntaway.errors import InvalidInput
+from huntaway.rpc.server_address import Server
 from huntaway_edge.addresses import is_url, redacted
 
 MOST_SOURCES = 1000
@@ -77,11 +78,10 @@ def load(
     tables = [each.model_dump(exclude_unset=True) for each in in_file.sources] + [*map(_from_flag, sources)]
     if not tables:
         raise InvalidInput("Name a camera, a video file or a folder, or list sources in a --config file.")
-    merged = {
-        **in_file.model_dump(exclude_unset=True),
-        **_given(flags),
-        "sources": [_given(source_flags) | table for table in tables],
-    }
+    merged = in_file.model_dump(exclude_unset=True) | _given(flags)
+    joined_task = Server.from_join_string(merged["join"]).task if merged.get("join") else None
+    defaults = _given({"task": joined_task or None}) | _given(source_flags)
+    merged["sources"] = [defaults | table for table in tables]
     return _validated(merged, "The command line")
 
 

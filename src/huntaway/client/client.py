@@ -1,6 +1,7 @@
 """The annotator's API as methods."""
 
 import getpass
+import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
@@ -12,7 +13,8 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from huntaway.client import folders, importing
 from huntaway.client.importing import ImportReport
-from huntaway.errors import InvalidInput, NotFound
+from huntaway.client.tokens import Tokens
+from huntaway.errors import InvalidInput, NotFound, Throttled
 from huntaway.home import Home
 from huntaway.names import task_name
 from huntaway.rpc.channels import connect, translated_errors
@@ -44,17 +46,20 @@ Stub = TypeVar("Stub")
 ClassRef = int | str
 """A class's id or its name."""
 
+_THROTTLED_SECONDS = 0.5
 _MODEL_FORMATS = {".tflite": trainer_pb2.MODEL_FORMAT_TFLITE, ".keras": trainer_pb2.MODEL_FORMAT_KERAS}
 
 
 class Client:
     """Works on one task, as one person. It returns the protos' messages, and raises `HuntawayError`s."""
 
-    def __init__(self, address: str, token: str, task: str = "", person: str = "") -> None:
+    def __init__(
+        self, address: str, token: str, task: str = "", person: str = "", authority: str = ""
+    ) -> None:
         self.task = task_name(task)
         self._person = person
         self.address = address
-        self._channel = connect(address, token)
+        self._channel = connect(address, token, authority)
         self._review = review_pb2_grpc.ReviewServiceStub(self._channel)
         self._classifier = classifier_pb2_grpc.ClassifierServiceStub(self._channel)
         self._library = library_pb2_grpc.LibraryServiceStub(self._channel)
@@ -66,13 +71,17 @@ class Client:
 
     @classmethod
     def find(cls, home: Path | None = None, task: str = "", person: str = "") -> Self:
-        """Connect to the server that HUNTAWAY_SERVER names, or else to this machine's `huntaway up`."""
+        """Connect to the server that HUNTAWAY_JOIN or HUNTAWAY_SERVER names, or else to this machine's."""
         server = find_server(Home.find(home))
-        return cls(server.annotator, server.token, task, person)
+        return cls(server.annotator, server.token, task or server.task, person, server.authority)
 
     @property
     def person(self) -> str:
         return self._person or getpass.getuser()
+
+    @property
+    def tokens(self) -> Tokens:
+        return Tokens(self)
 
     def close(self) -> None:
         self._channel.close()
@@ -88,9 +97,13 @@ class Client:
         return kind(self._channel)
 
     def call(self, method: Callable[[Request], Response], request: Request) -> Response:
-        """Call a stub's method, raising a failure as the `HuntawayError` that it stands for."""
-        with translated_errors(self.address):
-            return method(request)
+        """Call a stub's method, raising a failure as a `HuntawayError`. Past the token's rate, it waits."""
+        while True:
+            try:
+                with translated_errors(self.address):
+                    return method(request)
+            except Throttled:
+                time.sleep(_THROTTLED_SECONDS)
 
     # Review
 
@@ -358,10 +371,10 @@ class Client:
         return names
 
 
-def _timestamp(time: datetime | None) -> Timestamp | None:
+def _timestamp(moment: datetime | None) -> Timestamp | None:
     """A time without a zone is local, as everywhere in Python."""
-    if time is None:
+    if moment is None:
         return None
     converted = Timestamp()
-    converted.FromDatetime(time.astimezone())
+    converted.FromDatetime(moment.astimezone())
     return converted

@@ -6,7 +6,9 @@ from typing import Any
 
 import grpc
 
-from huntaway.errors import Unavailable
+from huntaway.errors import HuntawayError, InvalidInput
+from huntaway.rpc import trust
+from huntaway.rpc.addresses import is_loopback
 from huntaway.rpc.status import ERROR_TRAILER, error_of
 
 # Room for the largest image that `huntaway.images` accepts.
@@ -25,11 +27,32 @@ _OPTIONS = (
     # A web proxy named in the environment must not be handed the token.
     ("grpc.enable_http_proxy", 0),
 )
+_CERTIFICATE_FAULTS = {
+    "Hostname Verification Check failed": "it is for another name",
+    "certificate has expired": "it has expired, by this machine's clock",
+    "certificate is not yet valid": "it is not yet valid, by this machine's clock",
+    "CERTIFICATE_VERIFY_FAILED": "it is not from a trusted authority. Use a join string from this server",
+}
 
 
-def connect(address: str, token: str) -> grpc.Channel:
-    """A channel that sends the token with every call, and reconnects by itself."""
-    return grpc.intercept_channel(grpc.insecure_channel(address, _OPTIONS), _Bearer(token))
+def connect(address: str, token: str, authority: str = "") -> grpc.Channel:
+    """A channel that sends the token with every call, and reconnects by itself.
+
+    The server's certificate must lead to the authority, which is given as PEM or by its fingerprint. With
+    none, it must lead to a public one, unless the address is loopback, where there is then no TLS.
+    """
+    if not (token.isascii() and token.isprintable()):
+        raise InvalidInput("The token has a character that no token has. Copy it again.")
+    if is_plain(address, authority):
+        channel = grpc.insecure_channel(address, _OPTIONS)
+    else:
+        credentials = grpc.ssl_channel_credentials(trust.roots(address, authority))
+        channel = grpc.secure_channel(address, credentials, _OPTIONS)
+    return grpc.intercept_channel(channel, _Bearer(token))
+
+
+def is_plain(address: str, authority: str) -> bool:
+    return is_loopback(address) and not authority
 
 
 @contextlib.contextmanager
@@ -41,9 +64,19 @@ def translated_errors(address: str) -> Iterator[None]:
         code, message = error.code(), error.details() or ""
         trailers: Any = error.trailing_metadata() or ()
         ours = ERROR_TRAILER in dict(trailers)
-        if not ours and code in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED):
-            raise Unavailable(f"Huntaway does not answer at {address}. Is `huntaway up` running?") from None
-        raise error_of(code, message) from None
+        raise (error_of(code, message) if ours else _mishap(address, code, message)) from None
+
+
+def _mishap(address: str, code: grpc.StatusCode, message: str) -> HuntawayError:
+    """What gRPC itself reports. Only its words tell a bad certificate from a server that is away."""
+    if code == grpc.StatusCode.RESOURCE_EXHAUSTED and "larger than max" in message:
+        return InvalidInput(f"The message is longer than the limit of {MAX_MESSAGE_BYTES >> 20} MB.")
+    if code not in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED):
+        return error_of(code, message)
+    for words, reason in _CERTIFICATE_FAULTS.items():
+        if words in message:
+            return trust.distrust(address, reason)
+    return trust.silence(address)
 
 
 class _Details(grpc.ClientCallDetails):

@@ -3,11 +3,12 @@
 import base64
 import json
 import os
-from dataclasses import asdict, dataclass, field
+from dataclasses import astuple, dataclass, field
+from pathlib import Path
 
 from huntaway.errors import InvalidInput, Unavailable
 from huntaway.home import Home
-from huntaway.rpc.channels import connect, translated_errors
+from huntaway.rpc.channels import connect, is_plain, translated_errors
 from huntaway.v1 import directory_pb2, directory_pb2_grpc
 
 _JOIN_PREFIX = "hw1-"
@@ -15,40 +16,66 @@ _JOIN_PREFIX = "hw1-"
 
 @dataclass(frozen=True)
 class Server:
-    """Each service's gRPC address, as host:port, and the token to call them with."""
+    """Each service's gRPC address, as host:port, and what it takes to call them."""
 
     annotator: str
     selector: str
     trainer: str
     token: str = field(repr=False)
+    # As `connect` takes it.
+    authority: str = ""
+    # The task to work on when none is named: the only one that the token is good for.
+    task: str = ""
 
     @property
     def join_string(self) -> str:
-        return _JOIN_PREFIX + base64.urlsafe_b64encode(json.dumps(asdict(self)).encode()).decode()
+        fields = json.dumps(astuple(self), separators=(",", ":"))
+        return _JOIN_PREFIX + base64.urlsafe_b64encode(fields.encode()).decode().rstrip("=")
 
     @classmethod
     def from_join_string(cls, text: str) -> "Server":
         try:
-            return cls(**json.loads(base64.urlsafe_b64decode(text.strip().removeprefix(_JOIN_PREFIX))))
+            fields = json.loads(base64.urlsafe_b64decode(text.strip().removeprefix(_JOIN_PREFIX) + "=="))
+            if isinstance(fields, list) and all(isinstance(each, str) for each in fields):
+                return cls(*fields)
         except (ValueError, TypeError):
-            raise InvalidInput("The join string is incomplete. Copy all of it again.") from None
+            pass
+        raise InvalidInput(
+            f"The join string is incomplete. Copy all of it again: it begins with {_JOIN_PREFIX}."
+        )
 
 
 def find_server(home: Home) -> Server:
-    """The server that HUNTAWAY_SERVER and HUNTAWAY_TOKEN name, or else the `up` of this data folder."""
+    """The server that HUNTAWAY_JOIN or HUNTAWAY_SERVER names, or else the `up` of this data folder."""
+    if join := os.environ.get("HUNTAWAY_JOIN"):
+        return Server.from_join_string(join)
     if address := os.environ.get("HUNTAWAY_SERVER"):
-        token = os.environ.get("HUNTAWAY_TOKEN")
-        if not token:
-            raise InvalidInput("HUNTAWAY_SERVER is set, but HUNTAWAY_TOKEN is not. Set both.")
-        with connect(address, token) as channel, translated_errors(address):
-            found = directory_pb2_grpc.DirectoryServiceStub(channel).LocateServices(
-                directory_pb2.LocateServicesRequest(), timeout=10
-            )
-        return Server(address, found.selector, found.trainer, token)
+        return _located(address)
     try:
         return Server.from_join_string(home.server.read_text())
     except (FileNotFoundError, NotADirectoryError):
         raise Unavailable(
             f"No server has run in {home.path}. Start one with `huntaway up`, "
-            "or name one with HUNTAWAY_SERVER and HUNTAWAY_TOKEN."
+            "or put a join string in HUNTAWAY_JOIN."
         ) from None
+
+
+def read_authority(path: str | Path | None) -> str:
+    """As `connect` takes it."""
+    if not path:
+        return ""
+    text = Path(path).read_text("ascii", errors="replace")
+    if "-----BEGIN CERTIFICATE-----" not in text:
+        raise InvalidInput(f"{path} is not a certificate in PEM form.")
+    return text
+
+
+def _located(address: str) -> Server:
+    token = os.environ.get("HUNTAWAY_TOKEN", "").strip()
+    if not token:
+        raise InvalidInput("HUNTAWAY_SERVER is set, but HUNTAWAY_TOKEN is not. Set both.")
+    authority = read_authority(os.environ.get("HUNTAWAY_AUTHORITY"))
+    request = directory_pb2.LocateServicesRequest(public=not is_plain(address, authority))
+    with connect(address, token, authority) as channel, translated_errors(address):
+        found = directory_pb2_grpc.DirectoryServiceStub(channel).LocateServices(request, timeout=10)
+    return Server(address, found.selector, found.trainer, token, authority)

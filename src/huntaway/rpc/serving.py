@@ -1,35 +1,35 @@
-"""Serving gRPC: the token check, status codes, health and reflection, the same for every service."""
+"""Serving gRPC: TLS, the guard, health and reflection, the same for every service."""
 
 import asyncio
 import contextlib
-import hmac
-import inspect
-import logging
 import os
+import resource
 import signal
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from types import ModuleType
-from typing import Any, NoReturn
 
 import grpc
 import threadpoolctl
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from huntaway.errors import Conflict, HuntawayError, Unauthenticated
+from huntaway.errors import Conflict
+from huntaway.metrics import Monitor
+from huntaway.rpc.certificates import Identity
 from huntaway.rpc.channels import KEEPALIVE_MS, MAX_MESSAGE_BYTES
 from huntaway.rpc.door import Door
-from huntaway.rpc.status import ERROR_TRAILER, code_of
+from huntaway.rpc.guard import Context as Context
+from huntaway.rpc.guard import Guard
 
-log = logging.getLogger(__name__)
-
-Context = grpc.aio.ServicerContext[Any, Any]
 Servicer = tuple[ModuleType, str, object]
 """A generated `_pb2_grpc` module, the name of a service in it, and the object that implements it."""
 
 _WORKERS = 16
-_GRACE_SECONDS = 1
+# Where the hard limit is none, as on macOS, which refuses that as a soft one.
+_OPEN_FILES = 24_576
+# For the calls under way to finish, and then for their answers to leave.
+_GRACE_SECONDS, _PARTING_SECONDS = 8, 1
 _OPTIONS = (
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
     ("grpc.http2.min_ping_interval_without_data_ms", KEEPALIVE_MS // 2),
@@ -42,11 +42,14 @@ _OPTIONS = (
 async def serving(door: Door, servicers: Sequence[Servicer]) -> AsyncIterator[int]:
     """Serve until the block ends. Yields the port.
 
-    A unary method is a plain function, run in a thread. A streaming one is an async generator.
-    Either may raise a HuntawayError.
+    A unary method is a coroutine, or a plain function, which is run in a thread. A streaming one is an async
+    generator. Any may raise a HuntawayError, and each needs a rule in `huntaway.rpc.rules`.
     """
+    _allow_open_files()
+    monitor = Monitor.current()
     with ThreadPoolExecutor(_WORKERS, "rpc") as workers:
-        server = grpc.aio.server(interceptors=[_Guard(door.token, workers)], options=_OPTIONS)
+        guard = Guard(door.keyring, workers, monitor)
+        server = grpc.aio.server(interceptors=[guard], options=_OPTIONS)
         for module, name, servicer in servicers:
             getattr(module, f"add_{name}Servicer_to_server")(servicer, server)
         names = [f"huntaway.v1.{name}" for _, name, _ in servicers]
@@ -55,16 +58,17 @@ async def serving(door: Door, servicers: Sequence[Servicer]) -> AsyncIterator[in
         for name in names:
             await healthy.set(name, health_pb2.HealthCheckResponse.SERVING)
         reflection.enable_server_reflection([*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
-        try:
-            port = server.add_insecure_port(door.address)
-        except RuntimeError:
-            raise Conflict(f"Cannot listen on {door.address}: it is in use, or not this machine's.") from None
-        await server.start()
-        try:
-            yield port
-        finally:
-            await healthy.enter_graceful_shutdown()
-            await server.stop(_GRACE_SECONDS)
+        port = _listen(server, door.address, door.identity)
+        if door.plain_address:
+            _listen(server, door.plain_address, None)
+        async with door.keyring.following():
+            await server.start()
+            try:
+                with monitor.ready():
+                    yield port
+            finally:
+                await healthy.enter_graceful_shutdown()
+                await _stop(server, guard)
 
 
 def share_cores() -> None:
@@ -80,61 +84,26 @@ async def until_stopped() -> None:
     await stop.wait()
 
 
-class _Guard(grpc.aio.ServerInterceptor):
-    def __init__(self, token: str, workers: ThreadPoolExecutor) -> None:
-        self._authorization = f"Bearer {token}".encode()
-        self._workers = workers
-
-    async def intercept_service(
-        self,
-        continuation: Callable[[grpc.HandlerCallDetails], Awaitable[Any]],
-        handler_call_details: grpc.HandlerCallDetails,
-    ) -> Any:
-        method = handler_call_details.method
-        handler = await continuation(handler_call_details)
-        # Probes cannot send a token, and health tells nothing but that the service is up.
-        if handler is None or method.startswith(f"/{health.SERVICE_NAME}/"):
-            return handler
-        given = str(dict(handler_call_details.invocation_metadata or ()).get("authorization", ""))
-        if not hmac.compare_digest(given.encode(), self._authorization):
-            # As a streaming handler, this answers before the request's body has been read.
-            return grpc.stream_stream_rpc_method_handler(_refuse)
-        if handler.unary_unary:
-            return handler._replace(unary_unary=self._unary(method, handler.unary_unary))
-        if inspect.isasyncgenfunction(handler.unary_stream):
-            return handler._replace(unary_stream=self._stream(method, handler.unary_stream))
-        return handler
-
-    def _unary(self, method: str, call: Callable[..., Any]) -> Callable[..., Any]:
-        async def guarded(request: Any, context: Context) -> Any:
-            async with _reported(method, context):
-                return await asyncio.get_running_loop().run_in_executor(self._workers, call, request, context)
-
-        return guarded
-
-    def _stream(self, method: str, call: Callable[..., AsyncIterator[Any]]) -> Callable[..., Any]:
-        async def guarded(request: Any, context: Context) -> AsyncIterator[Any]:
-            async with _reported(method, context):
-                async for response in call(request, context):
-                    yield response
-
-        return guarded
+def _allow_open_files() -> None:
+    """Each edge holds a socket, and a process starts with room for about a thousand."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else hard
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
-@contextlib.asynccontextmanager
-async def _reported(method: str, context: Context) -> AsyncIterator[None]:
+def _listen(server: grpc.aio.Server, address: str, identity: Identity | None) -> int:
     try:
-        yield
-    except HuntawayError as error:
-        await _abort(context, error)
-    except Exception:
-        log.exception("%s failed", method)
-        await _abort(context, HuntawayError("The server failed. Its log has the details."))
+        if identity is None:
+            return server.add_insecure_port(address)
+        pairs = [(identity.pair.key, identity.pair.certificate)]
+        return server.add_secure_port(address, grpc.ssl_server_credentials(pairs))
+    except RuntimeError:
+        raise Conflict(f"Cannot listen on {address}: it is in use, or not this machine's.") from None
 
 
-async def _refuse(_requests: Any, context: Context) -> None:
-    await _abort(context, Unauthenticated("The token is missing or wrong."))
-
-
-async def _abort(context: Context, error: HuntawayError) -> NoReturn:
-    await context.abort(code_of(error), str(error), ((ERROR_TRAILER, type(error).__name__),))
+async def _stop(server: grpc.aio.Server, guard: Guard) -> None:
+    """gRPC would also spend the grace on idle callers that are slow to hang up, so it is cut short."""
+    stopping = asyncio.create_task(server.stop(_GRACE_SECONDS))
+    with contextlib.suppress(TimeoutError):
+        await asyncio.wait_for(guard.drain(), _GRACE_SECONDS)
+    await asyncio.gather(stopping, server.stop(_PARTING_SECONDS))

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bhuntaway/v1/directory.proto\x12\x0bhuntaway.v1\"\x17\n\x15LocateServicesRequest\";\n\x16LocateServicesResponse\x12\x10\n\x08selector\x18\x01 \x01(\t\x12\x0f\n\x07trainer\x18\x02 \x01(\t2m\n\x10\x44irectoryService\x12Y\n\x0eLocateServices\x12\".huntaway.v1.LocateServicesRequest\x1a#.huntaway.v1.LocateServicesResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bhuntaway/v1/directory.proto\x12\x0bhuntaway.v1\"\'\n\x15LocateServicesRequest\x12\x0e\n\x06public\x18\x01 \x01(\x08\";\n\x16LocateServicesResponse\x12\x10\n\x08selector\x18\x01 \x01(\t\x12\x0f\n\x07trainer\x18\x02 \x01(\t2m\n\x10\x44irectoryService\x12Y\n\x0eLocateServices\x12\".huntaway.v1.LocateServicesRequest\x1a#.huntaway.v1.LocateServicesResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,9 +32,9 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'huntaway.v1.directory_pb2',
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_LOCATESERVICESREQUEST']._serialized_start=44
-  _globals['_LOCATESERVICESREQUEST']._serialized_end=67
-  _globals['_LOCATESERVICESRESPONSE']._serialized_start=69
-  _globals['_LOCATESERVICESRESPONSE']._serialized_end=128
-  _globals['_DIRECTORYSERVICE']._serialized_start=130
-  _globals['_DIRECTORYSERVICE']._serialized_end=239
+  _globals['_LOCATESERVICESREQUEST']._serialized_end=83
+  _globals['_LOCATESERVICESRESPONSE']._serialized_start=85
+  _globals['_LOCATESERVICESRESPONSE']._serialized_end=144
+  _globals['_DIRECTORYSERVICE']._serialized_start=146
+  _globals['_DIRECTORYSERVICE']._serialized_end=255
 # @@protoc_insertion_point(module_scope)

@@ -18,16 +18,21 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class LocateServicesRequest(_message.Message):
-    """Empty."""
+    """Which addresses to give."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    PUBLIC_FIELD_NUMBER: _builtins.int
+    public: _builtins.bool
+    """Those that other machines call, over TLS. Otherwise, those that the annotator itself calls."""
     def __init__(
         self,
+        *,
+        public: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["public", b"public"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

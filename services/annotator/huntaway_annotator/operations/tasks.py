@@ -5,6 +5,7 @@ import sqlalchemy as sa
 from huntaway.errors import InvalidInput
 from huntaway.learning.strategies import STRATEGIES
 from huntaway.names import DEFAULT_TASK, check_text, task_name
+from huntaway.rpc.callers import CALLER
 from huntaway.store import tasks
 from huntaway.store.samples import samples
 from huntaway.v1 import tasks_pb2 as pb
@@ -13,13 +14,18 @@ from huntaway_annotator.fields import timestamp
 
 
 def list_tasks(backend: Backend, _request: pb.ListTasksRequest) -> pb.ListTasksResponse:
+    caller = CALLER.get()
     in_use = sa.select(tasks.tasks.c.name).where(sa.exists().where(samples.c.task == tasks.tasks.c.name))
     with backend.store.database.reading() as connection:
-        return pb.ListTasksResponse(
-            tasks=map(_message, tasks.every(connection)),
-            suggested=connection.scalar(in_use.order_by(tasks.tasks.c.created).limit(1)) or DEFAULT_TASK,
-            strategies=list(STRATEGIES),
-        )
+        every = [task for task in tasks.every(connection) if caller.sees(task.name)]
+        names = [
+            *connection.scalars(in_use.order_by(tasks.tasks.c.created)),
+            DEFAULT_TASK,
+            *sorted(caller.tasks),
+        ]
+    return pb.ListTasksResponse(
+        tasks=map(_message, every), suggested=next(filter(caller.sees, names)), strategies=list(STRATEGIES)
+    )
 
 
 def create_task(backend: Backend, request: pb.CreateTaskRequest) -> pb.CreateTaskResponse:

@@ -15,7 +15,9 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from huntaway.errors import InvalidInput
+from huntaway.rpc.callers import CALLER
 from huntaway.rpc.channels import MAX_MESSAGE_BYTES
+from huntaway.rpc.rules import Rule, check_request
 from huntaway_annotator.backend import Backend
 from huntaway_annotator.operations import Operation
 from huntaway_annotator.web import downloads
@@ -45,11 +47,14 @@ def media_type(operation: Operation) -> str:
 
 async def answer(backend: Backend, operation: Operation, request: Request) -> Response:
     body = await _body(request)
-    return await run_in_threadpool(_answer, backend, operation, request.query_params, body)
+    return await run_in_threadpool(
+        _answer, backend, operation, request.scope["rule"], request.query_params, body
+    )
 
 
-def _answer(backend: Backend, operation: Operation, query: QueryParams, body: bytes) -> Response:
+def _answer(backend: Backend, operation: Operation, rule: Rule, query: QueryParams, body: bytes) -> Response:
     request = _request(operation, query, body)
+    check_request(CALLER.get(), rule, request)
     result = operation.function(backend, request)
     if operation.method.server_streaming:
         return downloads.response(request, result, media_type(operation))

@@ -9,8 +9,10 @@ from huntaway.rpc.status import code_of
 _STATUSES = {
     StatusCode.INVALID_ARGUMENT: 400,
     StatusCode.UNAUTHENTICATED: 401,
+    StatusCode.PERMISSION_DENIED: 403,
     StatusCode.NOT_FOUND: 404,
     StatusCode.FAILED_PRECONDITION: 409,
+    StatusCode.RESOURCE_EXHAUSTED: 429,
     StatusCode.UNAVAILABLE: 503,
 }
 
@@ -18,4 +20,7 @@ _STATUSES = {
 def failure(error: HuntawayError, status: int | None = None) -> JSONResponse:
     """It carries the same code and message as over gRPC."""
     code = code_of(error)
-    return JSONResponse({"code": code.name, "message": str(error)}, status or _STATUSES.get(code, 500))
+    headers = {"retry-after": "1"} if code == StatusCode.RESOURCE_EXHAUSTED else None
+    return JSONResponse(
+        {"code": code.name, "message": str(error)}, status or _STATUSES.get(code, 500), headers
+    )

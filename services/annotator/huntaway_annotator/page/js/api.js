@@ -3,12 +3,11 @@
 import { notify } from "./notices.js";
 
 const RETRY_MS = 1000;
+const PASSING = new Set(["UNAVAILABLE", "RESOURCE_EXHAUSTED"]);
 
 export class ApiError extends Error {
   constructor({ code, message }) {
-    super(
-      code === "UNAUTHENTICATED" ? "You are signed out. Open the link that `huntaway up` printed." : message,
-    );
+    super(code === "UNAUTHENTICATED" ? "You are signed out. Open a sign-in link." : message);
     this.code = code;
   }
 }
@@ -34,7 +33,7 @@ export async function insist(name, fields, signal) {
       try {
         return await call(name, fields);
       } catch (error) {
-        if (error.code !== "UNAVAILABLE") throw error;
+        if (!PASSING.has(error.code)) throw error;
         notice ??= notify(`${error.message} Your work is kept here; trying again.`, {
           problem: true,
           lasting: true,
@@ -45,6 +44,11 @@ export async function insist(name, fields, signal) {
   } finally {
     notice?.remove();
   }
+}
+
+export async function signOut() {
+  await fetch("/sign-out", { method: "POST" });
+  location.assign("/");
 }
 
 export const address = (name, fields) => `/api/v1/${name}?${new URLSearchParams(fields)}`;

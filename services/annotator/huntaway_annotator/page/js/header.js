@@ -1,7 +1,7 @@
 // The bar at the top: the task, its counts, and the person's name.
 
-import { call } from "./api.js";
-import { askName } from "./dialogs.js";
+import { call, signOut } from "./api.js";
+import { ask, askName } from "./dialogs.js";
 import { fill, h } from "./dom.js";
 import { count } from "./format.js";
 
@@ -10,13 +10,15 @@ const NEW_TASK = "";
 export function showHeader(session, tasks) {
   showTasks(session, tasks);
   showPerson(session);
+  if (!session.admin) document.querySelector('.top nav a[href="#transfer"]').remove();
   session.addEventListener("status", () => showCounts(session.status));
 }
 
 function showTasks(session, tasks) {
   const list = document.getElementById("task");
   const options = tasks.map(({ name }) => h("option", { value: name }, name));
-  fill(list, options, h("option", { value: NEW_TASK }, "New task…")).value = session.task;
+  const mayCreate = session.admin && !session.caller.tasks.length;
+  fill(list, options, mayCreate && h("option", { value: NEW_TASK }, "New task…")).value = session.task;
   list.addEventListener("change", () => {
     const chosen = list.value;
     list.value = session.task;
@@ -36,6 +38,11 @@ function open(task, view) {
 
 function showPerson(session) {
   const name = fill(document.getElementById("person"), session.person);
+  if (session.caller.name) {
+    const text = h("p", {}, "Your labels are recorded under this name. To come back, open your sign-in link.");
+    name.addEventListener("click", () => ask(session.person, text, { verb: "Sign out", act: signOut }));
+    return;
+  }
   const act = (given) => fill(name, (session.person = given));
   name.addEventListener("click", () => {
     askName("Who are you?", {

@@ -49,15 +49,15 @@ addEventListener("unhandledrejection", (event) => {
   else notify(event.reason.message, { problem: true });
 });
 
-const { tasks, suggested } = await insist("ListTasks");
+const [{ tasks, suggested }, caller] = await Promise.all([insist("ListTasks"), insist("GetCaller")]);
 const asked = new URLSearchParams(location.search).get("task") ?? suggested;
 const task = tasks.find(({ name }) => name === asked);
-const session = new Session(task ?? tasks.find(({ name }) => name === suggested));
+const session = new Session(task ?? tasks.find(({ name }) => name === suggested), caller);
 if (!task) notify(`There is no task “${asked}”. This is “${suggested}”.`, { problem: true });
 // A reload must come back to this task, even if another has become the suggested one.
 history.replaceState(null, "", `?${new URLSearchParams({ task: session.task })}${location.hash}`);
 showHeader(session, tasks);
-acceptDrops(session);
+if (session.admin) acceptDrops(session);
 addEventListener("hashchange", () => route(session));
 await route(session);
 session.readStatus();

@@ -12,8 +12,11 @@ export class Session extends EventTarget {
   pictures = new Pictures(this);
   status;
 
-  constructor(task) {
+  constructor(task, caller) {
     super();
+    this.caller = caller;
+    // The server decides what is allowed. This only spares an annotator the controls that it would refuse.
+    this.admin = caller.role !== "ROLE_ANNOTATOR";
     this.task = task.name;
     // Another data folder may be served here later, with the same task name and sample ids.
     this.identity = `${task.name} ${task.created}`;
@@ -22,7 +25,7 @@ export class Session extends EventTarget {
   }
 
   get person() {
-    return localStorage.getItem(PERSON);
+    return this.caller.name || localStorage.getItem(PERSON);
   }
 
   set person(name) {

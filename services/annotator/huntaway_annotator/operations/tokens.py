@@ -1,0 +1,85 @@
+"""TokenService."""
+
+import secrets
+from typing import Any
+
+import sqlalchemy as sa
+
+from huntaway.errors import Conflict, InvalidInput, NotFound
+from huntaway.names import check_text
+from huntaway.rpc.callers import CALLER
+from huntaway.rpc.door import SHORTEST_TOKEN
+from huntaway.store import tasks, tokens
+from huntaway.v1 import tokens_pb2 as pb
+from huntaway_annotator import fields
+from huntaway_annotator.backend import Backend
+
+CLUSTER_EDGES = "cluster-edges"
+# Lets people and scanners tell a secret when they see one.
+_SECRET_PREFIX = "hwt_"
+
+_table = tokens.tokens
+
+
+def get_caller(_backend: Backend, _request: pb.GetCallerRequest) -> pb.GetCallerResponse:
+    caller = CALLER.get()
+    return pb.GetCallerResponse(name=caller.name, role=caller.role, tasks=sorted(caller.tasks))
+
+
+def list_tokens(backend: Backend, _request: pb.ListTokensRequest) -> pb.ListTokensResponse:
+    with backend.store.database.reading() as connection:
+        rows = connection.execute(_table.select().order_by(_table.c.created))
+        return pb.ListTokensResponse(tokens=map(_message, rows))
+
+
+def create_token(backend: Backend, request: pb.CreateTokenRequest) -> pb.CreateTokenResponse:
+    name = check_text("token's name", request.name)
+    if name != name.strip() or not name.isprintable():
+        raise InvalidInput(f"The token name {name!r} has a space at one end, or an invisible character.")
+    if request.role not in (pb.ROLE_EDGE, pb.ROLE_ANNOTATOR, pb.ROLE_ADMIN):
+        raise InvalidInput("A token's role must be ROLE_EDGE, ROLE_ANNOTATOR or ROLE_ADMIN.")
+    fields.check_count("tasks", request.tasks)
+    secret = _SECRET_PREFIX + secrets.token_urlsafe(24)
+    with backend.store.database.writing() as connection:
+        limited_to = sorted({tasks.get(connection, task).name for task in request.tasks})
+        for taken in connection.scalars(sa.select(_table.c.name).where(tokens.good)).all():
+            if taken.casefold() == name.casefold():
+                raise Conflict(f"There is a token {taken!r} already. Revoke it, or choose another name.")
+        tokens.add(connection, secret, name, request.role, limited_to, CALLER.get().name)
+        row = connection.execute(_table.select().filter_by(digest=tokens.digest_of(secret))).one()
+    return pb.CreateTokenResponse(
+        token=_message(row),
+        secret=secret,
+        join=backend.signpost.join_string(secret, limited_to),
+        link="" if request.role == pb.ROLE_EDGE else backend.signpost.link(secret),
+    )
+
+
+def revoke_token(backend: Backend, request: pb.RevokeTokenRequest) -> pb.RevokeTokenResponse:
+    name = check_text("token's name", request.name)
+    with backend.store.database.writing() as connection:
+        if not connection.execute(_table.select().filter_by(name=name)).first():
+            raise NotFound(f"There is no token {name!r}. `huntaway token list` shows their names.")
+        tokens.revoke(connection, name)
+    return pb.RevokeTokenResponse()
+
+
+def register_edge_token(backend: Backend, secret: str) -> None:
+    """Adopt a secret that an installer made for its edges, in place of its last. A revoked one stays so."""
+    if len(secret) < SHORTEST_TOKEN:
+        raise InvalidInput(f"HUNTAWAY_EDGE_TOKEN must be {SHORTEST_TOKEN} random characters or more.")
+    with backend.store.database.writing() as connection:
+        if not connection.execute(_table.select().filter_by(digest=tokens.digest_of(secret))).first():
+            tokens.revoke(connection, CLUSTER_EDGES)
+            tokens.add(connection, secret, CLUSTER_EDGES, pb.ROLE_EDGE)
+
+
+def _message(row: sa.Row[Any]) -> pb.Token:
+    return pb.Token(
+        name=row.name,
+        role=row.role,
+        tasks=row.tasks,
+        created=fields.timestamp(row.created),
+        created_by=row.created_by,
+        revoked=row.revoked and fields.timestamp(row.revoked),
+    )

@@ -1,0 +1,28 @@
+"""Who is calling."""
+
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+
+from huntaway.v1.tokens_pb2 import Role
+
+
+@dataclass(frozen=True)
+class Caller:
+    """The holder of a token. The server's own token has no name."""
+
+    digest: str = field(repr=False)
+    role: Role.ValueType
+    name: str = ""
+    # Empty means every task.
+    tasks: frozenset[str] = frozenset()
+
+    def sees(self, task: str) -> bool:
+        return not self.tasks or task in self.tasks
+
+
+CALLER: ContextVar[Caller] = ContextVar("caller")
+"""The one whose call is being answered."""
+
+
+def role_name(role: Role.ValueType) -> str:
+    return Role.Name(role).removeprefix("ROLE_").lower()

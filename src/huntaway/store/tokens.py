@@ -1,0 +1,52 @@
+"""Named tokens. The annotator writes them, and every service reads them."""
+
+import hashlib
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from huntaway.store.database import Time, metadata, now
+from huntaway.v1.tokens_pb2 import Role
+
+tokens = sa.Table(
+    "tokens",
+    metadata,
+    sa.Column("digest", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("role", sa.Integer, nullable=False),  # a Role
+    # A list of names. An empty one means every task.
+    sa.Column("tasks", sa.JSON, nullable=False),
+    sa.Column("created", Time, nullable=False),
+    sa.Column("created_by", sa.Text, nullable=False),
+    # A revoked token keeps its row, so that its secret can never be registered again.
+    sa.Column("revoked", Time),
+)
+
+good = tokens.c.revoked.is_(None)
+
+
+def digest_of(secret: str) -> str:
+    """A secret is random and long, so a slow or salted hash would add nothing."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def add(
+    connection: sa.Connection,
+    secret: str,
+    name: str,
+    role: Role.ValueType,
+    tasks: Sequence[str] = (),
+    created_by: str = "",
+) -> None:
+    row = {"name": name, "role": role, "tasks": list(tasks), "created": now(), "created_by": created_by}
+    connection.execute(tokens.insert().values(digest=digest_of(secret), **row))
+
+
+def revoke(connection: sa.Connection, name: str) -> None:
+    connection.execute(tokens.update().where(tokens.c.name == name, good).values(revoked=now()))
+
+
+def changes(connection: sa.Connection) -> int:
+    """Goes up whenever a token is created or revoked."""
+    query = sa.select(sa.func.count(tokens.c.digest) + sa.func.count(tokens.c.revoked))
+    return connection.execute(query).scalar_one()
