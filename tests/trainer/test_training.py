@@ -8,15 +8,15 @@ import pytest
 import sqlalchemy as sa
 
 from huntaway import images
-from huntaway.errors import InvalidInput, NotFound
+from huntaway.errors import InvalidInput
 from huntaway.store import labels, releases, tasks, teachers
 from huntaway.store.blobs import digest_of
 from huntaway.store.embeddings import embeddings
+from huntaway.store.work_leases import work_leases
 from huntaway.v1 import common_pb2, ingest_pb2
 from huntaway_edge.sources.simulated import draw_part
 from huntaway_selector import erasure, ingest
-from huntaway_trainer import backbones, releasing
-from huntaway_trainer.announcements import file_of
+from huntaway_trainer import backbones
 from huntaway_trainer.backlog import Backlog
 from huntaway_trainer.embedding import Embedder
 from huntaway_trainer.fitting import Fitters
@@ -25,10 +25,13 @@ from tests.running import SMALL_BACKBONE
 
 class Trainer:
     def __init__(self, store, prepared=None):
+        """As if the last one had stopped a while ago."""
+        with store.database.writing() as connection:
+            connection.execute(work_leases.delete())
         self.store, self.prepared = store, prepared or backbones.prepare([SMALL_BACKBONE])
         backlog = Backlog(store.database, [each.space for each in self.prepared])
         self.embedder = Embedder(store, backlog, self.prepared, lambda: None)
-        self.fitters = Fitters(store, self.prepared, lambda _: None)
+        self.fitters = Fitters(store, self.prepared, lambda: None)
 
     def fit(self):
         for fitter, now in self.fitters.every():
@@ -93,7 +96,8 @@ def test_each_change_of_labels_makes_one_release_and_a_restart_makes_none(store,
     assert (trainer.fit().number, trainer.fit().labels) == (1, 2)
     label(3)
     assert (trainer.fit().number, trainer.fit().labels) == (2, 3)
-    assert Trainer(store).settle().number == 2
+    trainer = Trainer(store)
+    assert trainer.settle().number == 2
     label(1, 2, 3, retract=True)
     assert trainer.fit() is None
 
@@ -136,19 +140,6 @@ def test_a_new_backbone_takes_over_only_when_it_has_embedded_every_label(store, 
     assert new.fit() == first
     switched = new.settle()
     assert (switched.backbone.sha256, switched.labels) == (new.prepared[0].space, len(parts))
-
-
-def test_only_a_kept_releases_own_files_can_be_fetched(store, parts, label, monkeypatch):
-    monkeypatch.setattr(releasing, "KEPT_HEADS", 2)
-    trainer, made = Trainer(store), []
-    for sample_id in (1, 2, 3):
-        label(sample_id)
-        made.append(trainer.settle())
-    assert digest_of(file_of(store, "", 2, made[1].head.sha256, 0)) == made[1].head.sha256
-    with pytest.raises(NotFound, match="too old"):
-        file_of(store, "", 1, made[0].head.sha256, 0)
-    with pytest.raises(NotFound, match="no such file"):
-        file_of(store, "", 3, digest_of(parts[1]), 0)
 
 
 def test_a_backbone_loads_from_a_folder_without_the_hub(tmp_path, monkeypatch):

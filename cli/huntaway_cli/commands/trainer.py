@@ -1,6 +1,7 @@
 """Run the trainer alone. It embeds samples, fits the models and releases them to the edges."""
 
 import argparse
+from pathlib import Path
 
 from huntaway_cli.options import add_backbones, add_listen, door
 
@@ -8,6 +9,12 @@ from huntaway_cli.options import add_backbones, add_listen, door
 def configure(parser: argparse.ArgumentParser) -> None:
     add_listen(parser)
     add_backbones(parser)
+    parser.add_argument(
+        "--job-template",
+        type=Path,
+        metavar="FILE",
+        help="run deep trainings as Kubernetes Jobs made from this manifest (default: as processes here)",
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -16,8 +23,10 @@ def run(arguments: argparse.Namespace) -> None:
     from huntaway.home import Home
     from huntaway.store.store import Store
     from huntaway_trainer import backbones
+    from huntaway_trainer.deep.launching import launcher_for
     from huntaway_trainer.service import serve
 
-    store = Store.open(Home.find(arguments.home))
+    home = Home.find(arguments.home)
+    store, launcher = Store.open(home), launcher_for(home, arguments.job_template)
     prepared = backbones.prepare(arguments.backbones)
-    asyncio.run(serve(store, prepared, door(arguments, store)))
+    asyncio.run(serve(store, prepared, door(arguments, store), launcher))

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from huntaway.store.releases import releases
+from huntaway.learning.audits import LABELS_NEEDED
+from huntaway.store.releases import LET_THROUGH, releases
 from huntaway.v1.release_pb2 import Accuracy, Release
 
-# With fewer, the 95% interval around an accuracy of 80% is more than 40 points wide.
-AUDIT_LABELS_NEEDED = 15
 # An interval wider than this cannot show whether accuracy has levelled off.
 _TELLING_WIDTH = 0.2
 # Accuracy has levelled off if the last third of the corrections gained less than a point.
@@ -19,13 +18,15 @@ _HISTORY_LENGTH = 200
 
 
 def history(connection: sa.Connection, task: str) -> list[Release]:
-    """The task's releases, oldest first, thinned evenly back from the newest."""
-    newest = connection.scalar(sa.select(sa.func.max(releases.c.number)).filter_by(task=task)) or 0
-    numbers = range(newest, 0, -max(1, math.ceil(newest / _HISTORY_LENGTH)))
+    """The releases that the gate let through, oldest first, thinned evenly back from the newest."""
+    through = sa.select(releases.c.number).filter_by(task=task).where(releases.c.standing.in_(LET_THROUGH))
+    numbers = connection.scalars(through.order_by(releases.c.number.desc())).all()
+    numbers = numbers[:: max(1, math.ceil(len(numbers) / _HISTORY_LENGTH))]
     query = sa.select(releases.c.content).filter_by(task=task).where(releases.c.number.in_(numbers))
     found = [Release.FromString(content) for content in connection.scalars(query.order_by(releases.c.number))]
     for release in found:
         release.ClearField("classes")
+        release.ClearField("recalls")
     return found
 
 
@@ -33,10 +34,10 @@ def summary(accuracy: Accuracy | None, past: Sequence[Release]) -> str:
     """`accuracy` is the live release's, and `past` is its `history`."""
     if accuracy is None or not past:
         return "There is no model yet. Review a first batch, and name at least two classes."
-    if accuracy.audit_labels < AUDIT_LABELS_NEEDED:
+    if accuracy.audit_labels < LABELS_NEEDED:
         return (
             f"There are too few audit labels to know how good it is: {accuracy.audit_labels} of the "
-            f"{AUDIT_LABELS_NEEDED} needed. Keep reviewing; audit samples are mixed into the batches."
+            f"{LABELS_NEEDED} needed. Keep reviewing; audit samples are mixed into the batches."
         )
     measured = (
         f"It is right about {accuracy.estimate:.0%} of the time ({accuracy.low:.0%} to {accuracy.high:.0%})."
@@ -50,7 +51,7 @@ def _trend(accuracy: Accuracy, past: Sequence[Release]) -> str:
         release
         for release in past
         if release.corrections < _EARLIER_SHARE * corrections
-        and release.accuracy.audit_labels >= AUDIT_LABELS_NEEDED
+        and release.accuracy.audit_labels >= LABELS_NEEDED
     ]
     if accuracy.high - accuracy.low > _TELLING_WIDTH:
         return "It takes more audit labels to tell whether it is still improving."

@@ -69,7 +69,9 @@ class _Edge:
         # Finders make many short calls, and threads that all do so at once waste time passing the GIL.
         self._turns = threading.Semaphore(max((os.cpu_count() or 1) // 2, 1))
         tasks = {source.task for source in sources}
-        self._followers = {task: Follower(task, Shelf(state.releases(task)), metrics) for task in tasks}
+        self._followers = {
+            task: Follower(task, state.name, Shelf(state.releases(task)), metrics) for task in tasks
+        }
         spool_bytes = int(settings.spool_megabytes * 2**20)
         self._uplink = Uplink(link, state, spool_bytes, self._reports, metrics) if link else None
 

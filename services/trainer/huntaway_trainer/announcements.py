@@ -1,60 +1,84 @@
-"""Telling edges of new releases, and handing them the files."""
+"""Telling edges which release to use, and handing them the files."""
 
 import asyncio
+import functools
+import threading
 from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
 
 from huntaway.errors import InvalidInput, NotFound
-from huntaway.store import releases, tasks
+from huntaway.store import release_lines, releases, tasks
 from huntaway.store.store import Store
 from huntaway.v1.release_pb2 import Release
+
+_FILES_IN_MEMORY = 8
+
+
+@dataclass
+class _Notice:
+    """What one task's edges should use."""
+
+    line: release_lines.Line
+    releases: dict[int, Release]
+    replaced: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 class Announcements:
     """Make it inside the event loop.
 
-    However many edges watch a task, each release is read from the store once.
+    However many edges watch a task, each release and each file is read from the store once.
     """
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._loop = asyncio.get_running_loop()
-        self._live: dict[str, Release | None] = {}
-        self._changed = asyncio.Event()
+        self._notices: dict[str, _Notice] = {}
+        self._blob, self._reading = functools.lru_cache(_FILES_IN_MEMORY)(store.blobs.get), threading.Lock()
 
-    def announce(self, task: str) -> None:
-        """Call from any thread, when the task's live release may have changed."""
-        self._loop.call_soon_threadsafe(self._change, *self._read(task))
+    def refresh(self) -> bool:
+        """A worker's step: announce what has changed in the store, whoever changed it."""
+        if watched := self._notices.copy():
+            with self._store.database.reading() as connection:
+                versions = release_lines.versions(connection)
+            for task, notice in watched.items():
+                if versions.get(task, 0) != notice.line.version:
+                    self._loop.call_soon_threadsafe(self._post, *self._read(task))
+        return False
 
-    async def watch(self, given_task: str) -> AsyncIterator[Release | None]:
-        task, release = await asyncio.to_thread(self._read, given_task)
-        sent = self._live.setdefault(task, release)
-        yield sent
+    async def watch(self, task: str, edge: str) -> AsyncIterator[Release | None]:
+        if task not in self._notices:
+            task, first = await asyncio.to_thread(self._read, task)
+            self._post(task, first)
+        sent = None
         while True:
-            if self._live[task] == sent:
-                await self._changed.wait()
-            else:
-                sent = self._live[task]
-                yield sent
+            notice = self._notices[task]
+            if (number := notice.line.in_use(edge)) != sent:
+                sent = number
+                yield notice.releases.get(number)
+            await notice.replaced.wait()
 
-    def _read(self, given_task: str) -> tuple[str, Release | None]:
+    def file(self, task: str, number: int, sha256: str, offset: int) -> bytes:
+        """Only a release's own files, or an edge's token would open every stored image."""
+        release = self._notices[task].releases.get(number) if task in self._notices else None
+        if release is None:
+            with self._store.database.reading() as connection:
+                release = releases.usable(connection, tasks.get(connection, task).name, number).release
+        if sha256 not in (release.backbone.sha256, release.head.sha256):
+            raise NotFound(f"Release {number} has no such file.")
+        if offset < 0:
+            raise InvalidInput(f"The offset {offset} is negative.")
+        with self._reading:
+            return self._blob(sha256)[offset:]
+
+    def _read(self, given_task: str) -> tuple[str, _Notice]:
         with self._store.database.reading() as connection:
             task = tasks.get(connection, given_task).name
-            return task, releases.live(connection, task)
+            line = release_lines.get(connection, task)
+            numbers = {line.live, *map(line.in_use, line.pins)} - {0}
+            return task, _Notice(line, {number: releases.get(connection, task, number) for number in numbers})
 
-    def _change(self, task: str, release: Release | None) -> None:
-        self._live[task] = release
-        self._changed.set()
-        self._changed = asyncio.Event()
-
-
-def file_of(store: Store, given_task: str, number: int, sha256: str, offset: int) -> bytes:
-    """Only a release's own files, or an edge's token would open every stored image."""
-    with store.database.reading() as connection:
-        release = releases.get(connection, tasks.get(connection, given_task).name, number)
-    if sha256 not in (release.backbone.sha256, release.head.sha256):
-        raise NotFound(f"Release {number} has no such file.")
-    if not store.blobs.has(sha256):
-        raise NotFound(f"Release {number} is too old: its files are no longer kept.")
-    if offset < 0:
-        raise InvalidInput(f"The offset {offset} is negative.")
-    return store.blobs.get(sha256)[offset:]
+    def _post(self, task: str, notice: _Notice) -> None:
+        last = self._notices.setdefault(task, notice)
+        if notice.line.version > last.line.version:
+            self._notices[task] = notice
+            last.replaced.set()

@@ -2,12 +2,14 @@
 
 import json
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import keras
 import tensorflow as tf
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
+from huntaway.learning.arrays import Floats
 from huntaway_trainer import views
 
 
@@ -22,6 +24,13 @@ def to_litert(model: keras.Model, quantise: bool) -> bytes:
     converter = tf.lite.TFLiteConverter.from_concrete_functions([convert_variables_to_constants_v2(traced)])
     converter.optimizations = [tf.lite.Optimize.DEFAULT] if quantise else []
     return bytes(converter.convert())
+
+
+def tuned(weights: Path, tuned_weights: Sequence[Floats]) -> bytes:
+    """The same network as the pretrained one, so that it costs an edge just as much, with other weights."""
+    embedder = views.Embedder.load(weights)
+    embedder.model.set_weights(tuned_weights)
+    return to_litert(embedder.model, embedder.transformer)
 
 
 def main(weights: str, folder: str, kind: str) -> None:

@@ -8,33 +8,50 @@ from collections.abc import Callable, Iterator, Sequence
 import sqlalchemy as sa
 
 from huntaway.errors import Conflict
-from huntaway.store import activity, labels, releases, teachers, training
+from huntaway.store import (
+    activity,
+    deep_trainings,
+    labels,
+    release_lines,
+    releases,
+    teachers,
+    training,
+    work_leases,
+)
 from huntaway.store.activity import Activity
 from huntaway.store.classrooms import StoredClassroom
 from huntaway.store.store import Store
-from huntaway_trainer import releasing
+from huntaway.v1 import history_pb2, trainings_pb2
+from huntaway_trainer import lineups, releasing
 from huntaway_trainer.backbones import Prepared
+from huntaway_trainer.gatekeeper import Gatekeeper
 from huntaway_trainer.study import Studies, Study
 
 # Labels that were imported are embedded one by one. Meanwhile, releases come no more often than this.
 _SECONDS_BETWEEN_PARTIAL_FITS = 3
+# A trainer keeps a task from others for this long after each write. One that takes over waits no longer.
+LEASE_SECONDS = 5
+
+Moment = tuple[Activity, int]
+"""With the version of the task's release line."""
 
 
 class Fitter:
     def __init__(
-        self, store: Store, task: str, backbones: Sequence[Prepared], announce: Callable[[str], None]
+        self, store: Store, task: str, shared: Sequence[Prepared], announce: Callable[[], None]
     ) -> None:
-        self._store, self._task, self._backbone, self._announce = store, task, backbones[0], announce
-        self._studies = Studies(task, backbones)
+        self._store, self._task, self._shared, self._announce = store, task, shared, announce
+        self._holder = work_leases.new_holder()
+        self._studies, self._gatekeeper = Studies(task), Gatekeeper(store, task)
         self._study: Study | None = None
-        self._studied_at: tuple[int, int] | None = None
+        self._studied_at: tuple[int, int, int] | None = None
         # The task's revision and the number of labels in the newest release from this study.
-        self._released: tuple[int | None, int] | None = None
+        self._released: tuple[int, int] | None = None
         self._lock = threading.Lock()
         self._rest_until = 0.0
 
     @contextlib.contextmanager
-    def classroom(self) -> Iterator[StoredClassroom]:
+    def current(self) -> Iterator[Study]:
         """With a teacher that knows every stored label."""
         with self._lock:
             if self._study:
@@ -42,72 +59,141 @@ class Fitter:
                     self._study.classroom.catch_up(connection)
             if self._study is None or self._study.classroom.teacher is None:
                 raise Conflict(f"The task {self._task!r} has no model yet. Label a few samples first.")
-            yield self._study.classroom
+            yield self._study
 
-    def study(self, now: Activity) -> bool:
-        """Replace the study if it is outgrown. Returns whether it did."""
-        if self._studied_at == (now.revision, now.newest_embedding):
+    @contextlib.contextmanager
+    def classroom(self) -> Iterator[StoredClassroom]:
+        with self.current() as study:
+            yield study.classroom
+
+    def study(self, moment: Moment) -> bool:
+        """Replace the study if it is outgrown, and judge a tuned backbone. Returns whether it did either."""
+        now, version = moment
+        if self._studied_at == (now.revision, now.newest_embedding, version):
             return False
         with self._store.database.reading() as connection:
-            study = self._studies.after(self._study, connection)
-            position = labels.position(connection, self._task)
+            if self._is_anothers(connection):
+                return False
+            lineup = lineups.in_use(self._store, connection, self._task, self._shared)
+            study = self._studies.after(self._study, lineup, connection)
             # A trainer that has only started again has nothing new to release.
-            released = None if self._study else self._live(connection)
+            released = None if self._study else self._newest(connection, lineup.student.space)
+            rival = lineups.on_trial(self._store, connection, self._task, self._shared)
+            trial = self._studies.whole(rival, connection) if rival else None
         if study:
-            with self._store.database.writing() as connection:
-                teachers.replace(connection, self._task, study.classroom.stored, position)
             with self._lock:
-                self._study, self._released = study, released
-        self._studied_at = now.revision, now.newest_embedding
-        return study is not None
+                if not self._adopt(study, released):
+                    return False
+        if trial and not self._try(trial):
+            return bool(study)
+        self._studied_at = now.revision, now.newest_embedding, version
+        return bool(study or trial)
 
-    def refit(self, now: Activity) -> None:
-        """Make a release, unless the live one knows all that is stored."""
+    def refit(self, moment: Moment) -> None:
+        """Make a release, unless the newest knows all that is stored."""
         with self._lock:
-            if self._study and self._released != (now.revision, len(self._study.classroom.lessons)):
+            if self._study and self._released != (moment[0].revision, len(self._study.classroom.lessons)):
                 self._release(self._study)
 
     def _release(self, study: Study) -> None:
         classroom = study.classroom
         with self._store.database.reading() as connection:
-            if training.erasures(connection, self._task) != study.counts.erasures:
-                return  # the study holds an erased sample, and another is on its way
+            if self._is_anothers(connection) or self._is_stale(connection, study):
+                return
             look_again = time.monotonic() > self._rest_until
             if look_again:
                 self._rest_until = time.monotonic() + _SECONDS_BETWEEN_PARTIAL_FITS
             classroom.catch_up(connection, look_again)
-            revision, lessons = classroom.revision, len(classroom.lesson_ids)
-            if self._released == (revision, lessons):
+            state = classroom.revision, len(classroom.lesson_ids)
+            if self._released == state:
                 return
-            if student := study.student(connection):
-                release = releasing.describe(connection, self._task, student, self._backbone, lessons)
-        if student:
-            releasing.publish(self._store, release, student, self._backbone, revision)
-        elif not classroom.lessons:
-            releasing.withdraw(self._store, self._task)
-        self._released = revision, lessons
-        self._announce(self._task)
+            made = releasing.draft(self._store, connection, study, self._gatekeeper)
+        with self._store.database.writing() as connection:
+            if not self._take(connection) or (made and not releasing.publish(self._store, connection, made)):
+                return
+            if not classroom.lessons:
+                releases.withdraw(connection, self._task)
+        self._released = state
+        self._announce()
 
-    def _live(self, connection: sa.Connection) -> tuple[int | None, int] | None:
-        """What the live release was fitted to, if it is of our backbone."""
-        live = releases.live(connection, self._task)
-        if live is None or live.feature_space != self._backbone.space:
+    def _try(self, trial: Study) -> bool:
+        """Put a tuned backbone before the gate, which ends its training. False if it must be redone."""
+        with self._lock:
+            with self._store.database.reading() as connection:
+                trial.classroom.catch_up(connection)
+                made = releasing.draft(self._store, connection, trial, self._gatekeeper, must_win=True)
+            with self._store.database.writing() as connection:
+                row = deep_trainings.under_way(connection, self._task)
+                if not (row and row.id == trial.lineup.training and self._take(connection)):
+                    return False
+                if made is None:
+                    failed = trainings_pb2.TRAINING_STATE_FAILED
+                    deep_trainings.update(connection, row, state=failed, outcome="No labels are left.")
+                    return True
+                release = releasing.publish(self._store, connection, made)
+                if release is None:
+                    return False
+                outcome, done = (
+                    _outcome(release.number, made.judgement.verdict),
+                    trainings_pb2.TRAINING_STATE_DONE,
+                )
+                deep_trainings.update(connection, row, state=done, release=release.number, outcome=outcome)
+                live = release_lines.get(connection, self._task).live
+            self._announce()
+            if live == release.number:
+                self._adopt(trial, (made.revision, release.labels))
+        return True
+
+    def _adopt(self, study: Study, released: tuple[int, int] | None) -> bool:
+        with self._store.database.writing() as connection:
+            if not self._take(connection):
+                return False
+            position = labels.position(connection, self._task)
+            teachers.replace(connection, self._task, study.classroom.stored, position)
+        self._study, self._released = study, released
+        return True
+
+    def _is_stale(self, connection: sa.Connection, study: Study) -> bool:
+        """Whether it holds an erased sample, or a backbone no longer in use. Another is on its way."""
+        lineup = lineups.in_use(self._store, connection, self._task, self._shared)
+        return lineup != study.lineup or training.erasures(connection, self._task) != study.counts.erasures
+
+    def _is_anothers(self, connection: sa.Connection) -> bool:
+        return work_leases.holder_of(connection, f"fit {self._task}") not in (None, self._holder)
+
+    def _take(self, connection: sa.Connection) -> bool:
+        return work_leases.take(connection, f"fit {self._task}", self._holder, LEASE_SECONDS)
+
+    def _newest(self, connection: sa.Connection, space: str) -> tuple[int, int] | None:
+        """What the newest release with this backbone was fitted to."""
+        table = releases.releases
+        query = sa.select(table.c.number, table.c.revision).filter_by(task=self._task, backbone=space)
+        row = connection.execute(query.order_by(table.c.number.desc()).limit(1)).first()
+        if row is None or row.number < release_lines.get(connection, self._task).passed:
             return None
-        return releases.live_revision(connection, self._task), live.labels
+        return row.revision, releases.get(connection, self._task, row.number).labels
+
+
+def _outcome(number: int, verdict: history_pb2.Verdict) -> str:
+    if verdict.standing == history_pb2.STANDING_NOT_BETTER:
+        return f"Release {number} is not used. {verdict.reason}"
+    waiting = ", and waits for approval" if verdict.standing == history_pb2.STANDING_WAITING else ""
+    return f"Release {number} has passed the gate{waiting}."
 
 
 class Fitters:
     """A fitter for each task."""
 
-    def __init__(self, store: Store, backbones: Sequence[Prepared], announce: Callable[[str], None]) -> None:
-        self._store, self._backbones, self._announce = store, backbones, announce
+    def __init__(self, store: Store, shared: Sequence[Prepared], announce: Callable[[], None]) -> None:
+        self._store, self._shared, self._announce = store, shared, announce
         self._fitters: dict[str, Fitter] = {}
 
     def of(self, task: str) -> Fitter:
         if task not in self._fitters:
-            self._fitters.setdefault(task, Fitter(self._store, task, self._backbones, self._announce))
+            self._fitters.setdefault(task, Fitter(self._store, task, self._shared, self._announce))
         return self._fitters[task]
 
-    def every(self) -> list[tuple[Fitter, Activity]]:
+    def every(self) -> list[tuple[Fitter, Moment]]:
         with self._store.database.reading() as connection:
-            return [(self.of(task), now) for task, now in activity.of_tasks(connection).items()]
+            tasks, versions = activity.of_tasks(connection), release_lines.versions(connection)
+        return [(self.of(task), (now, versions.get(task, 0))) for task, now in tasks.items()]

@@ -1,5 +1,6 @@
 """What the models say when a person or a program asks."""
 
+import functools
 import tempfile
 import threading
 from collections.abc import Sequence
@@ -13,34 +14,34 @@ from huntaway.backbone import Backbone
 from huntaway.errors import Conflict, InvalidInput
 from huntaway.learning.student import Student
 from huntaway.rpc.probabilities import likeliest
-from huntaway.store import releases, tasks
+from huntaway.store import deep_trainings, release_lines, releases, tasks
 from huntaway.store.samples import samples
 from huntaway.store.store import Store
 from huntaway.v1 import trainer_pb2 as pb
 from huntaway.v1.release_pb2 import Release
-from huntaway_trainer import backbones, scoring
-from huntaway_trainer.announcements import file_of
-from huntaway_trainer.backbones import Prepared
+from huntaway_trainer import backbones, lineups, scoring
 from huntaway_trainer.fitting import Fitters
 
 MAX_SAMPLES = 1_000
 _USUAL_DOUBTS = 50
+_BACKBONES_IN_MEMORY = 4
 _SUFFIXES = {pb.MODEL_FORMAT_TFLITE: ".tflite", pb.MODEL_FORMAT_KERAS: ".keras"}
 
 
 class Predictor:
-    def __init__(self, store: Store, fitters: Fitters, students_backbone: Prepared) -> None:
-        self._store, self._fitters, self._prepared = store, fitters, students_backbone
-        self._backbone = Backbone(students_backbone.path)
+    def __init__(self, store: Store, fitters: Fitters) -> None:
+        self._store, self._fitters = store, fitters
+        self._backbone = functools.lru_cache(_BACKBONES_IN_MEMORY)(self._load)
         self._embedding, self._building = threading.Lock(), threading.Lock()
 
     def image(self, given_task: str, data: bytes) -> pb.PredictImageResponse:
         release, student = self._student(given_task)
         pixels = images.decode(data, images.PREVIEW_SIDE)
         with self._embedding:
-            verdicts = student.judge(self._backbone.embed([pixels]))
+            verdicts = student.judge(self._backbone(release.feature_space).embed([pixels]))
         return pb.PredictImageResponse(
             release=release.number,
+            class_id=int(student.class_ids[verdicts.chosen[0]]),
             probabilities=likeliest(student.class_ids, verdicts.probabilities[0]),
             unknown=bool(verdicts.novel[0]),
         )
@@ -75,15 +76,27 @@ class Predictor:
         ]
 
     def scores(self, given_task: str) -> pb.ScoreReleaseResponse:
-        release, student = self._student(given_task)
-        with self._store.database.reading() as connection:
-            audit = scoring.audit(connection, release.task, student, release.feature_space)
-        return pb.ScoreReleaseResponse(
-            release=release.number,
-            accuracy=audit.accuracy(),
-            recalls=audit.recalls(),
-            confusion=audit.confusion(),
-        )
+        number, audit = self._audit(given_task)
+        return audit.scores(number)
+
+    def pair(self, given_task: str, first: int, second: int) -> pb.ScorePairResponse:
+        (first, one), (second, other) = self._audit(given_task, first), self._audit(given_task, second)
+        one, other = one.shared_with(other), other.shared_with(one)
+        compared = scoring.comparison(one.main(), other.main())[1]
+        before, after = compared.accuracies()
+        if not compared.audits:
+            summary = "There are no audit labels to compare them on."
+        elif before == after:
+            summary = f"They are right equally often on {compared.audits:,} audit samples."
+        else:
+            chance = (
+                "is more than chance would explain" if compared.differs_beyond_chance() else "may be chance"
+            )
+            summary = (
+                f"Release {second if after > before else first} is {100 * abs(after - before):.1f} points "
+                f"better on {compared.audits:,} audit samples, which {chance}."
+            )
+        return pb.ScorePairResponse(first=one.scores(first), second=other.scores(second), summary=summary)
 
     def model_file(
         self, given_task: str, number: int, kind: "pb.ModelFormat.ValueType"
@@ -94,10 +107,22 @@ class Predictor:
         with self._building, tempfile.TemporaryDirectory() as scratch:
             head, model = Path(scratch, "head.npz"), Path(scratch, "model").with_suffix(_SUFFIXES[kind])
             head.write_bytes(student.to_bytes())
-            backbones.in_keras(
-                "Building the model", "whole_model", backbones.weights_of(self._prepared.name), head, model
-            )
+            arguments = [backbones.weights_of(release.backbone_name), head, model]
+            with self._store.database.reading() as connection:
+                tuned = deep_trainings.get(connection, release.training)
+            if tuned:
+                arguments.append(Path(scratch, "tuned.npz"))
+                arguments[-1].write_bytes(self._store.blobs.get(tuned.weights))
+            backbones.in_keras("Building the model", "whole_model", *arguments)
             return release, model.read_bytes()
+
+    def _audit(self, given_task: str, number: int = 0) -> tuple[int, scoring.Audit]:
+        release, student = self._student(given_task, number)
+        with self._store.database.reading() as connection:
+            return release.number, scoring.Audit.of(connection, release.task, student, release.feature_space)
+
+    def _load(self, space: str) -> Backbone:
+        return Backbone(lineups.file_of(self._store, space))
 
     def _task(self, given: str) -> str:
         with self._store.database.reading() as connection:
@@ -106,11 +131,8 @@ class Predictor:
     def _student(self, given_task: str, number: int = 0) -> tuple[Release, Student]:
         task = self._task(given_task)
         with self._store.database.reading() as connection:
-            release = releases.get(connection, task, number) if number else releases.live(connection, task)
-        if release is None:
-            raise Conflict(f"The task {task!r} has no release yet. Label a few samples first.")
-        if release.feature_space != self._prepared.space:
-            raise Conflict(
-                f"Release {release.number} was made with another backbone than {self._prepared.name}."
-            )
-        return release, Student.from_bytes(file_of(self._store, task, release.number, release.head.sha256, 0))
+            number = number or release_lines.get(connection, task).live
+            if not number:
+                raise Conflict(f"The task {task!r} has no release yet. Label a few samples first.")
+            release = releases.usable(connection, task, number).release
+        return release, Student.from_bytes(self._store.blobs.get(release.head.sha256))

@@ -1,50 +1,81 @@
-"""Turning a student into a numbered release."""
+"""Turning a study into a numbered release, past the gate."""
+
+from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from huntaway.learning.student import Student
-from huntaway.store import labels, releases, tasks
+from huntaway.store import garbage, labels, release_lines, releases, tasks
 from huntaway.store.store import Store
 from huntaway.v1.release_pb2 import File, Release
-from huntaway_trainer import scoring
-from huntaway_trainer.backbones import Prepared
+from huntaway_trainer import pruning
+from huntaway_trainer.gatekeeper import Candidate, Gatekeeper, Judgement, with_thresholds
+from huntaway_trainer.scoring import Audit
+from huntaway_trainer.study import Study
 
-# There is a release for every submit. The records of all are kept, but only the newest keep their heads.
-KEPT_HEADS = 50
+
+@dataclass(frozen=True)
+class Draft:
+    """A release that lacks only its number."""
+
+    release: Release
+    judgement: Judgement
+    files: dict[str, bytes]  # those that were put in the store for it, by digest
+    revision: int
+    judged_at: int  # the version of the task's line
 
 
-def describe(
-    connection: sa.Connection, task: str, student: Student, backbone: Prepared, lessons: int
-) -> Release:
-    """All but the number and the files, from the same view of the store that the student was fitted to."""
-    classes = {each.id: each for each in tasks.live_classes(connection, task)}
+def draft(
+    store: Store, connection: sa.Connection, study: Study, gatekeeper: Gatekeeper, must_win: bool = False
+) -> Draft | None:
+    """Fit, score and judge, all in one view of the store. None if there are no labels to learn from.
+
+    The files are on disk before any record names them, so a crash at any point leaves every release whole.
+    """
+    classroom, backbone = study.classroom, study.lineup.student
+    task, line = classroom.task, release_lines.get(connection, classroom.task)
+    student = study.student(connection)
+    if student is None:
+        return None
+    student = with_thresholds(student, line.settings)
+    audit = Audit.of(connection, task, student, backbone.space)
+    judgement = gatekeeper.judge(connection, line, Candidate(study, student, audit), must_win)
+    head = student.to_bytes()
+    files = {store.blobs.put(head): head}
+    classes, main = {each.id: each for each in tasks.live_classes(connection, task)}, audit.main()
     release = Release(
         task=task,
         classes=[classes[class_id] for class_id in student.class_ids.tolist()],
+        backbone=File(sha256=backbone.space, size=backbone.path.stat().st_size),
+        head=File(sha256=next(iter(files)), size=len(head)),
         feature_space=backbone.space,
+        backbone_name=backbone.name,
+        training=study.lineup.training,
         label_position=labels.position(connection, task),
-        labels=lessons,
+        labels=len(classroom.lesson_ids),
         corrections=labels.corrections(connection, task),
-        accuracy=scoring.audit(connection, task, student, backbone.space).accuracy(),
+        accuracy=main.accuracy(),
+        recent_accuracy=main.recent().accuracy(),
+        recalls=main.recalls(),
+        settings=line.settings,
     )
     release.created.GetCurrentTime()
-    return release
-
-
-def publish(store: Store, release: Release, student: Student, backbone: Prepared, revision: int) -> None:
-    """The files are on disk before the release is live, so a crash at any point leaves a whole one."""
-    head = student.to_bytes()
-    release.head.CopyFrom(File(sha256=store.blobs.put(head), size=len(head)))
     if not store.blobs.has(backbone.space):
-        store.blobs.put(backbone.path.read_bytes())
-    release.backbone.CopyFrom(File(sha256=backbone.space, size=backbone.path.stat().st_size))
-    with store.database.writing() as connection:
-        releases.publish(connection, release, revision)
-        heads = [each.head.sha256 for each in releases.newest(connection, release.task, 2 * KEPT_HEADS)]
-    for digest in set(heads[KEPT_HEADS:]) - set(heads[:KEPT_HEADS]):
-        store.blobs.delete(digest)
+        model = backbone.path.read_bytes()
+        files[store.blobs.put(model)] = model
+    return Draft(release, judgement, files, classroom.revision, line.version)
 
 
-def withdraw(store: Store, task: str) -> None:
-    with store.database.writing() as connection:
-        releases.withdraw(connection, task)
+def publish(store: Store, connection: sa.Connection, made: Draft) -> Release | None:
+    """None if a pin, an approval or another release has come between, so that it must be judged again."""
+    task, judgement = made.release.task, made.judgement
+    if release_lines.get(connection, task).version != made.judged_at:
+        garbage.discard(connection, made.files)
+        return None
+    garbage.keep(connection, store.blobs, made.files)
+    release = releases.publish(
+        connection, made.release, judgement.verdict, made.revision, judgement.witnesses.to_bytes()
+    )
+    if judgement.is_best:
+        release_lines.change(connection, task, best=release.number)
+    pruning.prune(connection, task)
+    return release

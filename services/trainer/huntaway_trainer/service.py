@@ -11,36 +11,41 @@ from huntaway.v1 import release_pb2 as release_pb
 from huntaway.v1 import release_pb2_grpc, trainer_pb2_grpc
 from huntaway.v1 import trainer_pb2 as pb
 from huntaway.workers import Worker
-from huntaway_trainer.announcements import Announcements, file_of
+from huntaway_trainer.announcements import Announcements
 from huntaway_trainer.backbones import Prepared
 from huntaway_trainer.backlog import Backlog
+from huntaway_trainer.deep.launching import Launcher
+from huntaway_trainer.deep.schedule import Schedule
 from huntaway_trainer.embedding import EMBEDDERS, Embedder
 from huntaway_trainer.fitting import Fitters
 from huntaway_trainer.predictions import Predictor
 
-_REST_SECONDS = 1
+_REST_SECONDS, _SECONDS_BETWEEN_LOOKS_AT_JOBS, _SECONDS_BETWEEN_TENDING = 1, 2, 60
 # After a submit, the person is waiting for the next batch. It gets the cores first.
 _SECONDS_BEFORE_REFIT = 0.3
 _CHUNK_BYTES = 2**20
 
 
-async def serve(store: Store, backbones: Sequence[Prepared], door: Door) -> None:
+async def serve(store: Store, backbones: Sequence[Prepared], door: Door, launcher: Launcher) -> None:
     share_cores()
-    announcements = Announcements(store)
-    fitters = Fitters(store, backbones, announcements.announce)
-    with _working(store, backbones, fitters) as refit:
-        loop = asyncio.get_running_loop()
+    announcements, loop = Announcements(store), asyncio.get_running_loop()
+    announcing = Worker("Announcing", announcements.refresh, _REST_SECONDS)
+    fitters = Fitters(store, backbones, announcing.wake)
+    schedule = Schedule(store, backbones, launcher)
+    with (
+        announcing,
+        _working(store, backbones, fitters) as refit,
+        Worker("Deep training", schedule.step, _SECONDS_BETWEEN_LOOKS_AT_JOBS, patient=True),
+        Worker("Tending deep training", schedule.tend, _SECONDS_BETWEEN_TENDING, patient=True),
+    ):
 
         def request_refit() -> None:
+            announcing.wake()
             loop.call_soon_threadsafe(loop.call_later, _SECONDS_BEFORE_REFIT, refit)
 
         servicers = [
-            (release_pb2_grpc, "ReleaseService", _Releases(store, announcements)),
-            (
-                trainer_pb2_grpc,
-                "TrainerService",
-                _Trainer(Predictor(store, fitters, backbones[0]), request_refit),
-            ),
+            (release_pb2_grpc, "ReleaseService", _Releases(announcements)),
+            (trainer_pb2_grpc, "TrainerService", _Trainer(Predictor(store, fitters), request_refit)),
         ]
         async with serving(door, servicers):
             await until_stopped()
@@ -72,20 +77,20 @@ def _working(store: Store, backbones: Sequence[Prepared], fitters: Fitters) -> I
 
 
 class _Releases:
-    def __init__(self, store: Store, announcements: Announcements) -> None:
-        self._store, self._announcements = store, announcements
+    def __init__(self, announcements: Announcements) -> None:
+        self._announcements = announcements
 
     async def WatchReleases(
         self, request: release_pb.WatchReleasesRequest, _: Context
     ) -> AsyncIterator[release_pb.WatchReleasesResponse]:
-        async for release in self._announcements.watch(request.task):
+        async for release in self._announcements.watch(request.task, request.edge):
             yield release_pb.WatchReleasesResponse(release=release)
 
     async def FetchFile(
         self, request: release_pb.FetchFileRequest, _: Context
     ) -> AsyncIterator[release_pb.FetchFileResponse]:
         data = await asyncio.to_thread(
-            file_of, self._store, request.task, request.release, request.sha256, request.offset
+            self._announcements.file, request.task, request.release, request.sha256, request.offset
         )
         for chunk in _chunks(data):
             yield release_pb.FetchFileResponse(chunk=chunk)
@@ -112,6 +117,9 @@ class _Trainer:
 
     def ScoreRelease(self, request: pb.ScoreReleaseRequest, _: Context) -> pb.ScoreReleaseResponse:
         return self._predictor.scores(request.task)
+
+    def ScorePair(self, request: pb.ScorePairRequest, _: Context) -> pb.ScorePairResponse:
+        return self._predictor.pair(request.task, request.first, request.second)
 
     async def BuildModel(
         self, request: pb.BuildModelRequest, _: Context

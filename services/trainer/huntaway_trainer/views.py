@@ -30,11 +30,11 @@ class Embedder:
     transformer: bool
 
     @classmethod
-    def load(cls, weights: Path, plain: bool = False) -> "Embedder":
+    def load(cls, weights: Path, plain: bool = False, trainable: bool = False) -> "Embedder":
         """A plain one has only the view that the network was trained to classify from."""
         network = keras_hub.models.Backbone.from_preset(str(weights), image_shape=(SIDE, SIDE, 3))
         transformer = isinstance(network, keras_hub.models.DINOV2Backbone)
-        views = _of_transformer(network) if transformer else _of_convolutions(network)
+        views = _of_transformer(network) if transformer else _of_convolutions(network, trainable)
         views = views[:1] if plain else views[1:]
         joined = keras.Model(network.inputs[0], ops.concatenate(views, axis=1))
         images = keras.Input((SIDE, SIDE, 3), name="images")
@@ -42,7 +42,16 @@ class Embedder:
         return cls(keras.Model(images, joined(scale(images))), [view.shape[1] for view in views], transformer)
 
 
-def _of_convolutions(network: keras.Model) -> list[Tensor]:
+def scores(embeddings: Tensor, centre: Floats, scale: Floats, weights: Floats, bias: Floats) -> Tensor:
+    """A student's head, as layers. Its softmax gives the probabilities."""
+    scaled = keras.layers.Normalization(mean=centre, variance=scale**-2)(embeddings)
+    classify = keras.layers.Dense(len(bias))
+    found = classify(keras.layers.UnitNormalization()(scaled))
+    classify.set_weights([weights, bias])
+    return found
+
+
+def _of_convolutions(network: keras.Model, trainable: bool) -> list[Tensor]:
     """The plain view, then ours."""
     last = network.outputs[0]
     if len(last.shape) != 4:
@@ -55,9 +64,11 @@ def _of_convolutions(network: keras.Model) -> list[Tensor]:
     )
     last = _places(last)
     both_signs = ops.concatenate([late, -late], axis=2)
+    squares = [_pooled(ops.square(ops.relu(each)), 0.25, [(0, 0)]) for each in (last, both_signs)]
     return [
         ops.mean(last, axis=1),
-        *(ops.sqrt(_pooled(ops.square(ops.relu(each)), 0.25, [(0, 0)])) for each in (last, both_signs)),
+        # At zero, a root has no gradient.
+        *(ops.sqrt(each + 1e-4 if trainable else each) for each in squares),
         _pooled(middle, 0.2, [(0, -0.17), (0, 0.17)]),
         _pooled(late, 0.17, [(x, y) for x in (-0.17, 0.17) for y in (-0.17, 0.17)]),
     ]

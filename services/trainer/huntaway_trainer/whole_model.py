@@ -5,20 +5,19 @@ from pathlib import Path
 
 import keras
 
+from huntaway.learning.arrays import unpack
 from huntaway.learning.student import Student
 from huntaway_trainer import views
 from huntaway_trainer.conversion import to_litert
 
 
-def main(weights: str, head: str, output: str) -> None:
+def main(weights: str, head: str, output: str, tuned: str = "") -> None:
     embedder = views.Embedder.load(Path(weights))
     student = Student.from_bytes(Path(head).read_bytes())
-    classify = keras.layers.Dense(len(student.class_ids), activation="softmax", name="probabilities")
-    scaled = keras.layers.Normalization(mean=student.centre, variance=student.scale**-2)(
-        embedder.model.output
-    )
-    model = keras.Model(embedder.model.input, classify(keras.layers.UnitNormalization()(scaled)))
-    classify.set_weights([student.weights, student.bias])
+    if tuned:
+        embedder.model.set_weights(list(unpack(Path(tuned).read_bytes()).values()))
+    scores = views.scores(embedder.model.output, student.centre, student.scale, student.weights, student.bias)
+    model = keras.Model(embedder.model.input, keras.layers.Softmax(name="probabilities")(scores))
     if output.endswith(".keras"):
         model.save(output)
     else:

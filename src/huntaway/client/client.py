@@ -13,6 +13,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from huntaway.client import folders, importing
 from huntaway.client.importing import ImportReport
+from huntaway.client.releases import Releases
 from huntaway.client.tokens import Tokens
 from huntaway.errors import InvalidInput, NotFound, Throttled
 from huntaway.home import Home
@@ -82,6 +83,10 @@ class Client:
     @property
     def tokens(self) -> Tokens:
         return Tokens(self)
+
+    @property
+    def releases(self) -> Releases:
+        return Releases(self)
 
     def close(self) -> None:
         self._channel.close()

@@ -13,6 +13,8 @@ UNAUDITED_IMPORTS = 100
 LESSONS_PER_AUDIT = 15
 # They come a few at a time, so that most batches have none and can be accepted with one key.
 AUDITS_PER_BATCH = 5
+# With fewer labels, the 95% interval around an accuracy of 80% is more than 40 points wide.
+LABELS_NEEDED = 15
 
 _Z_95 = 1.96
 

@@ -79,10 +79,7 @@ class Distiller:
             return None
         waiting = classroom.sample_ids[classroom.unlabelled]
         self._hold(np.concatenate([waiting, classroom.lesson_ids]), embeddings_of)
-        order = np.argsort(self._ids)
-        soft, labelled = (
-            order[np.searchsorted(self._ids, ids, sorter=order)] for ids in (waiting, classroom.lesson_ids)
-        )
+        soft, labelled = self._rows(waiting), self._rows(classroom.lesson_ids)
         targets = np.empty((len(self._ids), len(classroom.class_ids)), np.float32)
         targets[soft] = softmax(classroom.opinions.scores[classroom.unlabelled] * _SOFT_LABEL_SHARPNESS)
         targets[labelled] = classroom.labels[:, np.newaxis] == classroom.class_ids
@@ -92,6 +89,16 @@ class Distiller:
         )
         trusted = len(labelled) >= _LABELS_TO_TRUST and len(classroom.class_ids) > 1
         return self._student(classroom.class_ids, targets, known, trusted)
+
+    def cross_validated(self, sample_ids: Ints) -> Floats:
+        """(n, classes) the last student's probabilities for some of its samples, each as if left out."""
+        rows, (targets, weights, scale) = self._rows(sample_ids), self._last_fit
+        leverages = ridge.leverages(self._inputs[rows], self._inverse)
+        return softmax(scale * ridge.without_own(self._inputs[rows] @ weights, targets[rows], leverages))
+
+    def _rows(self, sample_ids: Ints) -> Ints:
+        order = np.argsort(self._ids)
+        return order[np.searchsorted(self._ids, sample_ids, sorter=order)]
 
     def _hold(self, sample_ids: Ints, embeddings_of: Callable[[Ints], Floats]) -> None:
         kept, new = np.isin(self._ids, sample_ids), np.setdiff1d(sample_ids, self._ids)
@@ -113,7 +120,8 @@ class Distiller:
         scale = ridge.evening(weights)
         scores = scale * ridge.without_own(inputs[some] @ weights, targets[some], self._leverages)
         sharpness = sharpness_for(scores, targets[some, scores.argmax(axis=1)].mean())
-        weights *= scale * sharpness
+        self._last_fit = targets, weights, scale * sharpness
+        weights = weights * scale * sharpness
         bits = min(
             np.quantile(entropy(softmax(scores * sharpness)), 1 - _UNCERTAIN_SHARE),
             _HIGHEST_ENTROPY_THRESHOLD,
@@ -134,4 +142,5 @@ class Distiller:
             entropy_threshold=np.array(bits if trusted else -1, np.float32),
             unusual_threshold=np.array(np.quantile(familiarity, _UNUSUAL_SHARE), np.float32),
             novel_threshold=np.array(basis.reach if trusted else np.inf, np.float32),
+            thresholds=np.zeros(len(class_ids), np.float32),
         )

@@ -13,6 +13,7 @@ class Verdicts:
     """The student's opinion of n objects."""
 
     probabilities: Floats  # (n, classes)
+    chosen: Ints  # (n,) the place of the class to give
     uncertain: Flags  # (n,) worth a person's look
     novel: Flags  # (n,) unlike every known class, so to be reported as unknown
     usefulness: Floats  # (n,) from 0 to 1: what to keep when not all can be forwarded
@@ -32,6 +33,9 @@ class Student:
     prototypes: NDArray[np.float16]  # (prototypes, axes) samples whose class is known, of length 1
     unusual_threshold: Floats  # () less like every prototype than this, an object is uncertain
     novel_threshold: Floats  # () further off those axes than this, an object is novel
+    thresholds: (
+        Floats  # (classes,) the probability from which a class is given, or 0 for "if it is likeliest"
+    )
 
     def judge(self, embeddings: Floats) -> Verdicts:
         """Judge n objects, from (n, width) embeddings, or (n, crops, width) with several crops of each."""
@@ -48,7 +52,23 @@ class Student:
         novel = of_objects(off_axes(scaled, along)) > self.novel_threshold
         uncertain = (bits >= self.entropy_threshold) | (familiarity < self.unusual_threshold)
         doubt = bits / np.log2(max(len(self.class_ids), 2))
-        return Verdicts(probabilities, uncertain, novel, np.where(novel, 1, doubt))
+        return Verdicts(
+            probabilities, self.choose(probabilities), uncertain, novel, np.where(novel, 1, doubt)
+        )
+
+    def probabilities(self, embeddings: Floats) -> Floats:
+        """As `judge` gives them for (n, width) embeddings, but sooner."""
+        scaled = (embeddings.reshape(-1, len(self.centre)) - self.centre) * self.scale
+        return softmax(unit(scaled) @ self.weights + self.bias)
+
+    def choose(self, probabilities: Floats) -> Ints:
+        """Classes that reach their thresholds come first, and those that fall short of them last."""
+        standing = np.where(probabilities >= self.thresholds, 1, -1) * (self.thresholds > 0)
+        return np.asarray((probabilities + standing).argmax(axis=1))
+
+    def answers(self, embeddings: Floats) -> Ints:
+        """Class ids."""
+        return self.class_ids[self.choose(self.probabilities(embeddings))]
 
     def to_bytes(self) -> bytes:
         return pack(vars(self))

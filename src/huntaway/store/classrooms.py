@@ -10,9 +10,12 @@ from huntaway.store.teachers import StoredTeacher
 
 
 class StoredClassroom(Classroom):
-    def __init__(self, task: str, stored: StoredTeacher, sample_ids: Ints, features: Floats) -> None:
+    def __init__(
+        self, task: str, stored: StoredTeacher, sample_ids: Ints, features: Floats, also: str = ""
+    ) -> None:
+        """If `also` names a feature space, a sample counts as embedded only once it is in that one too."""
         super().__init__(sample_ids, features)
-        self.task, self.stored = task, stored
+        self.task, self.stored, self._also = task, stored, also
         self.revision = -1
         self._position, self._erasures = 0, -1
 
@@ -21,7 +24,8 @@ class StoredClassroom(Classroom):
         ids, parts = [sample_ids[:0]], [self.pool.features[:0]]
         # In parts, because embeddings are many times the size of features.
         for some in np.array_split(sample_ids, len(sample_ids) // 2_000 + 1):
-            found, vectors = embeddings.load_joined(connection, self.stored.spaces, some.tolist())
+            ready = embeddings.load(connection, self._also, some.tolist())[0] if self._also else some
+            found, vectors = embeddings.load_joined(connection, self.stored.spaces, ready.tolist())
             ids.append(found)
             parts.append(self.stored.lens.features(vectors))
         return np.concatenate(ids), np.concatenate(parts)

@@ -80,6 +80,16 @@ def add_class(connection: sa.Connection, task: str, name: str) -> int:
     return int(connection.execute(statement.returning(classes.c.id)).scalar_one())
 
 
+def successors(connection: sa.Connection, task: str) -> dict[int, int]:
+    """For each class that the task has ever had: itself, or the one that it has been merged into."""
+    into = dict(connection.execute(sa.select(classes.c.id, classes.c.merged_into).filter_by(task=task)).all())
+
+    def last(class_id: int) -> int:
+        return last(into[class_id]) if into[class_id] else class_id
+
+    return {class_id: last(class_id) for class_id in into}
+
+
 def live_classes(connection: sa.Connection, task: str) -> list[common_pb2.Class]:
     """The classes that can be chosen, oldest first."""
     query = sa.select(classes).where(classes.c.task == task, ~classes.c.retired).order_by(classes.c.id)

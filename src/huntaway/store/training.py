@@ -1,6 +1,7 @@
 """Which samples models may learn from. The selector and the trainer must agree on this."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -9,6 +10,9 @@ from huntaway.store.labels import label_log, labels
 from huntaway.store.samples import samples, tombstones
 from huntaway.store.tasks import classes
 from huntaway.v1 import common_pb2
+
+# So many measure an accuracy to a point or two. More would only slow each refit.
+MOST_AUDITS = 3_000
 
 _sibling = samples.alias("sibling")
 _leaders_label = labels.alias("leaders_label")
@@ -63,10 +67,11 @@ def unusable(connection: sa.Connection, task: str) -> Sequence[int]:
     ).all()
 
 
-def audits(connection: sa.Connection, task: str) -> list[sa.Row[int, int, float]]:
-    """The id, class and audit probability of each sample to score on."""
-    query = _votes.add_columns(samples.c.audit_probability)
-    return list(connection.execute(query.where(samples.c.task == task, samples.c.audit_probability > 0)))
+def audits(connection: sa.Connection, task: str) -> Sequence[sa.Row[*tuple[Any, ...]]]:
+    """The samples to score on, the most lately labelled first."""
+    query = _votes.add_columns(labels.c.choice, *samples.c["audit_probability", "source", "reason", "time"])
+    query = query.where(samples.c.task == task, samples.c.audit_probability > 0)
+    return connection.execute(query.order_by(labels.c.choice.desc()).limit(MOST_AUDITS)).all()
 
 
 def erasures(connection: sa.Connection, task: str) -> int:

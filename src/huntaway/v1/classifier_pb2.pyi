@@ -80,7 +80,7 @@ class ClassifyImageResponse(_message.Message):
     CANDIDATES_FIELD_NUMBER: _builtins.int
     RELEASE_FIELD_NUMBER: _builtins.int
     label: _builtins.str
-    """The likeliest class's name. Empty if the image is unlike every known class."""
+    """The likeliest class's name, unless the task's thresholds choose another. Empty if the image is unlike every known class."""
     release: _builtins.int
     @_builtins.property
     def candidates(self) -> _containers.RepeatedCompositeFieldContainer[Global___Candidate]:

@@ -78,6 +78,90 @@ class Accuracy(_message.Message):
 Global___Accuracy: _TypeAlias = Accuracy  # noqa: Y015
 
 @_typing.final
+class Recall(_message.Message):
+    """The accuracy on the audit samples of one class."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CLASS_ID_FIELD_NUMBER: _builtins.int
+    ACCURACY_FIELD_NUMBER: _builtins.int
+    class_id: _builtins.int
+    @_builtins.property
+    def accuracy(self) -> Global___Accuracy: ...
+    def __init__(
+        self,
+        *,
+        class_id: _builtins.int = ...,
+        accuracy: Global___Accuracy | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["accuracy", b"accuracy"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accuracy", b"accuracy", "class_id", b"class_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Recall: _TypeAlias = Recall  # noqa: Y015
+
+@_typing.final
+class ClassRule(_message.Message):
+    """What a task asks of one class. Each number is from 0 to 1, and 0 asks nothing."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CLASS_ID_FIELD_NUMBER: _builtins.int
+    THRESHOLD_FIELD_NUMBER: _builtins.int
+    LEAST_RECALL_FIELD_NUMBER: _builtins.int
+    class_id: _builtins.int
+    threshold: _builtins.float
+    """Edges give this class whenever its probability is at least this, and otherwise give another."""
+    least_recall: _builtins.float
+    """A release that finds less than this share of the class, and less than the live one, is held back."""
+    def __init__(
+        self,
+        *,
+        class_id: _builtins.int = ...,
+        threshold: _builtins.float = ...,
+        least_recall: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["class_id", b"class_id", "least_recall", b"least_recall", "threshold", b"threshold"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ClassRule: _TypeAlias = ClassRule  # noqa: Y015
+
+@_typing.final
+class ReleaseSettings(_message.Message):
+    """How a task's releases are made."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    APPROVAL_FIELD_NUMBER: _builtins.int
+    DEEP_TRAINING_ON_REQUEST_FIELD_NUMBER: _builtins.int
+    RULES_FIELD_NUMBER: _builtins.int
+    approval: _builtins.bool
+    """No release goes live until a person approves it."""
+    deep_training_on_request: _builtins.bool
+    """Deep training starts only when someone asks for it."""
+    @_builtins.property
+    def rules(self) -> _containers.RepeatedCompositeFieldContainer[Global___ClassRule]: ...
+    def __init__(
+        self,
+        *,
+        approval: _builtins.bool = ...,
+        deep_training_on_request: _builtins.bool = ...,
+        rules: _abc.Iterable[Global___ClassRule] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["approval", b"approval", "deep_training_on_request", b"deep_training_on_request", "rules", b"rules"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReleaseSettings: _TypeAlias = ReleaseSettings  # noqa: Y015
+
+@_typing.final
 class Release(_message.Message):
     """An immutable, numbered student."""
 
@@ -94,6 +178,11 @@ class Release(_message.Message):
     LABELS_FIELD_NUMBER: _builtins.int
     CORRECTIONS_FIELD_NUMBER: _builtins.int
     ACCURACY_FIELD_NUMBER: _builtins.int
+    RECENT_ACCURACY_FIELD_NUMBER: _builtins.int
+    RECALLS_FIELD_NUMBER: _builtins.int
+    SETTINGS_FIELD_NUMBER: _builtins.int
+    BACKBONE_NAME_FIELD_NUMBER: _builtins.int
+    TRAINING_FIELD_NUMBER: _builtins.int
     task: _builtins.str
     number: _builtins.int
     """From 1 up, within the task."""
@@ -104,6 +193,10 @@ class Release(_message.Message):
     labels: _builtins.int
     """How many labels it learnt from, and how many corrections people had made by then."""
     corrections: _builtins.int
+    backbone_name: _builtins.str
+    """The pretrained model that its backbone is, or was fine-tuned from."""
+    training: _builtins.int
+    """The deep training that made its backbone. 0 if that is the pretrained one."""
     @_builtins.property
     def created(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -124,6 +217,14 @@ class Release(_message.Message):
     def accuracy(self) -> Global___Accuracy:
         """As measured when it was made."""
 
+    @_builtins.property
+    def recent_accuracy(self) -> Global___Accuracy:
+        """The same, on the audit samples of the four weeks before."""
+
+    @_builtins.property
+    def recalls(self) -> _containers.RepeatedCompositeFieldContainer[Global___Recall]: ...
+    @_builtins.property
+    def settings(self) -> Global___ReleaseSettings: ...
     def __init__(
         self,
         *,
@@ -138,10 +239,15 @@ class Release(_message.Message):
         labels: _builtins.int = ...,
         corrections: _builtins.int = ...,
         accuracy: Global___Accuracy | None = ...,
+        recent_accuracy: Global___Accuracy | None = ...,
+        recalls: _abc.Iterable[Global___Recall] | None = ...,
+        settings: Global___ReleaseSettings | None = ...,
+        backbone_name: _builtins.str = ...,
+        training: _builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["accuracy", b"accuracy", "backbone", b"backbone", "created", b"created", "head", b"head"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["accuracy", b"accuracy", "backbone", b"backbone", "created", b"created", "head", b"head", "recent_accuracy", b"recent_accuracy", "settings", b"settings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["accuracy", b"accuracy", "backbone", b"backbone", "classes", b"classes", "corrections", b"corrections", "created", b"created", "feature_space", b"feature_space", "head", b"head", "label_position", b"label_position", "labels", b"labels", "number", b"number", "task", b"task"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accuracy", b"accuracy", "backbone", b"backbone", "backbone_name", b"backbone_name", "classes", b"classes", "corrections", b"corrections", "created", b"created", "feature_space", b"feature_space", "head", b"head", "label_position", b"label_position", "labels", b"labels", "number", b"number", "recalls", b"recalls", "recent_accuracy", b"recent_accuracy", "settings", b"settings", "task", b"task", "training", b"training"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -154,15 +260,19 @@ class WatchReleasesRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     TASK_FIELD_NUMBER: _builtins.int
+    EDGE_FIELD_NUMBER: _builtins.int
     task: _builtins.str
+    edge: _builtins.str
+    """The edge's name. If it is pinned to a release, it gets that one."""
     def __init__(
         self,
         *,
         task: _builtins.str = ...,
+        edge: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["task", b"task"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["edge", b"edge", "task", b"task"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

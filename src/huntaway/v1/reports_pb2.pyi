@@ -164,7 +164,7 @@ class GetProgressResponse(_message.Message):
 
     @_builtins.property
     def releases(self) -> _containers.RepeatedCompositeFieldContainer[_release_pb2.Release]:
-        """Oldest first, without their classes. A long history is thinned evenly to about 200."""
+        """Those that the gate let through, oldest first, without classes or recalls. A long history is thinned evenly to about 200."""
 
     def __init__(
         self,

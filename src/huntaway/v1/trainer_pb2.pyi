@@ -111,9 +111,12 @@ class PredictImageResponse(_message.Message):
     RELEASE_FIELD_NUMBER: _builtins.int
     PROBABILITIES_FIELD_NUMBER: _builtins.int
     UNKNOWN_FIELD_NUMBER: _builtins.int
+    CLASS_ID_FIELD_NUMBER: _builtins.int
     release: _builtins.int
     unknown: _builtins.bool
     """The image is unlike every known class."""
+    class_id: _builtins.int
+    """The class that an edge would give: the likeliest, unless the task has set thresholds."""
     @_builtins.property
     def probabilities(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Probability]:
         """The few likeliest classes, likeliest first."""
@@ -124,10 +127,11 @@ class PredictImageResponse(_message.Message):
         release: _builtins.int = ...,
         probabilities: _abc.Iterable[_common_pb2.Probability] | None = ...,
         unknown: _builtins.bool = ...,
+        class_id: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["probabilities", b"probabilities", "release", b"release", "unknown", b"unknown"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["class_id", b"class_id", "probabilities", b"probabilities", "release", b"release", "unknown", b"unknown"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -304,33 +308,34 @@ class ConfusionCell(_message.Message):
 Global___ConfusionCell: _TypeAlias = ConfusionCell  # noqa: Y015
 
 @_typing.final
-class Recall(_message.Message):
-    """The accuracy on the audit samples of one class."""
+class PartialAccuracy(_message.Message):
+    """The accuracy on some of the audit samples."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
-    CLASS_ID_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
     ACCURACY_FIELD_NUMBER: _builtins.int
-    class_id: _builtins.int
+    name: _builtins.str
+    """A source's name, or the date of a week's Monday, as 2026-03-30."""
     @_builtins.property
     def accuracy(self) -> _release_pb2.Accuracy: ...
     def __init__(
         self,
         *,
-        class_id: _builtins.int = ...,
+        name: _builtins.str = ...,
         accuracy: _release_pb2.Accuracy | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["accuracy", b"accuracy"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["accuracy", b"accuracy", "class_id", b"class_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accuracy", b"accuracy", "name", b"name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___Recall: _TypeAlias = Recall  # noqa: Y015
+Global___PartialAccuracy: _TypeAlias = PartialAccuracy  # noqa: Y015
 
 @_typing.final
 class ScoreReleaseResponse(_message.Message):
-    """The live release's scores."""
+    """A release's scores."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -338,30 +343,111 @@ class ScoreReleaseResponse(_message.Message):
     ACCURACY_FIELD_NUMBER: _builtins.int
     RECALLS_FIELD_NUMBER: _builtins.int
     CONFUSION_FIELD_NUMBER: _builtins.int
+    CAMERAS_FIELD_NUMBER: _builtins.int
+    IMPORTS_FIELD_NUMBER: _builtins.int
+    SOURCES_FIELD_NUMBER: _builtins.int
+    WEEKS_FIELD_NUMBER: _builtins.int
     release: _builtins.int
     @_builtins.property
-    def accuracy(self) -> _release_pb2.Accuracy: ...
+    def accuracy(self) -> _release_pb2.Accuracy:
+        """Imports are never mixed with what cameras see. This, the recalls, the confusion and the weeks are on the
+        cameras' audit samples, unless those are few and imports have more.
+        """
+
     @_builtins.property
-    def recalls(self) -> _containers.RepeatedCompositeFieldContainer[Global___Recall]: ...
+    def recalls(self) -> _containers.RepeatedCompositeFieldContainer[_release_pb2.Recall]: ...
     @_builtins.property
     def confusion(self) -> _containers.RepeatedCompositeFieldContainer[Global___ConfusionCell]:
         """Empty cells are left out."""
+
+    @_builtins.property
+    def cameras(self) -> _release_pb2.Accuracy: ...
+    @_builtins.property
+    def imports(self) -> _release_pb2.Accuracy: ...
+    @_builtins.property
+    def sources(self) -> _containers.RepeatedCompositeFieldContainer[Global___PartialAccuracy]:
+        """For each camera that has an audit label, by name."""
+
+    @_builtins.property
+    def weeks(self) -> _containers.RepeatedCompositeFieldContainer[Global___PartialAccuracy]:
+        """For the last 12 weeks in which audit samples were taken, oldest first."""
 
     def __init__(
         self,
         *,
         release: _builtins.int = ...,
         accuracy: _release_pb2.Accuracy | None = ...,
-        recalls: _abc.Iterable[Global___Recall] | None = ...,
+        recalls: _abc.Iterable[_release_pb2.Recall] | None = ...,
         confusion: _abc.Iterable[Global___ConfusionCell] | None = ...,
+        cameras: _release_pb2.Accuracy | None = ...,
+        imports: _release_pb2.Accuracy | None = ...,
+        sources: _abc.Iterable[Global___PartialAccuracy] | None = ...,
+        weeks: _abc.Iterable[Global___PartialAccuracy] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["accuracy", b"accuracy"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["accuracy", b"accuracy", "cameras", b"cameras", "imports", b"imports"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["accuracy", b"accuracy", "confusion", b"confusion", "recalls", b"recalls", "release", b"release"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accuracy", b"accuracy", "cameras", b"cameras", "confusion", b"confusion", "imports", b"imports", "recalls", b"recalls", "release", b"release", "sources", b"sources", "weeks", b"weeks"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ScoreReleaseResponse: _TypeAlias = ScoreReleaseResponse  # noqa: Y015
+
+@_typing.final
+class ScorePairRequest(_message.Message):
+    """Names two releases whose files are kept."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TASK_FIELD_NUMBER: _builtins.int
+    FIRST_FIELD_NUMBER: _builtins.int
+    SECOND_FIELD_NUMBER: _builtins.int
+    task: _builtins.str
+    first: _builtins.int
+    second: _builtins.int
+    def __init__(
+        self,
+        *,
+        task: _builtins.str = ...,
+        first: _builtins.int = ...,
+        second: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["first", b"first", "second", b"second", "task", b"task"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ScorePairRequest: _TypeAlias = ScorePairRequest  # noqa: Y015
+
+@_typing.final
+class ScorePairResponse(_message.Message):
+    """Both releases' scores."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FIRST_FIELD_NUMBER: _builtins.int
+    SECOND_FIELD_NUMBER: _builtins.int
+    SUMMARY_FIELD_NUMBER: _builtins.int
+    summary: _builtins.str
+    """Which is better, and whether chance could explain it, in a sentence."""
+    @_builtins.property
+    def first(self) -> Global___ScoreReleaseResponse: ...
+    @_builtins.property
+    def second(self) -> Global___ScoreReleaseResponse: ...
+    def __init__(
+        self,
+        *,
+        first: Global___ScoreReleaseResponse | None = ...,
+        second: Global___ScoreReleaseResponse | None = ...,
+        summary: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["first", b"first", "second", b"second"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["first", b"first", "second", b"second", "summary", b"summary"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ScorePairResponse: _TypeAlias = ScorePairResponse  # noqa: Y015
 
 @_typing.final
 class BuildModelRequest(_message.Message):

@@ -61,6 +61,11 @@ class TrainerServiceStub:
                 request_serializer=huntaway_dot_v1_dot_trainer__pb2.ScoreReleaseRequest.SerializeToString,
                 response_deserializer=huntaway_dot_v1_dot_trainer__pb2.ScoreReleaseResponse.FromString,
                 _registered_method=True)
+        self.ScorePair = channel.unary_unary(
+                '/huntaway.v1.TrainerService/ScorePair',
+                request_serializer=huntaway_dot_v1_dot_trainer__pb2.ScorePairRequest.SerializeToString,
+                response_deserializer=huntaway_dot_v1_dot_trainer__pb2.ScorePairResponse.FromString,
+                _registered_method=True)
         self.BuildModel = channel.unary_stream(
                 '/huntaway.v1.TrainerService/BuildModel',
                 request_serializer=huntaway_dot_v1_dot_trainer__pb2.BuildModelRequest.SerializeToString,
@@ -74,7 +79,7 @@ class TrainerServiceServicer:
     """
 
     def RequestRefit(self, request, context):
-        """Says that labels or classes have changed, and returns at once. Without it, the trainer notices within a second.
+        """Says that labels, classes, pins or trainings have changed, and returns at once. Without it, the trainer notices within a second.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -103,6 +108,13 @@ class TrainerServiceServicer:
 
     def ScoreRelease(self, request, context):
         """Scores the live release on all the audit samples that are labelled by now.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ScorePair(self, request, context):
+        """Scores two releases on the same audit samples.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -142,6 +154,11 @@ def add_TrainerServiceServicer_to_server(servicer, server):
                     servicer.ScoreRelease,
                     request_deserializer=huntaway_dot_v1_dot_trainer__pb2.ScoreReleaseRequest.FromString,
                     response_serializer=huntaway_dot_v1_dot_trainer__pb2.ScoreReleaseResponse.SerializeToString,
+            ),
+            'ScorePair': grpc.unary_unary_rpc_method_handler(
+                    servicer.ScorePair,
+                    request_deserializer=huntaway_dot_v1_dot_trainer__pb2.ScorePairRequest.FromString,
+                    response_serializer=huntaway_dot_v1_dot_trainer__pb2.ScorePairResponse.SerializeToString,
             ),
             'BuildModel': grpc.unary_stream_rpc_method_handler(
                     servicer.BuildModel,
@@ -286,6 +303,33 @@ class TrainerService:
             '/huntaway.v1.TrainerService/ScoreRelease',
             huntaway_dot_v1_dot_trainer__pb2.ScoreReleaseRequest.SerializeToString,
             huntaway_dot_v1_dot_trainer__pb2.ScoreReleaseResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ScorePair(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/huntaway.v1.TrainerService/ScorePair',
+            huntaway_dot_v1_dot_trainer__pb2.ScorePairRequest.SerializeToString,
+            huntaway_dot_v1_dot_trainer__pb2.ScorePairResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -36,7 +36,7 @@ class TrainerServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> TrainerServiceAsyncStub: ...
     RequestRefit: _grpc.UnaryUnaryMultiCallable[_trainer_pb2.RequestRefitRequest, _trainer_pb2.RequestRefitResponse]
-    """Says that labels or classes have changed, and returns at once. Without it, the trainer notices within a second."""
+    """Says that labels, classes, pins or trainings have changed, and returns at once. Without it, the trainer notices within a second."""
     PredictImage: _grpc.UnaryUnaryMultiCallable[_trainer_pb2.PredictImageRequest, _trainer_pb2.PredictImageResponse]
     """Classifies an image as an edge would, with the live release. Nothing is stored."""
     PredictSamples: _grpc.UnaryUnaryMultiCallable[_trainer_pb2.PredictSamplesRequest, _trainer_pb2.PredictSamplesResponse]
@@ -45,6 +45,8 @@ class TrainerServiceStub:
     """Lists the labels that the teacher, fitted without them, most doubts."""
     ScoreRelease: _grpc.UnaryUnaryMultiCallable[_trainer_pb2.ScoreReleaseRequest, _trainer_pb2.ScoreReleaseResponse]
     """Scores the live release on all the audit samples that are labelled by now."""
+    ScorePair: _grpc.UnaryUnaryMultiCallable[_trainer_pb2.ScorePairRequest, _trainer_pb2.ScorePairResponse]
+    """Scores two releases on the same audit samples."""
     BuildModel: _grpc.UnaryStreamMultiCallable[_trainer_pb2.BuildModelRequest, _trainer_pb2.BuildModelResponse]
     """Builds one model file, from an image to probabilities, that works without Huntaway. It can take a minute."""
 
@@ -56,7 +58,7 @@ class TrainerServiceAsyncStub(TrainerServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     RequestRefit: _aio.UnaryUnaryMultiCallable[_trainer_pb2.RequestRefitRequest, _trainer_pb2.RequestRefitResponse]  # type: ignore[assignment]
-    """Says that labels or classes have changed, and returns at once. Without it, the trainer notices within a second."""
+    """Says that labels, classes, pins or trainings have changed, and returns at once. Without it, the trainer notices within a second."""
     PredictImage: _aio.UnaryUnaryMultiCallable[_trainer_pb2.PredictImageRequest, _trainer_pb2.PredictImageResponse]  # type: ignore[assignment]
     """Classifies an image as an edge would, with the live release. Nothing is stored."""
     PredictSamples: _aio.UnaryUnaryMultiCallable[_trainer_pb2.PredictSamplesRequest, _trainer_pb2.PredictSamplesResponse]  # type: ignore[assignment]
@@ -65,6 +67,8 @@ class TrainerServiceAsyncStub(TrainerServiceStub):
     """Lists the labels that the teacher, fitted without them, most doubts."""
     ScoreRelease: _aio.UnaryUnaryMultiCallable[_trainer_pb2.ScoreReleaseRequest, _trainer_pb2.ScoreReleaseResponse]  # type: ignore[assignment]
     """Scores the live release on all the audit samples that are labelled by now."""
+    ScorePair: _aio.UnaryUnaryMultiCallable[_trainer_pb2.ScorePairRequest, _trainer_pb2.ScorePairResponse]  # type: ignore[assignment]
+    """Scores two releases on the same audit samples."""
     BuildModel: _aio.UnaryStreamMultiCallable[_trainer_pb2.BuildModelRequest, _trainer_pb2.BuildModelResponse]  # type: ignore[assignment]
     """Builds one model file, from an image to probabilities, that works without Huntaway. It can take a minute."""
 
@@ -79,7 +83,7 @@ class TrainerServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _trainer_pb2.RequestRefitRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_trainer_pb2.RequestRefitResponse, _abc.Awaitable[_trainer_pb2.RequestRefitResponse]]:
-        """Says that labels or classes have changed, and returns at once. Without it, the trainer notices within a second."""
+        """Says that labels, classes, pins or trainings have changed, and returns at once. Without it, the trainer notices within a second."""
 
     @_abc_1.abstractmethod
     def PredictImage(
@@ -112,6 +116,14 @@ class TrainerServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_trainer_pb2.ScoreReleaseResponse, _abc.Awaitable[_trainer_pb2.ScoreReleaseResponse]]:
         """Scores the live release on all the audit samples that are labelled by now."""
+
+    @_abc_1.abstractmethod
+    def ScorePair(
+        self,
+        request: _trainer_pb2.ScorePairRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_trainer_pb2.ScorePairResponse, _abc.Awaitable[_trainer_pb2.ScorePairResponse]]:
+        """Scores two releases on the same audit samples."""
 
     @_abc_1.abstractmethod
     def BuildModel(

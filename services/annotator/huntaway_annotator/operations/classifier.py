@@ -18,5 +18,5 @@ def classify_image(backend: Backend, request: pb.ClassifyImageRequest) -> pb.Cla
         )
         for each in answer.probabilities
     ]
-    label = "" if answer.unknown else candidates[0].label
+    label = "" if answer.unknown else book.present(answer.class_id).name
     return pb.ClassifyImageResponse(label=label, candidates=candidates, release=answer.release)

@@ -5,6 +5,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from huntaway.errors import Conflict
+from huntaway.learning import audits
 from huntaway.store import labels, releases
 from huntaway.store.samples import samples
 from huntaway.v1 import reports_pb2 as pb
@@ -40,7 +41,7 @@ def get_progress(backend: Backend, request: pb.GetProgressRequest) -> pb.GetProg
     return pb.GetProgressResponse(
         summary=progress.summary(scores.accuracy if scores else None, history),
         scores=scores,
-        audit_labels_needed=progress.AUDIT_LABELS_NEEDED,
+        audit_labels_needed=audits.LABELS_NEEDED,
         releases=history,
     )
 

@@ -1,4 +1,4 @@
-"""Keeping one task's newest working release in use."""
+"""Keeping one task's release in use."""
 
 import functools
 import logging
@@ -23,9 +23,9 @@ _ANSWER_SECONDS = 15
 
 
 class Follower:
-    def __init__(self, task: str, shelf: Shelf, metrics: Metrics) -> None:
+    def __init__(self, task: str, edge: str, shelf: Shelf, metrics: Metrics) -> None:
         """Starts with the release on the shelf, so that an edge classifies while the server is away."""
-        self._task = task
+        self._task, self._edge = task, edge
         self._shelf = shelf
         self._refusals = metrics.releases_refused.labels(task)
         self._model: Model | None = None
@@ -61,7 +61,8 @@ class Follower:
         def watch() -> None:
             with link.channel(lambda server: server.trainer) as channel:
                 trainer = release_pb2_grpc.ReleaseServiceStub(channel)
-                for news in trainer.WatchReleases(release_pb2.WatchReleasesRequest(task=self._task)):
+                request = release_pb2.WatchReleasesRequest(task=self._task, edge=self._edge)
+                for news in trainer.WatchReleases(request):
                     self._answered = True
                     self._adopt(news.release if news.HasField("release") else None, trainer)
                     self._settled.set()

@@ -74,7 +74,7 @@ class Model:
     def judge(self, crops: Sequence[Crop]) -> Opinion:
         """From one or more crops of one object."""
         verdicts = self._verdicts(crops)
-        best = int(verdicts.probabilities[0].argmax())
+        best = int(verdicts.chosen[0])
         chosen, novel = self._classes[int(self._student.class_ids[best])], bool(verdicts.novel[0])
         return Opinion(
             release=self.release.number,

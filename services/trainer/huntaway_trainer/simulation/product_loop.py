@@ -62,7 +62,7 @@ class ProductLoop:
         assert teacher and self.student
         return (
             teacher.class_ids[teacher.judge(self._features[test]).scores.argmax(axis=1)],
-            teacher.class_ids[self.student.judge(self._students[test]).probabilities.argmax(axis=1)],
+            self.student.answers(self._students[test]),
         )
 
     def _choose(self) -> Ints:

@@ -1,0 +1,83 @@
+"""List, compare, approve, roll back and pin a task's releases, and start deep training."""
+
+import argparse
+
+from huntaway_cli.options import between
+
+_NUMBER = between(1, 2**31 - 1)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    task_help, json_help = "the task (default: the oldest that has samples)", "print JSON"
+    parser.add_argument("--task", default="", help=task_help)
+    parser.add_argument("--json", action="store_true", help=json_help)
+    parser.set_defaults(limit=20)
+    actions = parser.add_subparsers(dest="action", metavar="ACTION")
+
+    def action(name: str, description: str, edge: bool = False) -> argparse.ArgumentParser:
+        added = actions.add_parser(name, help=description, description=description)
+        added.add_argument("--task", default=argparse.SUPPRESS, help=task_help)
+        added.add_argument("--json", action="store_true", default=argparse.SUPPRESS, help=json_help)
+        if edge:
+            added.add_argument("--edge", default="", metavar="NAME", help="only this edge")
+        return added
+
+    listing = action("list", "list the newest releases (the default)")
+    listing.add_argument("--limit", type=between(1, 1_000), default=20, help="how many (default: 20)")
+    compare = action("compare", "score two releases on the same audit samples")
+    compare.add_argument("first", type=_NUMBER, metavar="RELEASE")
+    compare.add_argument(
+        "second", type=_NUMBER, metavar="OTHER", nargs="?", default=0, help="(default: the live one)"
+    )
+    numbered = [
+        (action("labels", "list the labels as they stood when a release was made"), None),
+        (action("approve", "let through a release that waits, or was held back"), None),
+        (action("pin", "stay on a release (default: the one in use) until `unpin`", edge=True), "?"),
+    ]
+    for added, count in numbered:
+        added.add_argument("release", type=_NUMBER, metavar="RELEASE", nargs=count, default=0)
+    action("rollback", "go back to the release before the one in use, until `unpin`", edge=True)
+    action("unpin", "lift a pin or a rollback", edge=True)
+
+    settings = action("settings", "show or change how releases are made")
+    settings.add_argument("--approval", choices=("on", "off"), help="whether each release needs approval")
+    settings.add_argument("--deep-training", choices=("automatic", "on-request"))
+    for option, description in (
+        ("--threshold", "give the class whenever its probability is at least this"),
+        ("--least-recall", "hold back a release that falls below this share of the class"),
+    ):
+        settings.add_argument(
+            option,
+            type=_rule,
+            action="append",
+            default=[],
+            metavar="CLASS=SHARE",
+            help=f"{description}: from 0 to 1, where 0 lifts it",
+        )
+
+    train = action("train", "fine-tune the edges' network in the background, and follow its progress")
+    train.add_argument(
+        "--whole-backbone", action="store_true", help="as in the first paper; the teacher uses it too"
+    )
+    train.add_argument("--no-wait", action="store_true", help="return at once")
+    action("trainings", "list the deep trainings")
+    action("cancel", "stop the deep training")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from huntaway.client import Client
+    from huntaway_cli import release_actions
+
+    with Client.find(arguments.home) as client:
+        client.task = arguments.task or client.tasks().suggested
+        release_actions.run(client, arguments)
+
+
+def _rule(text: str) -> tuple[str, float]:
+    name, _, share = text.rpartition("=")
+    try:
+        return name, between(0.0, 1.0)(share)
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not a class and a share, such as cracked=0.2"
+        ) from None

@@ -1,0 +1,124 @@
+"""HistoryService."""
+
+import sqlalchemy as sa
+
+from huntaway.errors import Conflict, InvalidInput, NotFound
+from huntaway.store import release_lines, releases, tasks
+from huntaway.store.fleet import edges
+from huntaway.v1 import history_pb2 as pb
+from huntaway.v1.trainer_pb2 import ScorePairRequest
+from huntaway_annotator import fields, provenance
+from huntaway_annotator.backend import CALL_SECONDS, Backend
+from huntaway_annotator.class_book import ClassBook
+
+
+def list_releases(backend: Backend, request: pb.ListReleasesRequest) -> pb.ListReleasesResponse:
+    limit = fields.number("limit", request.limit, 50)
+    with backend.reading(request.task) as (connection, task):
+        line, newest = release_lines.get(connection, task), releases.newest(connection, task, 1)
+        held = [each.verdict for each in newest if each.verdict.standing == pb.STANDING_HELD]
+        return pb.ListReleasesResponse(
+            records=releases.newest(connection, task, limit, request.before),
+            live=line.live,
+            best=line.best,
+            pins=line.pins.values(),
+            suspects=provenance.submissions_of(connection, task, held[0].suspect_sample_ids) if held else (),
+        )
+
+
+def compare_releases(backend: Backend, request: pb.CompareReleasesRequest) -> pb.CompareReleasesResponse:
+    pair = ScorePairRequest(task=request.task, first=request.first, second=request.second)
+    with backend.trainer() as trainer:
+        scores = trainer.ScorePair(pair, timeout=CALL_SECONDS)
+    with backend.reading(request.task) as (connection, task):
+        both = (releases.get(connection, task, each.release) for each in (scores.first, scores.second))
+        between = provenance.contributions(connection, task, *sorted(each.label_position for each in both))
+    return pb.CompareReleasesResponse(scores=scores, between=between)
+
+
+def list_release_labels(
+    backend: Backend, request: pb.ListReleaseLabelsRequest
+) -> pb.ListReleaseLabelsResponse:
+    with backend.reading(request.task) as (connection, task):
+        release = releases.get(connection, task, request.release)
+        return pb.ListReleaseLabelsResponse(labels=provenance.labels_of(connection, release, request.after))
+
+
+def roll_back(backend: Backend, request: pb.RollBackRequest) -> pb.RollBackResponse:
+    table = releases.releases
+    with backend.changing(request.task) as (connection, task):
+        bad = request.bad_release or _in_use(connection, task, request.edge)
+        releases.record(connection, task, bad)
+        earlier = sa.select(sa.func.max(table.c.number)).filter_by(task=task).where(table.c.number < bad)
+        number = connection.scalar(earlier.where(releases.kept, table.c.standing.in_(releases.LET_THROUGH)))
+        if number is None:
+            raise Conflict(f"No release from before release {bad} is kept, so there is none to roll back to.")
+        return pb.RollBackResponse(pin=_pin(connection, task, request.edge, number, request.by))
+
+
+def pin_release(backend: Backend, request: pb.PinReleaseRequest) -> pb.PinReleaseResponse:
+    with backend.changing(request.task) as (connection, task):
+        number = request.release or _in_use(connection, task, request.edge)
+        releases.usable(connection, task, number)
+        return pb.PinReleaseResponse(pin=_pin(connection, task, request.edge, number, request.by))
+
+
+def unpin_release(backend: Backend, request: pb.UnpinReleaseRequest) -> pb.UnpinReleaseResponse:
+    with backend.changing(request.task) as (connection, task):
+        if request.edge not in release_lines.get(connection, task).pins:
+            _check_edge(connection, request.edge)
+        release_lines.unpin(connection, task, request.edge)
+        return pb.UnpinReleaseResponse(release=release_lines.get(connection, task).in_use(request.edge))
+
+
+def approve_release(backend: Backend, request: pb.ApproveReleaseRequest) -> pb.ApproveReleaseResponse:
+    with backend.changing(request.task) as (connection, task):
+        releases.approve(connection, task, request.release, fields.person(request.by, "by"))
+        return pb.ApproveReleaseResponse(live=release_lines.get(connection, task).live)
+
+
+def get_release_settings(
+    backend: Backend, request: pb.GetReleaseSettingsRequest
+) -> pb.GetReleaseSettingsResponse:
+    with backend.reading(request.task) as (connection, task):
+        settings = release_lines.get(connection, task).settings
+        live = {each.id for each in tasks.live_classes(connection, task)}
+    rules = [rule for rule in settings.rules if rule.class_id in live]
+    response = pb.GetReleaseSettingsResponse(settings=settings)
+    response.settings.ClearField("rules")
+    response.settings.rules.extend(rules)
+    return response
+
+
+def set_release_settings(
+    backend: Backend, request: pb.SetReleaseSettingsRequest
+) -> pb.SetReleaseSettingsResponse:
+    rules = request.settings.rules
+    if len({rule.class_id for rule in rules}) < len(rules):
+        raise InvalidInput("The settings have two rules for one class. Send one.")
+    with backend.changing(request.task) as (connection, task):
+        book = ClassBook(connection, task)
+        for rule in rules:
+            name = book.live(rule.class_id).name
+            if not (0 <= rule.threshold <= 1 and 0 <= rule.least_recall <= 1):
+                raise InvalidInput(f"The threshold and the least recall of {name!r} must be from 0 to 1.")
+        if request.settings != release_lines.get(connection, task).settings:
+            tasks.revise(connection, task)
+            release_lines.change(connection, task, settings=request.settings.SerializeToString())
+    return pb.SetReleaseSettingsResponse()
+
+
+def _in_use(connection: sa.Connection, task: str, edge: str) -> int:
+    if number := release_lines.get(connection, task).in_use(edge):
+        return number
+    raise Conflict(f"The task {task!r} has no live release.")
+
+
+def _pin(connection: sa.Connection, task: str, edge: str, number: int, by: str) -> pb.Pin:
+    _check_edge(connection, edge)
+    return release_lines.pin(connection, task, edge, number, fields.person(by, "by"))
+
+
+def _check_edge(connection: sa.Connection, edge: str) -> None:
+    if edge and not connection.scalar(sa.select(edges.c.name).filter_by(name=edge)):
+        raise NotFound(f"There is no edge {edge!r}. `huntaway status` lists them.")

@@ -1,0 +1,147 @@
+"""One deep training, from the store and back to it, in a process or a Kubernetes Job of its own."""
+
+import logging
+import os
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from huntaway import images
+from huntaway.errors import InvalidInput, NotFound
+from huntaway.home import Home
+from huntaway.learning.arrays import Flags, pack
+from huntaway.store import deep_trainings, garbage
+from huntaway.store.database import chunks
+from huntaway.store.samples import samples
+from huntaway.store.store import Store
+from huntaway.v1 import trainings_pb2 as pb
+from huntaway_trainer import backbones
+from huntaway_trainer.deep import augmentation, recipes
+from huntaway_trainer.deep.syllabus import Syllabus
+
+log = logging.getLogger(__name__)
+
+_SECONDS_BETWEEN_CHECKPOINTS, _SECONDS_BETWEEN_REPORTS = 60, 3
+# The first round is short, as it only shows how quick the device is.
+_FIRST_STEPS = 5
+
+
+class _Replaced(Exception):
+    """The training was cancelled, or another job has taken it up."""
+
+
+def run(store: Store, training: int) -> None:
+    with store.database.writing() as connection:
+        row = deep_trainings.get(connection, training)
+        if row is None:
+            raise NotFound(f"There is no deep training {training}.")
+        deep_trainings.update(connection, row, job=row.job + 1)
+    job = _Job(store, row)
+    try:
+        try:
+            job.train()
+        except (InvalidInput, FloatingPointError) as error:
+            job.record(state=pb.TRAINING_STATE_FAILED, outcome=str(error))
+    except _Replaced:
+        log.info("Deep training %d is no longer this job's.", training)
+
+
+class _Job:
+    def __init__(self, store: Store, row: deep_trainings.Row) -> None:
+        self._store, self._row = store, row
+        self._reported = 0.0
+
+    def train(self) -> None:
+        self.record()
+        from huntaway_trainer import conversion
+        from huntaway_trainer.deep import tuning
+
+        row, blobs, gpu = self._row, self._store.blobs, tuning.has_gpu()
+        syllabus, weights = Syllabus.from_bytes(blobs.get(row.syllabus)), backbones.weights_of(row.base_name)
+        # A file with no name takes no memory, and leaves nothing behind if the job is killed.
+        with tempfile.TemporaryFile() as file:
+            side = augmentation.KEPT_SIDE
+            pictures = np.memmap(file, np.uint8, "w+", shape=(len(syllabus.sample_ids), side, side, 3))
+            found = np.flatnonzero(self._load(syllabus, pictures))
+            labelled, unlabelled = found[found < syllabus.labelled], found[found >= syllabus.labelled]
+            if len(labelled) < recipes.FEWEST_LABELS:
+                raise InvalidInput(f"Only {len(labelled)} of its labelled samples are left.")
+            if row.kind == pb.TRAINING_KIND_BACKBONE:
+                recipe = recipes.for_backbone(labelled)
+            else:
+                recipe = recipes.for_student(labelled, unlabelled, gpu)
+            network = tuning.Tuning(weights, syllabus, pictures, recipe, gpu)
+            if row.checkpoint:
+                network.resume(blobs.get(row.checkpoint))
+                log.info("Deep training %d resumes at step %d.", row.id, network.step)
+            self.record(step=network.step, steps=recipe.steps, device="GPU" if gpu else "CPU")
+            steps = _FIRST_STEPS
+            while not network.finished:
+                first, began = network.step, time.monotonic()
+                network.train(steps, self._report)
+                rate = (network.step - first) / (time.monotonic() - began)
+                steps = max(round(rate * _SECONDS_BETWEEN_CHECKPOINTS), 1)
+                self.record({"checkpoint": network.checkpoint()}, step=network.step, starts=0)
+        tuned = network.backbone_weights()
+        files = {
+            "space": conversion.tuned(weights, tuned),
+            "weights": pack(dict(zip(map(str, range(len(tuned))), tuned, strict=True))),
+        }
+        self.record(files, state=pb.TRAINING_STATE_JUDGING)
+
+    def record(self, files: Mapping[str, bytes] = {}, **values: Any) -> None:
+        """Set columns, some to the digests of files, provided that the training is still this job's."""
+        digests = {column: self._store.blobs.put(data) for column, data in files.items()}
+        with self._store.database.writing() as connection:
+            row = deep_trainings.get(connection, self._row.id)
+            assert row
+            ours = (row.state, row.job) == (pb.TRAINING_STATE_RUNNING, self._row.job + 1)
+            if ours and (digests or values):
+                garbage.keep(connection, self._store.blobs, {digests[each]: files[each] for each in files})
+                deep_trainings.update(connection, row, **digests, **values)
+            unwanted = [getattr(row, column) for column in digests] if ours else digests.values()
+            garbage.discard(connection, filter(None, unwanted))
+        if not ours:
+            raise _Replaced
+
+    def _report(self, step: int) -> None:
+        if time.monotonic() > self._reported + _SECONDS_BETWEEN_REPORTS:
+            self._reported = time.monotonic()
+            self.record(step=step)
+
+    def _load(self, syllabus: Syllabus, pictures: images.Pixels) -> Flags:
+        """Returns which were found. The others have been erased since, or are damaged."""
+        ids, previews = syllabus.sample_ids.tolist(), dict[int, str]()
+        with self._store.database.reading() as connection:
+            for chunk in chunks(ids):
+                query = sa.select(samples.c.id, samples.c.preview).where(samples.c.id.in_(chunk))
+                previews.update(connection.execute(query).all())
+
+        def load(row: int) -> bool:
+            try:
+                pixels = images.decode(self._store.blobs.get(previews[ids[row]]))
+            except (KeyError, NotFound, InvalidInput):
+                return False
+            pictures[row] = images.square(pixels, augmentation.KEPT_SIDE)
+            return True
+
+        with ThreadPoolExecutor() as loaders:
+            return np.fromiter(loaders.map(load, range(len(ids))), bool)
+
+
+def _end_with_the_trainer() -> None:
+    os.read(0, 1)
+    os._exit(1)
+
+
+if __name__ == "__main__":  # as `launching.Processes` starts it
+    threading.Thread(target=_end_with_the_trainer, daemon=True).start()
+    run(Store.open(Home(Path(sys.argv[1]))), int(sys.argv[2]))

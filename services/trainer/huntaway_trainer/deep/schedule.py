@@ -1,0 +1,164 @@
+"""Deciding when deep trainings start, keeping each one's job running, and clearing up after them."""
+
+import logging
+from collections.abc import Sequence
+from datetime import UTC, timedelta
+from typing import Any
+
+import sqlalchemy as sa
+
+from huntaway.learning.gate import AUDITS_TO_JUDGE
+from huntaway.store import deep_trainings, garbage, release_lines, releases, tasks, work_leases
+from huntaway.store.database import now
+from huntaway.store.deep_trainings import Row
+from huntaway.store.embeddings import embeddings
+from huntaway.store.store import Store
+from huntaway.v1 import trainings_pb2 as pb
+from huntaway.v1.history_pb2 import STANDING_HELD
+from huntaway_trainer.backbones import Prepared
+from huntaway_trainer.deep.launching import Launcher
+from huntaway_trainer.deep.recipes import FEWEST_LABELS
+from huntaway_trainer.deep.syllabus import Syllabus
+from huntaway_trainer.lineups import Lineup
+from huntaway_trainer.study import Studies
+
+log = logging.getLogger(__name__)
+
+# It starts by itself from this many labels, and again when they have grown by this factor,
+FIRST_LABELS, _GROWTH = 500, 1.5
+# but not while someone is still labelling.
+PAUSE = timedelta(minutes=10)
+_MOST_STARTS = 5
+_LEASE_SECONDS = 10
+_EMBEDDINGS_AT_ONCE = 1_000
+
+_table = deep_trainings.deep_trainings
+
+
+class Schedule:
+    def __init__(self, store: Store, shared: Sequence[Prepared], launcher: Launcher) -> None:
+        self._store, self._shared, self._launcher = store, shared, launcher
+        self._holder = work_leases.new_holder()
+        self._launched: set[int] = set()
+
+    def step(self) -> bool:
+        """One training runs at a time, as it takes all of a machine."""
+        with self._store.database.reading() as connection:
+            query = _table.select().where(_table.c.state.in_(deep_trainings.UNDER_WAY))
+            rows = connection.execute(query.order_by(_table.c.id)).all()
+        running = [row for row in rows if row.state == pb.TRAINING_STATE_RUNNING]
+        for training in self._launched - {row.id for row in running}:
+            self._launcher.stop(training)
+            self._launched.remove(training)
+        if not (rows and self._holds_the_lease()):
+            return False
+        for row in rows:
+            if row.base_space not in (None, self._shared[0].space):
+                self._change(
+                    row, state=pb.TRAINING_STATE_FAILED, outcome="The trainer has another backbone now."
+                )
+                return True
+        for row in running:
+            self._keep_running(row)
+        return not running and any(self._begin(row) for row in rows if row.state == pb.TRAINING_STATE_WAITING)
+
+    def tend(self) -> bool:
+        """Ask for the trainings that are due, and delete a little of what old ones left."""
+        with self._store.database.reading() as connection:
+            due = [task.name for task in tasks.every(connection) if _is_due(connection, task.name)]
+            spent = _spent(connection)
+        if not (due or spent):
+            return False
+        with self._store.database.writing() as connection:
+            for task in due:
+                if _is_due(connection, task):
+                    labels = releases.newest(connection, task, 1)[0].release.labels
+                    deep_trainings.request(connection, task, pb.TRAINING_KIND_STUDENT, "", labels)
+            for row, columns in _spent(connection)[:1]:
+                if "space" not in columns or not _delete_some_embeddings(connection, row):
+                    garbage.discard(connection, [getattr(row, column) for column in columns])
+                    deep_trainings.update(connection, row, **dict.fromkeys(columns))
+        return bool(spent)
+
+    def _begin(self, row: Row) -> bool:
+        with self._store.database.reading() as connection:
+            study = Studies(row.task).whole(Lineup(tuple(self._shared), self._shared[0]), connection)
+            if study is None:
+                return False  # some labelled samples are still to be embedded
+            student = study.student(connection)
+        if student is None or len(student.class_ids) < 2 or len(study.classroom.labels) < FEWEST_LABELS:
+            outcome = f"It takes two classes, and {FEWEST_LABELS} labels besides the audit samples'."
+            self._change(row, state=pb.TRAINING_STATE_FAILED, outcome=outcome)
+            return True
+        syllabus, base = Syllabus.of(study.classroom, student).to_bytes(), self._shared[0]
+        digest = self._store.blobs.put(syllabus)
+        with self._store.database.writing() as connection:
+            if deep_trainings.get(connection, row.id) != row:
+                garbage.discard(connection, [digest])
+                return True
+            garbage.keep(connection, self._store.blobs, {digest: syllabus})
+            begun = {"syllabus": digest, "base_name": base.name, "base_space": base.space}
+            deep_trainings.update(connection, row, state=pb.TRAINING_STATE_RUNNING, **begun)
+        return True
+
+    def _keep_running(self, row: Row) -> None:
+        self._launched.add(row.id)
+        if self._launcher.running(row.id):
+            return
+        self._launcher.stop(row.id)
+        if row.starts >= _MOST_STARTS:
+            outcome = (
+                f"Its job ended {row.starts} times without getting any further. It may lack memory or disk."
+            )
+            self._change(row, state=pb.TRAINING_STATE_FAILED, outcome=outcome)
+        elif self._change(row, starts=row.starts + 1):
+            log.info("Starting deep training %d of task %r at step %d.", row.id, row.task, row.step)
+            self._launcher.start(row.id)
+
+    def _change(self, row: Row, **values: Any) -> bool:
+        """Unless it has been cancelled or finished meanwhile."""
+        with self._store.database.writing() as connection:
+            latest = deep_trainings.get(connection, row.id)
+            if unchanged := bool(latest and latest.state == row.state):
+                deep_trainings.update(connection, row, **values)
+            return unchanged
+
+    def _holds_the_lease(self) -> bool:
+        with self._store.database.writing() as connection:
+            return work_leases.take(connection, "deep training", self._holder, _LEASE_SECONDS)
+
+
+def _is_due(connection: sa.Connection, task: str) -> bool:
+    line = release_lines.get(connection, task)
+    if (
+        line.settings.deep_training_on_request
+        or not line.passed
+        or deep_trainings.under_way(connection, task)
+    ):
+        return False
+    (newest,) = releases.newest(connection, task, 1)
+    last = max((row.labels for row in deep_trainings.newest(connection, task, 1)), default=0)
+    return (
+        newest.verdict.standing != STANDING_HELD
+        and newest.release.labels >= max(FIRST_LABELS, _GROWTH * last)
+        and newest.release.accuracy.audit_labels >= AUDITS_TO_JUDGE
+        and newest.release.created.ToDatetime(UTC) < now() - PAUSE
+    )
+
+
+def _spent(connection: sa.Connection) -> list[tuple[Row, list[str]]]:
+    """Trainings that are over, and those of their files that nothing needs."""
+    table = releases.releases
+    in_use = set(connection.scalars(sa.select(table.c.backbone).where(releases.kept)))
+    over = _table.select().where(_table.c.state.not_in(deep_trainings.UNDER_WAY))
+    found = []
+    for row in connection.execute(over):
+        needed = ("weights", "space") if row.space in in_use else ()
+        if columns := [each for each in deep_trainings.FILES if getattr(row, each) and each not in needed]:
+            found.append((row, columns))
+    return found
+
+
+def _delete_some_embeddings(connection: sa.Connection, row: Row) -> bool:
+    some = sa.select(embeddings.c.number).filter_by(task=row.task, space=row.space).limit(_EMBEDDINGS_AT_ONCE)
+    return connection.execute(embeddings.delete().where(embeddings.c.number.in_(some))).rowcount > 0
