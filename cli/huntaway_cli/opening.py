@@ -1,5 +1,6 @@
 """What `up --listen` adds: a TLS port beside each of the ports on loopback."""
 
+import logging
 import socket
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ from huntaway.home import Home
 from huntaway.rpc import certificates
 from huntaway.rpc.addresses import ip_of, is_everywhere, joined
 from huntaway.rpc.certificates import Identity, Pair
+
+log = logging.getLogger(__name__)
 
 # Their ports follow that of the page on loopback, in this order, so that a firewall can name them.
 PARTS = ("page", "annotator", "selector", "trainer")
@@ -47,6 +50,12 @@ class Opening:
         name = wish.names[0] if wish.names else identity.names[0]
         if name.startswith("*"):
             raise InvalidInput(f"Say with --name which of the names {name} is this machine's.")
+        if not identity.fingerprint:
+            log.info(
+                "Edges will expect this certificate to be from a public authority. If yours is private, "
+                "add its certificate to the end of %s.",
+                identity.certificate_file,
+            )
         return cls(wish.host, name, first_port, identity)
 
     def address(self, part: str) -> str:

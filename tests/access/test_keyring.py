@@ -27,7 +27,17 @@ class Watched:
         return self._database.reading()
 
 
-def test_a_new_token_works_at_once_on_every_replica_and_revoking_ends_its_streams(store, caplog):
+@pytest.fixture(params=["SQLite", "PostgreSQL"])
+def either_store(request, tmp_path, monkeypatch):
+    if request.param == "PostgreSQL":
+        variables = request.getfixturevalue("postgres").fresh() | {"HUNTAWAY_BLOBS": tmp_path.as_uri()}
+        for name, value in variables.items():
+            monkeypatch.setenv(name, value)
+    return request.getfixturevalue("store")
+
+
+def test_a_new_token_works_at_once_on_every_replica_and_revoking_ends_its_streams(either_store, caplog):
+    store = either_store
     with Replica(store.database) as first, Replica(store.database) as second:
         doomed, spared = edge_token(store.database), edge_token(store.database, "yard")
         # The last is never read to its end, so the server is stuck in a write when the token is revoked.

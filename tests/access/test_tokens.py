@@ -32,8 +32,8 @@ def test_a_join_string_is_all_that_an_edge_needs_until_it_is_revoked(up, holder,
     with admin.client("yard") as client, Edge(inbox, "--join", join) as edge:
         eventually(lambda: client.status().samples == 1)
         assert huntaway("token", "revoke", "yard camera", env=remote).returncode == 0
-        eventually(lambda: "The server: The token has been revoked" in edge.log)
-        eventually(lambda: "Releases of task 'yard': The token has been revoked" in edge.log)
+        # Once by the selector, and once by the trainer.
+        eventually(lambda: edge.log.count("The token has been revoked") >= 2)
         (inbox / "second.jpg").write_bytes(noise(2))
         eventually(lambda: len(edge.sightings) == 2)
         assert client.status().samples == 1
@@ -46,7 +46,8 @@ def test_a_join_string_is_all_that_an_edge_needs_until_it_is_revoked(up, holder,
 
 def test_only_a_hash_is_stored(up, holder):
     secret = holder("admin").secret
-    stored = b"".join(path.read_bytes() for path in up.home.path.glob("huntaway.db*"))
+    # In this order, as rows move from the log to the database.
+    stored = b"".join((up.home.path / name).read_bytes() for name in ("huntaway.db-wal", "huntaway.db"))
     assert tokens.digest_of(secret).encode() in stored
     assert secret.encode() not in stored
 

@@ -41,7 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         const="0.0.0.0",
         type=_ip_address,
         metavar="IP",
-        help="let them in, on the four ports after --port (default: on every IPv4 address)",
+        help="let them in, on the four ports after --port (default: on all addresses)",
     )
     others.add_argument(
         "--name",

@@ -1,5 +1,6 @@
 """TokenService."""
 
+import logging
 import secrets
 from typing import Any
 
@@ -7,12 +8,14 @@ import sqlalchemy as sa
 
 from huntaway.errors import Conflict, InvalidInput, NotFound
 from huntaway.names import check_text
-from huntaway.rpc.callers import CALLER
+from huntaway.rpc.callers import CALLER, role_name
 from huntaway.rpc.door import SHORTEST_TOKEN
 from huntaway.store import tasks, tokens
 from huntaway.v1 import tokens_pb2 as pb
 from huntaway_annotator import fields
 from huntaway_annotator.backend import Backend
+
+log = logging.getLogger(__name__)
 
 CLUSTER_EDGES = "cluster-edges"
 # Lets people and scanners tell a secret when they see one.
@@ -47,6 +50,7 @@ def create_token(backend: Backend, request: pb.CreateTokenRequest) -> pb.CreateT
                 raise Conflict(f"There is a token {taken!r} already. Revoke it, or choose another name.")
         tokens.add(connection, secret, name, request.role, limited_to, CALLER.get().name)
         row = connection.execute(_table.select().filter_by(digest=tokens.digest_of(secret))).one()
+    _log_change(f"created the {role_name(request.role)} token {name!r}")
     return pb.CreateTokenResponse(
         token=_message(row),
         secret=secret,
@@ -61,6 +65,7 @@ def revoke_token(backend: Backend, request: pb.RevokeTokenRequest) -> pb.RevokeT
         if not connection.execute(_table.select().filter_by(name=name)).first():
             raise NotFound(f"There is no token {name!r}. `huntaway token list` shows their names.")
         tokens.revoke(connection, name)
+    _log_change(f"revoked the token {name!r}")
     return pb.RevokeTokenResponse()
 
 
@@ -72,6 +77,11 @@ def register_edge_token(backend: Backend, secret: str) -> None:
         if not connection.execute(_table.select().filter_by(digest=tokens.digest_of(secret))).first():
             tokens.revoke(connection, CLUSTER_EDGES)
             tokens.add(connection, secret, CLUSTER_EDGES, pb.ROLE_EDGE)
+
+
+def _log_change(change: str) -> None:
+    name = CALLER.get().name
+    log.info("%s %s.", repr(name) if name else "The server's own token", change)
 
 
 def _message(row: sa.Row[Any]) -> pb.Token:
