@@ -27,10 +27,12 @@ def run(arguments: argparse.Namespace) -> None:
         )
     status |= {"server": client.address, "release": status["release"] or None}
     if arguments.json:
-        print(json.dumps({name: status[name] for name in (*_FIELDS, "edges")}))
+        print(json.dumps({name: status[name] for name in (*_FIELDS, "attention", "edges")}))
         return
     for name in _FIELDS:
         print(f"{name:<12} {'none yet' if status[name] is None else status[name]}")
+    if status["attention"]:
+        print(f"{'attention':<12} {status['attention']}. See `huntaway releases`.")
     for edge in status["edges"]:
         state = "alive" if edge["alive"] else f"silent since {edge['seen'][:19]}Z"
         print(f"{'edge':<12} {edge['name']}: {state}, backlog {edge['backlog']}")

@@ -95,6 +95,7 @@ class GetStatusResponse(_message.Message):
     CORRECTIONS_FIELD_NUMBER: _builtins.int
     RELEASE_FIELD_NUMBER: _builtins.int
     EDGES_FIELD_NUMBER: _builtins.int
+    ATTENTION_FIELD_NUMBER: _builtins.int
     task: _builtins.str
     samples: _builtins.int
     labels: _builtins.int
@@ -103,6 +104,8 @@ class GetStatusResponse(_message.Message):
     """Not counting those that were retracted."""
     release: _builtins.int
     """The live release. 0 if there is none yet."""
+    attention: _builtins.str
+    """A few words, if the newest release is held back or waits for approval, or the task is pinned."""
     @_builtins.property
     def edges(self) -> _containers.RepeatedCompositeFieldContainer[Global___Edge]: ...
     def __init__(
@@ -114,10 +117,11 @@ class GetStatusResponse(_message.Message):
         corrections: _builtins.int = ...,
         release: _builtins.int = ...,
         edges: _abc.Iterable[Global___Edge] | None = ...,
+        attention: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["corrections", b"corrections", "edges", b"edges", "labels", b"labels", "release", b"release", "samples", b"samples", "task", b"task"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attention", b"attention", "corrections", b"corrections", "edges", b"edges", "labels", b"labels", "release", b"release", "samples", b"samples", "task", b"task"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -6,8 +6,9 @@ import sqlalchemy as sa
 
 from huntaway.errors import Conflict
 from huntaway.learning import audits
-from huntaway.store import labels, releases
+from huntaway.store import labels, release_lines, releases
 from huntaway.store.samples import samples
+from huntaway.v1 import history_pb2
 from huntaway.v1 import reports_pb2 as pb
 from huntaway.v1.trainer_pb2 import ScoreReleaseRequest
 from huntaway_annotator import catalogue, fields, fleet, progress
@@ -15,17 +16,19 @@ from huntaway_annotator.backend import CALL_SECONDS, Backend
 
 _HOUR = 3_600
 _YEAR = 366 * 24 * _HOUR
+_STOPPED = {history_pb2.STANDING_HELD: "is held back", history_pb2.STANDING_WAITING: "waits for approval"}
 
 
 def get_status(backend: Backend, request: pb.GetStatusRequest) -> pb.GetStatusResponse:
     with backend.reading(request.task) as (connection, task):
-        live = releases.live(connection, task)
+        line = release_lines.get(connection, task)
         return pb.GetStatusResponse(
             task=task,
             samples=connection.execute(sa.select(sa.func.count()).where(samples.c.task == task)).scalar_one(),
             labels=catalogue.label_counts(connection, task).total(),
             corrections=labels.corrections(connection, task),
-            release=live.number if live else 0,
+            release=line.live,
+            attention=_attention(connection, task, line),
             edges=fleet.edges_of(connection, task),
         )
 
@@ -60,3 +63,10 @@ def count_sightings(backend: Backend, request: pb.CountSightingsRequest) -> pb.C
             classes=fleet.sighting_counts(connection, task, request.source, periods),
             outages=fleet.outages(connection, task, request.source, periods),
         )
+
+
+def _attention(connection: sa.Connection, task: str, line: release_lines.Line) -> str:
+    for newest in releases.newest(connection, task, 1):
+        if newest.verdict.standing in _STOPPED:
+            return f"Release {newest.release.number} {_STOPPED[newest.verdict.standing]}"
+    return f"Pinned to release {line.live}" if release_lines.WHOLE_TASK in line.pins else ""

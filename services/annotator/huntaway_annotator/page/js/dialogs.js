@@ -43,6 +43,14 @@ export function ask(title, content, { verb, danger = false, act }) {
   });
 }
 
+/** Shows `content` until the person closes it. */
+export function tell(title, content) {
+  const close = h("footer", {}, h("button", { class: "primary", autofocus: true }, "Close"));
+  const form = h("form", { method: "dialog" }, h("h2", {}, title), content, close);
+  const dialog = h("dialog", { "aria-label": title, onclose: () => dialog.remove() }, form);
+  document.body.appendChild(dialog).showModal();
+}
+
 /** Asks for one name, and passes it to `act`. */
 export function askName(title, { label = "Name", value = "", verb, act }) {
   const input = h("input", { value, required: true, pattern: ".*\\S.*", maxlength: 200, autofocus: true });

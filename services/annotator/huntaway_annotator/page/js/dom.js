@@ -44,6 +44,11 @@ export function table(headings, rows, attributes = {}) {
   return h("table", attributes, h("thead", {}, head), h("tbody", {}, body));
 }
 
+/** Keeps a long table within a box that the keyboard can scroll. */
+export function scrolling(name, content) {
+  return h("div", { class: "scrolling", tabindex: 0, role: "group", "aria-label": name }, content);
+}
+
 export function card(title, ...children) {
   return h("section", { class: "card" }, h("h2", {}, title), children);
 }

@@ -39,7 +39,11 @@ function open(task, view) {
 function showPerson(session) {
   const name = fill(document.getElementById("person"), session.person);
   if (session.caller.name) {
-    const text = h("p", {}, "Your labels are recorded under this name. To come back, open your sign-in link.");
+    const text = h(
+      "p",
+      {},
+      "Your labels are recorded under this name. To come back, open your sign-in link.",
+    );
     name.addEventListener("click", () => ask(session.person, text, { verb: "Sign out", act: signOut }));
     return;
   }
@@ -54,12 +58,13 @@ function showPerson(session) {
   });
 }
 
-function showCounts({ labels, corrections, release, edges }) {
+function showCounts({ labels, corrections, release, edges, attention }) {
   const simulated = edges.some(({ sources }) => sources.some((source) => source.simulated));
   const counts = [count(labels, "label"), count(corrections, "correction"), release && `release ${release}`];
   fill(
     document.getElementById("counts"),
     simulated && h("span", { class: "pill warn" }, "Simulated camera"),
+    attention && h("a", { class: "pill warn", href: "#releases" }, attention),
     h("span", { class: "figures" }, counts.filter(Boolean).join(" · ")),
   );
 }

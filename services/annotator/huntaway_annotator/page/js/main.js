@@ -13,6 +13,7 @@ const VIEWS = new Map([
   ["library", "./library/view.js"],
   ["classes", "./library/classes.js"],
   ["progress", "./reports/progress.js"],
+  ["releases", "./releases/view.js"],
   ["fleet", "./reports/fleet.js"],
   ["transfer", "./transfer/view.js"],
 ]);

@@ -1,7 +1,8 @@
 // Progress: is it good, and have I done enough?
 
-import { card, emptyState, fill, h, meter, svg, table } from "../dom.js";
-import { number, percent, time } from "../format.js";
+import { card, emptyState, fill, h, svg } from "../dom.js";
+import { number, percent } from "../format.js";
+import { accuracyTable, worstFirst } from "./accuracy.js";
 import { confusionMatrix } from "./confusion.js";
 import { countAxis, plot } from "./plot.js";
 
@@ -52,8 +53,8 @@ export async function show({ root, session, signal }) {
       ),
       card("Recall by class", recalls(session, scores.recalls)),
     ),
+    scores.accuracy.audit_labels > 0 && drift(scores),
     card("What is taken for what", confusionMatrix(session, scores.confusion)),
-    card("Releases", releaseTable(history, scores.release, known)),
   );
 }
 
@@ -86,43 +87,22 @@ function curve(releases, needed) {
 }
 
 function recalls(session, found) {
-  const measured = found.filter(({ accuracy }) => accuracy.audit_labels);
-  if (!measured.length) return h("p", { class: "muted" }, "No class has an audit label yet.");
-  const row = ({ class_id, accuracy }) => [
-    session.className(class_id),
-    [meter(accuracy.estimate), ` ${percent(accuracy.estimate)}`],
-    interval(accuracy),
-    number(accuracy.audit_labels),
+  if (!found.length) return h("p", { class: "muted" }, "No class has an audit label yet.");
+  const measured = found.map(({ class_id, accuracy }) => ({ name: session.className(class_id), accuracy }));
+  const unmeasured = session.answers.filter(({ id }) => !found.some(({ class_id }) => class_id === id));
+  return accuracyTable("Recall by class", ["Class", "Recall"], [...worstFirst(measured), ...unmeasured]);
+}
+
+/** Drift shows as one source, or the latest weeks, falling behind the rest. */
+function drift({ sources, imports, weeks }) {
+  const origins = [
+    ...worstFirst(sources),
+    ...(imports.audit_labels ? [{ name: "Imports", accuracy: imports }] : []),
   ];
-  const rows = measured.toSorted((a, b) => a.accuracy.estimate - b.accuracy.estimate).map(row);
-  const unmeasured = session.answers.filter(({ id }) => !measured.some(({ class_id }) => class_id === id));
-  const unknown = unmeasured.map(({ name }) => [name, h("span", { class: "muted" }, "Not known"), "", "0"]);
-  return scrolling(
-    "Recall by class",
-    table(["Class", "Recall", "95% interval", "Audit labels"], [...rows, ...unknown]),
+  return h(
+    "div",
+    { class: "columns" },
+    card("By source", accuracyTable("By source", ["Source", "Accuracy"], origins)),
+    card("By week", accuracyTable("By week", ["Week of", "Accuracy"], weeks.toReversed())),
   );
-}
-
-function releaseTable(history, live, known) {
-  const row = (release) => [
-    [`${release.number} `, release.number === live && h("span", { class: "pill good" }, "live")],
-    time(release.created),
-    number(release.labels),
-    number(release.corrections),
-    known(release.accuracy)
-      ? `${percent(release.accuracy.estimate)} (${interval(release.accuracy)})`
-      : h("span", { class: "muted" }, "Too few audit labels"),
-  ];
-  return scrolling(
-    "Releases",
-    table(["Release", "Made", "Labels", "Corrections", "Accuracy"], history.toReversed().map(row)),
-  );
-}
-
-function interval({ low, high }) {
-  return `${percent(low)} to ${percent(high)}`;
-}
-
-function scrolling(name, content) {
-  return h("div", { class: "scrolling", tabindex: 0, role: "group", "aria-label": name }, content);
 }

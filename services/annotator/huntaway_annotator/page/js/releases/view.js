@@ -1,0 +1,135 @@
+// Releases: what the gate made of each, and which one edges use.
+
+import { pause } from "../api.js";
+import { button, card, emptyState, fill, h, scrolling, table } from "../dom.js";
+import { number, time } from "../format.js";
+import { accuracyText } from "../reports/accuracy.js";
+import { compare } from "./comparison.js";
+import { Decisions } from "./decisions.js";
+import { heldBack } from "./held.js";
+import { askSettings } from "./settings.js";
+import { trainingCard } from "./training.js";
+
+const REFRESH_MS = 2000;
+const PAGE = 50;
+const MOST = 1000;
+const STANDINGS = {
+  STANDING_PASSED: ["passed", ""],
+  STANDING_HELD: ["held back", "bad"],
+  STANDING_WAITING: ["waits for approval", "warn"],
+  STANDING_APPROVED: ["approved", ""],
+  STANDING_NOT_BETTER: ["not better", ""],
+};
+
+export async function show({ root, session, signal }) {
+  const decisions = new Decisions(session, refresh);
+  const [state, training, history] = [h("div", { class: "stack" }), h("div"), h("div")];
+  const shown = new Map();
+  let limit = PAGE;
+
+  /** Only what has changed is drawn again, so that focus and scrolling stay. */
+  function draw(element, data, make) {
+    const text = JSON.stringify(data);
+    if (shown.get(element) !== text) fill(element, make());
+    shown.set(element, text);
+  }
+
+  async function refresh() {
+    const [listed, { trainings }] = await Promise.all([
+      session.insist("ListReleases", { limit }, signal),
+      session.insist("ListTrainings", {}, signal),
+      session.readStatus(),
+    ]);
+    const older = () => ((limit = Math.min(4 * limit, MOST)), refresh());
+    const mayHaveOlder = listed.records.length === limit && limit < MOST;
+    draw(state, listed, () => [heldBack(session, listed, decisions), pins(session, listed, decisions)]);
+    draw(
+      training,
+      [trainings, !listed.live],
+      () => listed.live > 0 && trainingCard(session, trainings, refresh),
+    );
+    draw(history, listed, () =>
+      listed.records.length
+        ? card(
+            "History",
+            releaseTable(session, listed, decisions),
+            mayHaveOlder && button("Show older", older),
+          )
+        : emptyState("No release yet", h("p", {}, "The first is made as soon as you have labelled a batch.")),
+    );
+  }
+
+  async function keepFresh() {
+    await pause(REFRESH_MS);
+    if (signal.aborted) return;
+    if (!document.hidden) await refresh();
+    keepFresh();
+  }
+
+  await Promise.all([refresh(), session.readClasses(signal)]);
+  const controls = session.admin && [
+    button("Roll back…", () => decisions.rollBack()),
+    button("Settings…", () => askSettings(session).then(refresh)),
+  ];
+  fill(root, h("header", { class: "heading" }, h("h1", {}, "Releases"), controls), state, history, training);
+  keepFresh();
+}
+
+function pins(session, listed, decisions) {
+  const row = (pin) => [
+    pin.edge ? `The edge ${pin.edge}` : "The whole task",
+    pin.release,
+    pin.by,
+    time(pin.time),
+    session.admin &&
+      button("Unpin", () => decisions.unpin(pin), { "aria-label": `Unpin ${pin.edge || "the task"}` }),
+  ];
+  return (
+    listed.pins.length > 0 &&
+    card(
+      "Pinned",
+      h(
+        "p",
+        { class: "muted" },
+        "Learning goes on, but these stay on their release until they are unpinned.",
+      ),
+      table(
+        ["What", "Release", "By", "Since", h("span", { class: "unseen" }, "Actions")],
+        listed.pins.map(row),
+      ),
+    )
+  );
+}
+
+function releaseTable(session, { records, live, best }, decisions) {
+  const row = ({ release, verdict, kept }) => {
+    const [standing, tone] = STANDINGS[verdict.standing];
+    const pill = (text, kind = "", title) => [h("span", { class: `pill ${kind}`, title }, text), " "];
+    const action = (verb, act) =>
+      button(verb, act, { class: "quiet", "aria-label": `${verb} release ${release.number}` });
+    const open = !["STANDING_PASSED", "STANDING_APPROVED"].includes(verdict.standing);
+    return [
+      release.number,
+      time(release.created),
+      number(release.labels),
+      accuracyText(release.accuracy),
+      [
+        release.number === live && pill("live", "good"),
+        pill(standing, tone, verdict.reason || undefined),
+        release.number === best && pill("best"),
+        release.training > 0 && pill("deep"),
+        !kept && pill("pruned"),
+      ],
+      kept && [
+        live > 0 && release.number !== live && action("Compare", () => compare(session, release.number)),
+        session.admin && action("Pin", () => decisions.pin(release.number)),
+        session.admin && open && action("Approve", () => decisions.approve(release.number, verdict)),
+      ],
+    ];
+  };
+  const headings = ["Release", "Made", "Labels", "Accuracy when made", "Standing"];
+  return scrolling(
+    "Releases",
+    table([...headings, h("span", { class: "unseen" }, "Actions")], records.map(row)),
+  );
+}
