@@ -47,7 +47,11 @@ def histories(data: DataSet, seed: int):
 
     def learn(lessons) -> Model:
         classroom.learn(lessons, lambda ids: (ids, features[ids]))
-        student, ids, labels = distiller.distil(classroom, own.__getitem__), classroom.lesson_ids, classroom.labels
+        student, ids, labels = (
+            distiller.distil(classroom, own.__getitem__),
+            classroom.lesson_ids,
+            classroom.labels,
+        )
         left_out = student.class_ids[distiller.cross_validated(ids).argmax(axis=1)]
         rows, answers = gate.witness_rows(ids, labels), student.answers(own[unseen])
         witnesses = gate.Witnesses(ids[rows], labels[rows], left_out[rows])
@@ -92,10 +96,14 @@ def judged(live: Model, best: Model, candidate: Model, truth, audited) -> tuple[
         compared = gate.Comparison(
             np.concatenate([truth[audited], witnesses.labels[heard]]),
             np.concatenate([earlier.answers[audited], witnesses.answers[heard]]),
-            np.array([*candidate.answers[audited], *map(candidate.left_out.get, witnesses.sample_ids[heard])]),
+            np.array(
+                [*candidate.answers[audited], *map(candidate.left_out.get, witnesses.sample_ids[heard])]
+            ),
             np.repeat([1.0, 0], [len(audited), heard.sum()]),
         )
-        compared = compared.only((compared.after == compared.labels) | np.isin(compared.after, earlier.class_ids))
+        compared = compared.only(
+            (compared.after == compared.labels) | np.isin(compared.after, earlier.class_ids)
+        )
         if compared.lost_accuracy() or compared.lost_class({}):
             return live, best
     return candidate, candidate if compared.is_no_step_back() else best

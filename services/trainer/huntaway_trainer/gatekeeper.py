@@ -183,8 +183,8 @@ class Gatekeeper:
     def _reason(self, connection: sa.Connection, loss: Loss, rival: str) -> str:
         if not loss.class_id:
             return (
-                f"It is right about {loss.after:.0%} of {loss.samples:,} audit samples, against "
-                f"{loss.before:.0%} for {rival}. That is more than chance would explain."
+                f"It is right about {loss.after:.1%} of {loss.samples:,} audit samples, against "
+                f"{loss.before:.1%} for {rival}. That is more than chance would explain."
             )
         name = connection.scalar(sa.select(tasks.classes.c.name).filter_by(id=loss.class_id))
         asked = f" The task asks for {loss.least:.0%}." if loss.least else ""

@@ -40,8 +40,11 @@ class StoredClassroom(Classroom):
             lessons = training.lessons_again(connection, self.task, self.lessons, self._position)
         else:
             lessons = training.lessons(connection, self.task)
+        kin = training.kin_of_audits(connection, self.task)
         self.learn(
-            lessons, lambda ids: self.look_up(connection, ids), training.unusable(connection, self.task)
+            {sample_id: class_id for sample_id, class_id in lessons.items() if sample_id not in kin},
+            lambda ids: self.look_up(connection, ids),
+            [*training.unusable(connection, self.task), *kin],
         )
         self.revision, self._erasures = revision, erasures
         self._position = labels.position(connection, self.task)

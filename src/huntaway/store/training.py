@@ -60,6 +60,19 @@ def lessons_again(
     return now
 
 
+def kin_of_audits(connection: sa.Connection, task: str) -> set[int]:
+    """The other crops and near-duplicates of labelled audit samples.
+
+    These can come to light after they were labelled or drawn, and must then be forgotten.
+    """
+    audited = (samples.c.task == task, samples.c.audit_probability > 0, ~unlabelled)
+    of_sighting = (_sibling.c.task == samples.c.task) & (_sibling.c.sighting_id == samples.c.sighting_id)
+    kin = sa.select(_sibling.c.id).where(*audited, _sibling.c.id != samples.c.id)
+    return set(
+        connection.scalars(kin.where(of_sighting).union(kin.where(_sibling.c.leader_id == samples.c.id)))
+    )
+
+
 def unusable(connection: sa.Connection, task: str) -> Sequence[int]:
     kind = sa.select(classes.c.id).filter_by(task=task, kind=common_pb2.CLASS_KIND_UNUSABLE)
     return connection.scalars(

@@ -61,6 +61,8 @@ class _Job:
 
     def train(self) -> None:
         self.record()
+        # Otherwise TensorFlow returns memory to the system after every layer, and is half as fast on a CPU.
+        os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
         from huntaway_trainer import conversion
         from huntaway_trainer.deep import tuning
 
@@ -143,5 +145,7 @@ def _end_with_the_trainer() -> None:
 
 
 if __name__ == "__main__":  # as `launching.Processes` starts it
+    logging.basicConfig(format="%(asctime)s trainer: %(message)s", datefmt="%X")
+    log.setLevel(logging.INFO)
     threading.Thread(target=_end_with_the_trainer, daemon=True).start()
     run(Store.open(Home(Path(sys.argv[1]))), int(sys.argv[2]))

@@ -1,0 +1,141 @@
+"""The history of releases, from the command, the API and the page."""
+
+import json
+import subprocess
+
+import pytest
+from playwright.sync_api import expect
+
+from huntaway.errors import Conflict, InvalidInput, NotFound
+from huntaway.rpc.channels import connect
+from huntaway.v1 import history_pb2
+from huntaway.v1.release_pb2 import ClassRule, FetchFileRequest, ReleaseSettings
+from huntaway.v1.release_pb2_grpc import ReleaseServiceStub
+from tests.annotator import pictures
+from tests.support import HUNTAWAY, eventually, huntaway, one_line_error
+
+
+def newest(client, labels):
+    """The record of the release that has learnt from so many labels, once there is one."""
+    return eventually(
+        lambda: next((r for r in client.releases.history(1).records if r.release.labels == labels), 0)
+    )
+
+
+@pytest.fixture
+def two(up, client):
+    """The numbers of two releases, with 4 labels and with 5."""
+    pictures.teach(up, client, labelled=4)
+    first = newest(client, 4).release.number
+    client.submit({pictures.upload(up, client.task, {"x": pictures.noise(0)})[0]: "noise"}, person="bo")
+    return first, newest(client, 5).release.number
+
+
+def test_a_rollback_reaches_the_edges_and_stays_and_an_edges_own_pin_outranks_it(up, client, two, tmp_path):
+    def command(*arguments):
+        return huntaway("--home", up.home.path, "releases", *arguments, "--task", client.task)
+
+    def edge_uses(number):
+        eventually(lambda: [s.release for e in client.status().edges for s in e.sources] == [number])
+
+    first, second = two
+    (tmp_path / "camera").mkdir()
+    edge = [*HUNTAWAY, "edge", tmp_path / "camera", "--task", client.task, "--name", "shed"]
+    with subprocess.Popen([*edge, "--join", up.server.join_string]) as running:
+        try:
+            edge_uses(second)
+            assert f"stays on release {first}" in command("rollback").stdout
+            edge_uses(first)
+            client.submit({pictures.upload(up, client.task, {"y": pictures.noise(1)})[0]: "noise"})
+            third = newest(client, 6).release.number
+            assert (client.status().release, client.status().attention) == (
+                first,
+                f"Pinned to release {first}",
+            )
+            client.releases.pin(second, edge="shed")
+            edge_uses(second)
+            assert client.releases.unpin() == third
+            assert "The edge shed stays" in command().stdout
+            assert json.loads(command("unpin", "--edge", "shed", "--json").stdout) == {"release": third}
+            edge_uses(third)
+        finally:
+            running.terminate()
+    assert "no edge 'shad'" in one_line_error(command("pin", "--edge", "shad"))
+    assert "bo gave or changed 1 labels" in command("compare", first, second).stdout
+
+
+def test_a_release_remembers_the_labels_that_it_came_from(client, two):
+    first, second = two
+    client.retract(person="bo")
+    client.merge_classes("gear", "nut")
+    before, after = (list(client.releases.labels(each)) for each in two)
+    assert len(before) == 4 and "gear" in {each.class_name for each in before}
+    assert after[:4] == before and (after[4].class_name, after[4].person) == ("noise", "bo")
+    assert client.releases.roll_back(bad_release=second).release == first
+    assert client.releases.roll_back(bad_release=second).release == first
+
+
+def test_what_cannot_be_done_is_refused_with_the_reason(up, client, new_client, two):
+    with pytest.raises(NotFound, match="no release 99"):
+        client.releases.pin(99)
+    with pytest.raises(Conflict, match="none to roll back to"):
+        client.releases.roll_back(bad_release=1)
+    with pytest.raises(Conflict, match="no live release"):
+        new_client().releases.roll_back()
+    with pytest.raises(InvalidInput, match="from 0 to 1"):
+        client.releases.configure(
+            ReleaseSettings(rules=[ClassRule(class_id=client.class_id("noise"), threshold=20)])
+        )
+    with (
+        connect(up.server.trainer, up.server.token) as channel,
+        pytest.raises(Exception, match="no such file"),
+    ):
+        list(
+            ReleaseServiceStub(channel).FetchFile(
+                FetchFileRequest(task=client.task, release=two[1], sha256="0" * 64)
+            )
+        )
+
+
+def test_settings_approval_and_pins_on_the_page(up, client, two, visit):
+    person = visit(client, "releases")
+    page, dialog = person.page, person.page.get_by_role("dialog")
+    person.button("Settings").click()
+    dialog.get_by_label("needs a person's approval").check()
+    dialog.get_by_label("Threshold of noise").fill("12.5")
+    dialog.get_by_role("button", name="Save").click()
+    expect(page.get_by_role("heading", name="waits for approval")).to_be_visible()
+    shown = huntaway(
+        "--home", up.home.path, "releases", "settings", "--task", client.task, "--approval", "on"
+    )
+    assert "noise=0.125" in shown.stdout
+    page.get_by_role("button", name="Approve", exact=True).click()
+    dialog.get_by_role("button", name="Approve").click()
+    eventually(lambda: client.status().release == two[1] + 1)
+
+    person.button("Roll back").click()
+    dialog.get_by_role("button", name="Roll back").click()
+    expect(page.get_by_role("link", name=f"Pinned to release {two[1]}")).to_be_visible()
+    person.button("Unpin the task").click()
+    dialog.get_by_role("button", name="Unpin").click()
+    expect(page.get_by_role("heading", name="Pinned")).to_have_count(0)
+    assert client.status().release == two[1] + 1
+
+
+def test_the_page_says_why_a_release_is_held_back_and_retracts_the_cause(up, client, visit):
+    ids = pictures.teach(up, client, labelled=42)
+    good = newest(client, 42).release.number
+    nuts = [each for each, name in pictures.labels_of(client).items() if name == "nut" and each in ids]
+    client.submit(dict.fromkeys(nuts, "gear"), person="<b>bo</b>", overwrite=True)
+    person = visit(client, "releases")
+    held = person.page.locator(".held")
+    expect(held).to_contain_text("samples of “nut”")
+    expect(held).to_contain_text(f"Edges stay on release {good}")
+    expect(held.get_by_role("row", name="<b>bo</b>")).to_contain_text(f"{len(nuts)} of {len(nuts)} labels")
+    person.button("Compare with the live release").click()
+    expect(person.page.get_by_role("dialog")).to_contain_text("by <b>bo</b>")
+    person.press("Escape")
+    person.button("Retract all").click()
+    person.page.get_by_role("dialog").get_by_role("button", name="Retract").click()
+    expect(held).to_have_count(0)
+    assert client.releases.history().records[0].verdict.standing == history_pb2.STANDING_PASSED
