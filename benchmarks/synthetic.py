@@ -1,6 +1,6 @@
 """A large task without the hours of embedding: made-up vectors, in clusters, behind a few drawn pictures."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
 
 import numpy as np
@@ -37,12 +37,17 @@ def clusters(count: int, classes: int, width: int, seed: int = 0) -> Iterator[tu
 
 
 def fill(
-    home: Home, samples: int, labels: int, classes: int, spaces: Sequence[Prepared] = ()
+    home: Home,
+    samples: int,
+    labels: int,
+    classes: int,
+    spaces: Sequence[Prepared] = (),
+    stores: Mapping[str, str] | None = None,
 ) -> dict[int, int]:
-    """Fill an empty data folder's default task. Returns each sample's true class id, by sample id."""
+    """Fill an empty store's default task. Returns each sample's true class id, by sample id."""
     spaces = spaces or backbones.prepare([])
     widths = [sum(space.view_widths) for space in spaces]
-    store, rng = Store.open(home), np.random.default_rng(0)
+    store, rng = Store.open(home, stores or {}), np.random.default_rng(0)
     drawn = (draw_part(KINDS[number % len(KINDS)], rng) for number in range(_PICTURES))
     pictures = [store.blobs.put(images.encode_jpeg(pixels)) for pixels in drawn]
     truth: dict[int, int] = {}
@@ -77,12 +82,11 @@ def _sample(sample_id: int, count: int, pictures: Sequence[str]) -> dict[str, ob
     audit = sample_id % round(1 / IMPORT_AUDIT_SHARE) == 0
     time = now() - timedelta(days=30) * (1 - sample_id / count)
     return {
-        "id": sample_id,
         "task": DEFAULT_TASK,
         "key": str(sample_id),
         "image": pictures[sample_id % len(pictures)],
         "preview": pictures[sample_id % len(pictures)],
-        "edge": "synthetic",
+        "edge": "",  # as if imported, so that no pool is too large to keep
         "source": f"camera {sample_id % 8}",
         "reason": common_pb2.REASON_AUDIT if audit else common_pb2.REASON_UNCERTAIN,
         "sighting_id": str(sample_id),

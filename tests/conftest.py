@@ -19,8 +19,8 @@ for name in ("HUNTAWAY_DATABASE", "HUNTAWAY_BLOBS"):
 def own_home(tmp_path, monkeypatch):
     """No test touches the user's data or server."""
     monkeypatch.setenv("HUNTAWAY_HOME", str(tmp_path / "home"))
-    monkeypatch.delenv("HUNTAWAY_SERVER", raising=False)
-    monkeypatch.delenv("HUNTAWAY_TOKEN", raising=False)
+    for name in ("HUNTAWAY_SERVER", "HUNTAWAY_TOKEN", "HUNTAWAY_JOIN", "HUNTAWAY_AUTHORITY"):
+        monkeypatch.delenv(name, raising=False)
 
 
 @pytest.fixture(scope="session")
@@ -28,7 +28,7 @@ def postgres():
     """Shared, so never kill it. The same goes for `minio` and `seaweed`."""
     from tests.servers import Postgres
 
-    with Postgres() as server:
+    with Postgres(fsync=False) as server:
         yield server
 
 

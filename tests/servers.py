@@ -81,9 +81,9 @@ class _Server:
 
 
 class Postgres(_Server):
-    def __init__(self):
+    def __init__(self, fsync=True):
         super().__init__()
-        self._user = {}
+        self._fsync, self._user = fsync, {}
         (self.folder / "password").write_text(self.password)
         if os.geteuid() == 0:  # as whom PostgreSQL refuses to run
             nobody = pwd.getpwnam("nobody")
@@ -98,6 +98,11 @@ class Postgres(_Server):
             connection.execute(f"CREATE DATABASE {name}")
         return {"HUNTAWAY_DATABASE": self._url(name)}
 
+    def drop(self, variables):
+        """Much quicker now than at the end, when its files have reached the disk."""
+        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
+            connection.execute(f"DROP DATABASE {variables['HUNTAWAY_DATABASE'].rpartition('/')[2]} (FORCE)")
+
     def _url(self, name):
         return f"postgresql://huntaway:{self.password}@127.0.0.1:{self.port}/{name}"
 
@@ -111,6 +116,7 @@ class Postgres(_Server):
             "port": self.port,
             "unix_socket_directories": "",
             "max_connections": 200,
+            "fsync": self._fsync,
             # The usual kind would outlive a kill, in /dev/shm.
             "dynamic_shared_memory_type": "mmap",
             # So that nothing passes only because the server's zone is ours.
@@ -126,12 +132,12 @@ class Postgres(_Server):
 
 class _S3Server(_Server):
     def fresh(self):
-        """The variables that name a new bucket, which is made when it is first opened."""
-        return self._variables(f"test-{secrets.token_hex(6)}")
+        """The variables that name a new part of the bucket. SeaweedFS is slow to begin a second bucket."""
+        return self._variables(secrets.token_hex(6))
 
-    def _variables(self, bucket):
+    def _variables(self, prefix):
         return {
-            "HUNTAWAY_BLOBS": f"http://127.0.0.1:{self.port}/{bucket}",
+            "HUNTAWAY_BLOBS": f"http://127.0.0.1:{self.port}/huntaway/{prefix}",
             "AWS_ACCESS_KEY_ID": "huntaway",
             "AWS_SECRET_ACCESS_KEY": self.password,
         }
@@ -157,6 +163,12 @@ class Minio(_S3Server):
 
 
 class Seaweed(_S3Server):
+    def __exit__(self, *_):
+        super().__exit__()
+        for port in self._other_ports:
+            for left in Path("/tmp").glob(f"seaweedfs-*-grpc-{port}.sock"):
+                left.unlink()
+
     def _launch(self, **streams):
         self.data.mkdir(exist_ok=True)
         names = [f"{part}.port{kind}" for part in ("master", "volume", "filer") for kind in ("", ".grpc")]
@@ -170,12 +182,15 @@ class Seaweed(_S3Server):
             "filer.localSocket": self.folder / "filer.sock",
             "master.telemetry": "false",
             "master.volumeSizeLimitMB": 1024,
-            "volume.max": 1000,  # each bucket takes several
+            "volume.max": 100,
         }
         command = [program("weed"), "server", *(f"-{name}={to}" for name, to in settings.items())]
         return subprocess.Popen(
             command, env=os.environ | self._variables("") | {"HOME": str(self.folder)}, **streams
         )
+
+
+S3_SERVERS = {"seaweed": Seaweed, "minio": Minio}
 
 
 def _alive(process):

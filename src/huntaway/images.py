@@ -68,8 +68,13 @@ def preview(data: bytes) -> bytes:
             and max(image.size) <= PREVIEW_SIDE
             and not image.info.keys() & {"exif", "xmp", "icc_profile"}
         )
+        if plain:
+            # At an eighth of the size, decoding still reads every byte, and so finds any damage.
+            image.draft(None, (1, 1))
+            image.load()
+            return data
         pixels = _pixels(image, PREVIEW_SIDE)
-    return data if plain else encode_jpeg(pixels)
+    return encode_jpeg(pixels)
 
 
 def portable(data: bytes) -> tuple[bytes, str]:

@@ -46,7 +46,8 @@ def test_deleting_removes_the_image_and_its_near_duplicates(up, client):
 
     assert len(stored()) == 2
     assert client.delete_samples([leader]) == 2
-    assert (client.status().samples, client.status().labels, stored()) == (0, 0, [])
+    assert (client.status().samples, client.status().labels) == (0, 0)
+    eventually(lambda: not stored())
     with pytest.raises(NotFound):
         client.image(leader)
     assert client.retract(person="ann") == 0

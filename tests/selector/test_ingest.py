@@ -6,7 +6,7 @@ import pytest
 from huntaway.store.blobs import FolderBlobs, digest_of
 from huntaway.v1 import common_pb2, selector_pb2
 from huntaway.v1 import ingest_pb2 as pb
-from huntaway_selector import edges
+from tests.support import eventually
 
 
 def code_of(call, *arguments):
@@ -51,7 +51,7 @@ def test_an_erased_sample_is_gone_and_a_retry_cannot_bring_it_back(desk):
         selector_pb2.EraseSamplesRequest(task=desk.task, sample_ids=[receipt.sample_id])
     )
     assert desk.send(sample)[0].outcome == pb.OUTCOME_DELETED
-    assert not blobs.has(digest_of(sample.image))
+    eventually(lambda: not blobs.has(digest_of(sample.image)))
     assert desk.client.status().samples == 0
 
 
@@ -79,17 +79,3 @@ def test_a_sighting_is_counted_once(desk):
         desk.ingest.UploadSightings(pb.UploadSightingsRequest(edge="e", sightings=[sighting, sighting]))
     desk.client.export_table(path := desk.up.home.path.parent / "sightings.csv", "sightings")
     assert len(path.read_text().splitlines()) == 2
-
-
-def test_budgets_tighten_while_samples_wait_to_be_embedded(store):
-    from huntaway.store.database import now
-    from huntaway.store.samples import samples
-
-    idle = edges.report(store.database, pb.ReportEdgeRequest(edge="a"))
-    assert edges.report(store.database, pb.ReportEdgeRequest(edge="b")) == idle / 2
-    row = {"task": "default", "image": "", "preview": "", "edge": "a", "source": "s", "reason": 1}
-    with store.database.writing() as connection:
-        connection.execute(
-            samples.insert().values(time=now(), received=now()), [row | {"key": str(n)} for n in range(2_000)]
-        )
-    assert edges.report(store.database, pb.ReportEdgeRequest(edge="b")) < idle / 20

@@ -12,14 +12,17 @@ from huntaway.store.store import Store
 @pytest.fixture
 def variables(request, tmp_path):
     """Gives the environment that names new stores of the given kinds."""
+    with contextlib.ExitStack() as stack:
 
-    def of(records="sqlite", files="folder"):
-        named = {} if records == "sqlite" else request.getfixturevalue(records).fresh()
-        if files == "folder":
-            return named | {"HUNTAWAY_BLOBS": f"file://{tmp_path}/blobs"} if named else {}
-        return named | request.getfixturevalue(files).fresh()
+        def of(records="sqlite", files="folder"):
+            named = {}
+            if records == "postgres":
+                postgres = request.getfixturevalue("postgres")
+                named = postgres.fresh() | {"HUNTAWAY_BLOBS": f"file://{tmp_path}/blobs"}
+                stack.callback(postgres.drop, named)
+            return named if files == "folder" else named | request.getfixturevalue(files).fresh()
 
-    return of
+        yield of
 
 
 @pytest.fixture

@@ -71,7 +71,7 @@ def test_a_lease_has_one_holder_until_it_is_released(store, replica):
         assert work_leases.take(connection, "fit", "a", 600)
     with replica.database.writing() as connection:
         assert not work_leases.take(connection, "fit", "b", 600)
-        assert work_leases.take_some(connection, ["fit", "x", "y", "z"], 2, "b", 600) == ["x", "y"]
+        assert work_leases.take_some(connection, ["fit", "x", "y"], "b", 600) == ["x", "y"]
         work_leases.release(connection, "fit", "b")
         work_leases.check(connection, "fit", "a")
         assert work_leases.take(connection, "fit", "a", 600)

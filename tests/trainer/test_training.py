@@ -29,8 +29,7 @@ class Trainer:
         with store.database.writing() as connection:
             connection.execute(work_leases.delete())
         self.store, self.prepared = store, prepared or backbones.prepare([SMALL_BACKBONE])
-        backlog = Backlog(store.database, [each.space for each in self.prepared])
-        self.embedder = Embedder(store, backlog, self.prepared, lambda: None)
+        self.embedder = Embedder(store, Backlog(store, self.prepared), lambda: None)
         self.fitters = Fitters(store, self.prepared, lambda: None)
 
     def fit(self):

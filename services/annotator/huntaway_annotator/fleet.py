@@ -35,7 +35,9 @@ class Periods:
 
     def index(self, time: sa.ColumnElement[datetime]) -> sa.ColumnElement[int]:
         """Which period the time falls in."""
-        seconds = sa.cast(sa.extract("epoch", time), sa.BigInteger) - int(self.since.timestamp())
+        seconds = sa.cast(sa.func.floor(sa.extract("epoch", time)), sa.BigInteger) - int(
+            self.since.timestamp()
+        )
         return seconds // (int((self.until - self.since).total_seconds()) // self.count)
 
 

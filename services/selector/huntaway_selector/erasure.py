@@ -1,12 +1,13 @@
 """Removing samples for good."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import Any
 
 import sqlalchemy as sa
 
 from huntaway.errors import InvalidInput
 from huntaway.store import garbage, tasks
-from huntaway.store.database import now
+from huntaway.store.database import insert_new, now
 from huntaway.store.samples import samples, tombstones
 from huntaway.store.store import Store
 from huntaway_selector import groups
@@ -21,14 +22,24 @@ def erase(store: Store, given_task: str, sample_ids: Sequence[int]) -> int:
     with store.database.writing() as connection:
         task = tasks.get(connection, given_task).name
         tasks.revise(connection, task)
-        query = sa.select(samples).where(samples.c.task == task, samples.c.id.in_(list(sample_ids)))
-        rows = connection.execute(query).all()
-        for row in rows:
-            groups.abdicate(connection, row.id)
-            connection.execute(samples.delete().where(samples.c.id == row.id))
-            connection.execute(
-                tombstones.insert().values(task=task, key=row.key, sample_id=row.id, erased=now())
-            )
-        garbage.discard(connection, {digest for row in rows for digest in (row.image, row.preview)})
-    garbage.sweep(store.database, store.blobs)
+        query = sa.select(samples.c.id).where(samples.c.task == task, samples.c.id.in_(list(sample_ids)))
+        rows = remove(connection, connection.scalars(query).all())
+        insert_new(
+            connection,
+            tombstones,
+            [{"task": task, "key": row.key, "sample_id": row.id, "erased": now()} for row in rows],
+        )
     return len(rows)
+
+
+def remove(connection: sa.Connection, sample_ids: Collection[int]) -> Sequence[sa.Row[Any]]:
+    """Delete samples' records, and discard their files. Returns the rows that there were."""
+    doomed = samples.c.id.in_(sample_ids)
+    rows = connection.execute(samples.select().where(doomed)).all()
+    connection.execute(samples.delete().where(doomed, samples.c.leader_id.is_not(None)))
+    leading = sa.select(samples.c.leader_id).where(samples.c.leader_id.in_(sample_ids)).distinct()
+    for leader_id in connection.scalars(leading).all():
+        groups.abdicate(connection, leader_id)
+    connection.execute(samples.delete().where(doomed))
+    garbage.discard(connection, {digest for row in rows for digest in (row.image, row.preview)})
+    return rows

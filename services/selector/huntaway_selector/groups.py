@@ -1,6 +1,6 @@
 """Groups of near-duplicates. Each has a leader, which stands for the rest; a follower never has followers."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -8,16 +8,44 @@ import sqlalchemy as sa
 from huntaway.store.samples import samples
 from huntaway.store.training import unlabelled
 
-_group = sa.func.coalesce(samples.c.leader_id, samples.c.id)
+_twin = samples.alias("twin")
 
 
-def insert(connection: sa.Connection, row: Mapping[str, Any]) -> int:
-    """Store a sample, in the group of its sighting or of the very same picture. Returns its id."""
-    audit = row["audit_probability"] is not None
-    # An audit sample stays its own leader, as it must be judged on its own.
-    leader = None if audit else _group_of_sighting(connection, row) or _group_of_picture(connection, row)
-    statement = samples.insert().returning(samples.c.id)
-    return int(connection.execute(statement, {**row, "leader_id": leader}).scalar_one())
+def _group_of_twin(*alike: sa.ColumnElement[bool]) -> sa.ScalarSelect[int]:
+    # The sum keeps the planner off the indexes of ids, and on that of whatever is alike.
+    group = sa.select(sa.func.coalesce(_twin.c.leader_id, _twin.c.id)).where(_twin.c.id + 0 < samples.c.id)
+    return group.where(*alike).limit(1).scalar_subquery()
+
+
+_NEW_WITH_GROUPS = (
+    sa.select(
+        samples.c.id,
+        sa.func.coalesce(
+            _group_of_twin(_twin.c.task == samples.c.task, _twin.c.sighting_id == samples.c.sighting_id),
+            _group_of_twin(_twin.c.task + "" == samples.c.task, _twin.c.preview == samples.c.preview),
+        ),
+    )
+    .where(samples.c.id > sa.bindparam("before"))
+    .order_by(samples.c.id)
+)
+
+
+def insert(connection: sa.Connection, rows: Sequence[Mapping[str, Any]]) -> list[int]:
+    """Store samples, each in the group of its sighting or of the very same picture. Returns their ids."""
+    if not rows:
+        return []
+    before = connection.scalar(sa.select(sa.func.max(samples.c.id))) or 0
+    connection.execute(samples.insert(), rows)
+    new = connection.execute(_NEW_WITH_GROUPS, {"before": before}).all()
+    leaders: dict[int, int] = {}
+    for row, (sample_id, group) in zip(rows, new, strict=True):
+        # An audit sample stays its own leader, as it must be judged on its own.
+        if group and row["audit_probability"] is None:
+            leaders[sample_id] = leaders.get(group, group)
+    if leaders:
+        follow = samples.update().where(samples.c.id == sa.bindparam("follower"))
+        connection.execute(follow, [{"follower": each, "leader_id": leaders[each]} for each in leaders])
+    return [sample_id for sample_id, _ in new]
 
 
 def join(connection: sa.Connection, sample_id: int, leader_id: int) -> bool:
@@ -40,20 +68,3 @@ def abdicate(connection: sa.Connection, leader_id: int) -> None:
         connection.execute(
             samples.update().where(followers).values(leader_id=sa.case((samples.c.id != heir, heir)))
         )
-
-
-def _group_of_sighting(connection: sa.Connection, row: Mapping[str, Any]) -> int | None:
-    if row["sighting_id"] is None:
-        return None
-    query = sa.select(_group).where(
-        samples.c.task == row["task"], samples.c.sighting_id == row["sighting_id"]
-    )
-    leader: int | None = connection.scalar(query.limit(1))
-    return leader
-
-
-def _group_of_picture(connection: sa.Connection, row: Mapping[str, Any]) -> int | None:
-    # The task is compared outside the query, which keeps the planner on the index of digests.
-    query = sa.select(samples.c.task, _group).where(samples.c.preview == row["preview"])
-    with connection.execute(query) as found:
-        return next((leader for task, leader in found if task == row["task"]), None)

@@ -1,62 +1,88 @@
 """Storing samples: durably, and once each however often they are sent."""
 
 import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import sqlalchemy as sa
 
 from huntaway import images
-from huntaway.errors import InvalidInput
+from huntaway.errors import HuntawayError, InvalidInput
 from huntaway.learning.audits import IMPORT_AUDIT_SHARE, UNAUDITED_IMPORTS
 from huntaway.names import check_text, task_name
-from huntaway.store import tasks
-from huntaway.store.database import now
+from huntaway.store import garbage, tasks
+from huntaway.store.blobs import digest_of
+from huntaway.store.database import chunks, insert_new, now
 from huntaway.store.samples import box_values, sample_paths, samples, tombstones
 from huntaway.store.store import Store
 from huntaway.v1 import common_pb2, ingest_pb2
-from huntaway.v1.ingest_pb2 import NewSample, Receipt
+from huntaway.v1.ingest_pb2 import NewSample, Receipt, UploadSamplesRequest
 from huntaway_selector import groups
 from huntaway_selector.fields import MAX_ID_LENGTH, time_of
+from huntaway_selector.gathering import outcomes
 
 MAX_SAMPLES = 256
-MAX_PATH_LENGTH = 4_096
+# PostgreSQL cannot index much more.
+MAX_PATH_BYTES = 2_048
+
+_Key = tuple[str, str]
+"""A task, and a sample's key in it."""
 
 
 @dataclass(frozen=True)
-class _Checked:
-    sample: NewSample
-    preview: bytes
-    row: dict[str, Any]
+class _Arrival:
+    """A sample on its way in. Its receipt has no outcome until its fate is known."""
+
+    receipt: Receipt
+    key: _Key = ("", "")
+    path: str = ""
+    row: dict[str, Any] = field(default_factory=dict)
+    files: dict[str, bytes] = field(default_factory=dict)
 
 
 def store_samples(store: Store, edge: str, sent: Sequence[NewSample]) -> list[Receipt]:
-    if len(sent) > MAX_SAMPLES:
-        raise InvalidInput(f"The call has {len(sent):,} samples; the limit is {MAX_SAMPLES}.")
-    if edge:
-        check_text("edge's name", edge)
+    (answer,) = store_calls(store, [UploadSamplesRequest(edge=edge, samples=sent)])
+    if isinstance(answer, HuntawayError):
+        raise answer
+    return answer
+
+
+def store_calls(store: Store, calls: Sequence[UploadSamplesRequest]) -> list[list[Receipt] | HuntawayError]:
+    """Each call's receipts, or why all of it was refused."""
     with store.database.reading() as connection:
-        for task in {sample.task for sample in sent}:
-            tasks.get(connection, task)
-        erased = [_erased(connection, sample) for sample in sent]
+        known_tasks = tasks.names(connection)
     # Decoding and writing files are the slow parts, so they come before the transaction that others wait for.
-    checked = [
-        Receipt(outcome=ingest_pb2.OUTCOME_DELETED) if gone else _check(store, edge, sample)
-        for sample, gone in zip(sent, erased, strict=True)
-    ]
-    with store.database.writing() as connection:
-        return [each if isinstance(each, Receipt) else _record(store, connection, each) for each in checked]
+    checked = outcomes(lambda call: _check_call(call, known_tasks), calls)
+    arrivals = [arrival for call in checked if isinstance(call, list) for arrival in call]
+    with store.database.reading() as connection:
+        arrivals = _not_erased(connection, arrivals)
+    if arrivals:
+        store.blobs.put_all(_files(arrivals))
+        with store.database.writing() as connection:
+            _record(store, connection, arrivals)
+    return [[each.receipt for each in call] if isinstance(call, list) else call for call in checked]
 
 
-def _check(store: Store, edge: str, sample: NewSample) -> _Checked | Receipt:
-    origin, received = sample.origin, now()
+def _check_call(call: UploadSamplesRequest, known_tasks: Collection[str]) -> list[_Arrival]:
+    if len(call.samples) > MAX_SAMPLES:
+        raise InvalidInput(f"The call has {len(call.samples):,} samples; the limit is {MAX_SAMPLES}.")
+    if call.edge:
+        check_text("edge's name", call.edge)
+    for sample in call.samples:
+        tasks.among(known_tasks, sample.task)
+    return [_check(call.edge, sample) for sample in call.samples]
+
+
+def _check(edge: str, sample: NewSample) -> _Arrival:
+    image, origin, received = sample.image, sample.origin, now()
     try:
         if not 0 <= origin.audit_probability <= 1:
             raise InvalidInput(f"The audit probability {origin.audit_probability} is not between 0 and 1.")
-        if origin.path:
-            check_text("path", origin.path, MAX_PATH_LENGTH)
-        row = {
+        if origin.path and len(check_text("path", origin.path, MAX_PATH_BYTES).encode()) > MAX_PATH_BYTES:
+            raise InvalidInput(f"The path is longer than the limit of {MAX_PATH_BYTES:,} bytes.")
+        row: dict[str, Any] = {
             "task": task_name(sample.task),
             "key": check_text("sample's key", sample.key, MAX_ID_LENGTH),
             "edge": edge,
@@ -70,43 +96,75 @@ def _check(store: Store, edge: str, sample: NewSample) -> _Checked | Receipt:
             "received": received,
             "audit_probability": origin.audit_probability or None,
         }
-        preview = images.preview(sample.image)
+        preview = images.preview(image)
     except InvalidInput as error:
-        return Receipt(outcome=ingest_pb2.OUTCOME_REFUSED, problem=str(error))
-    digests = {"image": store.blobs.put(sample.image), "preview": store.blobs.put(preview)}
-    return _Checked(sample, preview, row | digests)
+        return _Arrival(Receipt(outcome=ingest_pb2.OUTCOME_REFUSED, problem=str(error)))
+    row["image"] = digest_of(image)
+    row["preview"] = row["image"] if preview is image else digest_of(preview)
+    files = {row["image"]: image, row["preview"]: preview}
+    return _Arrival(Receipt(), (row["task"], row["key"]), origin.path, row, files)
 
 
-def _record(store: Store, connection: sa.Connection, checked: _Checked) -> Receipt:
-    sample, row = checked.sample, checked.row
-    if _erased(connection, sample):
-        return Receipt(outcome=ingest_pb2.OUTCOME_DELETED)
-    known = sa.select(samples.c.id).where(samples.c.task == row["task"], samples.c.key == sample.key)
-    sample_id, outcome = connection.scalar(known), ingest_pb2.OUTCOME_REPEATED
-    if sample_id is None:
-        # An erasure of the same picture may have swept the files since they were written.
-        store.blobs.put(sample.image)
-        store.blobs.put(checked.preview)
-        if _drawn_for_audit(connection, row):
-            row["audit_probability"] = IMPORT_AUDIT_SHARE
-        sample_id, outcome = groups.insert(connection, row), ingest_pb2.OUTCOME_STORED
-    if sample.origin.path:
-        path = {"sample_id": sample_id, "path": sample.origin.path}
-        if not connection.execute(sample_paths.select().filter_by(**path)).first():
-            connection.execute(sample_paths.insert(), path)
-    return Receipt(outcome=outcome, sample_id=sample_id)
+def _record(store: Store, connection: sa.Connection, arrivals: Sequence[_Arrival]) -> None:
+    wanted = _not_erased(connection, arrivals)
+    stored = _look_up(connection, samples, wanted, samples.c.id, samples.c.image)
+    ids = {key: row.id for key, row in stored.items()}
+    new: dict[_Key, _Arrival] = {}
+    for arrival in wanted:
+        first = arrival.key not in stored and new.setdefault(arrival.key, arrival) is arrival
+        arrival.receipt.outcome = ingest_pb2.OUTCOME_STORED if first else ingest_pb2.OUTCOME_REPEATED
+    garbage.keep(connection, store.blobs, _files(new.values()))
+    rows = [arrival.row for arrival in new.values()]
+    _draw_imports_for_audit(connection, rows)
+    ids.update(zip(new, groups.insert(connection, rows), strict=True))
+    for arrival in wanted:
+        arrival.receipt.sample_id = ids[arrival.key]
+    insert_new(
+        connection,
+        sample_paths,
+        [{"sample_id": ids[each.key], "path": each.path} for each in wanted if each.path],
+    )
+    # The files of a sample that was erased meanwhile, or of a second picture under one key.
+    recorded = {row.image for row in stored.values()} | {row["image"] for row in rows}
+    garbage.discard(connection, _files(each for each in arrivals if each.row["image"] not in recorded))
 
 
-def _erased(connection: sa.Connection, sample: NewSample) -> bool:
-    query = tombstones.select().filter_by(task=task_name(sample.task), key=sample.key)
-    return connection.execute(query).first() is not None
+def _not_erased(connection: sa.Connection, arrivals: Sequence[_Arrival]) -> list[_Arrival]:
+    """Give those that have a tombstone their outcome, and return those that have none yet."""
+    undecided = [arrival for arrival in arrivals if not arrival.receipt.outcome]
+    erased = _look_up(connection, tombstones, undecided)
+    for arrival in undecided:
+        if arrival.key in erased:
+            arrival.receipt.outcome = ingest_pb2.OUTCOME_DELETED
+    return [arrival for arrival in undecided if arrival.key not in erased]
 
 
-def _drawn_for_audit(connection: sa.Connection, row: dict[str, Any]) -> bool:
+def _look_up(
+    connection: sa.Connection, table: sa.Table, arrivals: Sequence[_Arrival], *columns: sa.Column[Any]
+) -> dict[_Key, sa.Row[Any]]:
+    keys = defaultdict(list)
+    for task, key in (arrival.key for arrival in arrivals):
+        keys[task].append(key)
+    query = sa.select(table.c.key, *columns)
+    return {
+        (task, row.key): row
+        for task in keys
+        for chunk in chunks(keys[task])
+        for row in connection.execute(query.where(table.c.task == task, table.c.key.in_(chunk)))
+    }
+
+
+def _files(arrivals: Iterable[_Arrival]) -> dict[str, bytes]:
+    return {digest: data for arrival in arrivals for digest, data in arrival.files.items()}
+
+
+def _draw_imports_for_audit(connection: sa.Connection, rows: Sequence[dict[str, Any]]) -> None:
     """Edges draw their own. For an import the key's hash is the die, so a second import draws the same."""
-    if row["reason"] != common_pb2.REASON_IMPORTED or row["audit_probability"]:
-        return False
-    if int.from_bytes(hashlib.sha256(row["key"].encode()).digest()[:4]) >= IMPORT_AUDIT_SHARE * 2**32:
-        return False
-    enough = sa.select(samples.c.id).where(samples.c.task == row["task"]).offset(UNAUDITED_IMPORTS - 1)
-    return connection.scalar(enough.limit(1)) is not None
+    imports = [row for row in rows if row["reason"] == common_pb2.REASON_IMPORTED]
+    for task in {row["task"] for row in imports}:
+        first = sa.select(samples.c.id).where(samples.c.task == task).limit(UNAUDITED_IMPORTS)
+        spared = UNAUDITED_IMPORTS - len(connection.scalars(first).all())
+        for row in [row for row in imports if row["task"] == task][spared:]:
+            die = int.from_bytes(hashlib.sha256(row["key"].encode()).digest()[:4])
+            if die < IMPORT_AUDIT_SHARE * 2**32 and not row["audit_probability"]:
+                row["audit_probability"] = IMPORT_AUDIT_SHARE

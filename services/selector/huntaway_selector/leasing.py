@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
-from huntaway.errors import InvalidInput, NotFound
+from huntaway.errors import InvalidInput, NotFound, Unavailable
 from huntaway.names import check_text
 from huntaway.store import tasks
 from huntaway.store.batches import batches, leases
@@ -19,6 +19,8 @@ from huntaway_selector.ranking import Ranker, Rankers
 
 MAX_BATCH = 200
 USUAL_LEASE, LONGEST_LEASE = timedelta(minutes=10), timedelta(weeks=1)
+# Replicas that rank at the same moment choose much the same samples. The loser chooses again.
+_RACES = 8
 
 
 def lease(database: Database, rankers: Rankers, request: LeaseBatchRequest) -> Batch:
@@ -28,9 +30,13 @@ def lease(database: Database, rankers: Rankers, request: LeaseBatchRequest) -> B
             f"A batch may have up to {MAX_BATCH} samples, not {request.size or len(request.sample_ids)}."
         )
     expires = _expiry(request.lease_seconds)
-    with database.writing() as connection:
+    ended = batches.c.expires <= now()
+    with database.reading() as connection:
         task = tasks.get(connection, request.task)
-        connection.execute(batches.delete().where(batches.c.expires <= now()))
+        any_ended = connection.scalar(sa.select(sa.exists().where(ended)))
+    if any_ended:
+        with database.writing() as connection:
+            connection.execute(batches.delete().where(ended))
     ranker = rankers.of(task.name)
     return (
         _lease(database, ranker, task, request, expires, last_try=False)
@@ -71,22 +77,32 @@ def _lease(
     Before the last try, a short batch also sends for a fresh shortlist.
     """
     with ranker.classroom(fresh=last_try) as classroom:
-        with database.reading() as connection:
-            if leased := _remainder(connection, task.name, request.batch_id):
-                return leased
-            chosen, upcoming = list(request.sample_ids), list[int]()
-            if classroom and not chosen:
-                chosen, upcoming = choosing.choose(connection, task, classroom, request.size)
-                if not upcoming and not last_try:
-                    return None
-        with database.writing() as connection:
-            tiles = choosing.tiles(connection, task.name, classroom, chosen)
+        for races_left in reversed(range(_RACES)):
+            with database.reading() as connection:
+                if leased := _remainder(connection, task.name, request.batch_id):
+                    return leased
+                chosen, upcoming = list(request.sample_ids), list[int]()
+                if classroom and not chosen:
+                    chosen, upcoming = choosing.choose(connection, task, classroom, request.size)
+                    if not upcoming and not last_try:
+                        return None
+                tiles = choosing.tiles(connection, task.name, classroom, chosen)
             if not tiles:
                 return None
-            batch = Batch(id=request.batch_id, task=task.name, tiles=tiles, upcoming_sample_ids=upcoming)
-            _record(connection, batch, request.person, expires)
-    batch.expires.FromDatetime(expires)
-    return batch
+            with database.writing() as connection:
+                if leased := _remainder(connection, task.name, request.batch_id):
+                    return leased
+                wanted = samples.c.id.in_([tile.sample_id for tile in tiles])
+                free = set(connection.scalars(sa.select(samples.c.id).where(wanted, choosing.available)))
+                if len(free) == len(tiles) or (free and not races_left):
+                    tiles = [tile for tile in tiles if tile.sample_id in free]
+                    batch = Batch(
+                        id=request.batch_id, task=task.name, tiles=tiles, upcoming_sample_ids=upcoming
+                    )
+                    _record(connection, batch, request.person, expires)
+                    batch.expires.FromDatetime(expires)
+                    return batch
+    raise Unavailable("Other people took every sample that was chosen for this batch. Ask again.")
 
 
 def _record(connection: sa.Connection, batch: Batch, person: str, expires: datetime) -> None:

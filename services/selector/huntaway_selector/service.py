@@ -1,7 +1,10 @@
 """The selector's gRPC services."""
 
+import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass
+from functools import partial
 
 from huntaway.rpc.door import Door
 from huntaway.rpc.serving import Context, serving, share_cores, until_stopped
@@ -12,9 +15,15 @@ from huntaway.v1 import ingest_pb2_grpc, selector_pb2_grpc
 from huntaway.v1 import selector_pb2 as pb
 from huntaway.workers import Worker
 from huntaway_selector import edges, erasure, ingest, leasing, sightings
+from huntaway_selector.gathering import Gatherer
 from huntaway_selector.ranking import Rankers
+from huntaway_selector.retention import Limits, Retention
 
-_REFRESH_SECONDS = 1
+_REFRESH_SECONDS, _SWEEP_SECONDS, _RETENTION_SECONDS = 1, 2, 5
+# One decodes while the other waits for the disk or for S3.
+_SAMPLE_THREADS = 2
+# Nobody waits for a report or a sighting, so under load they come in few transactions.
+_GATHERING_SECONDS = 0.05
 
 
 async def serve(store: Store, door: Door) -> None:
@@ -26,41 +35,57 @@ async def serve(store: Store, door: Door) -> None:
 @contextlib.asynccontextmanager
 async def running(store: Store, door: Door) -> AsyncIterator[int]:
     """Yields the port."""
-    garbage.sweep(store.database, store.blobs)
-    rankers = Rankers(store)
-    servicers = [
-        (ingest_pb2_grpc, "IngestService", _Ingest(store)),
-        (selector_pb2_grpc, "SelectorService", _Selector(store, rankers)),
-    ]
-    with Worker("Ranking", rankers.refresh, _REFRESH_SECONDS):
-        async with serving(door, servicers) as port:
-            yield port
+    database, rankers = store.database, Rankers(store)
+    with (
+        Worker("Retention", Retention(database, Limits.read()).step, _RETENTION_SECONDS),
+        Worker("Sweeping", lambda: garbage.sweep(database, store.blobs), _SWEEP_SECONDS) as sweeping,
+        Worker("Ranking", rankers.refresh, _REFRESH_SECONDS),
+    ):
+        async with (
+            Gatherer(partial(ingest.store_calls, store), _SAMPLE_THREADS) as samples,
+            Gatherer(partial(sightings.store_sightings, database), pause_seconds=_GATHERING_SECONDS) as seen,
+            Gatherer(edges.Reports(database).record, pause_seconds=_GATHERING_SECONDS) as reports,
+        ):
+            servicers = [
+                (ingest_pb2_grpc, "IngestService", _Ingest(store, samples, seen, reports)),
+                (selector_pb2_grpc, "SelectorService", _Selector(store, rankers, sweeping.wake)),
+            ]
+            async with serving(door, servicers) as port:
+                yield port
 
 
+@dataclass(frozen=True)
 class _Ingest:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    store: Store
+    samples: Gatherer[ingest_pb.UploadSamplesRequest, list[ingest_pb.Receipt]]
+    sightings: Gatherer[ingest_pb.UploadSightingsRequest, None]
+    reports: Gatherer[ingest_pb.ReportEdgeRequest, float]
 
-    def UploadSamples(
+    async def UploadSamples(
         self, request: ingest_pb.UploadSamplesRequest, _: Context
     ) -> ingest_pb.UploadSamplesResponse:
-        return ingest_pb.UploadSamplesResponse(
-            receipts=ingest.store_samples(self._store, request.edge, request.samples)
-        )
+        if request.edge:
+            receipts = await self.samples.answer(request)
+        else:
+            # An import's photos take seconds to decode, and cameras are not to wait behind them.
+            receipts = await asyncio.to_thread(ingest.store_samples, self.store, "", request.samples)
+        return ingest_pb.UploadSamplesResponse(receipts=receipts)
 
-    def UploadSightings(
+    async def UploadSightings(
         self, request: ingest_pb.UploadSightingsRequest, _: Context
     ) -> ingest_pb.UploadSightingsResponse:
-        sightings.store_sightings(self._store.database, request)
+        await self.sightings.answer(request)
         return ingest_pb.UploadSightingsResponse()
 
-    def ReportEdge(self, request: ingest_pb.ReportEdgeRequest, _: Context) -> ingest_pb.ReportEdgeResponse:
-        return ingest_pb.ReportEdgeResponse(samples_per_minute=edges.report(self._store.database, request))
+    async def ReportEdge(
+        self, request: ingest_pb.ReportEdgeRequest, _: Context
+    ) -> ingest_pb.ReportEdgeResponse:
+        return ingest_pb.ReportEdgeResponse(samples_per_minute=await self.reports.answer(request))
 
 
 class _Selector:
-    def __init__(self, store: Store, rankers: Rankers) -> None:
-        self._store, self._rankers = store, rankers
+    def __init__(self, store: Store, rankers: Rankers, sweep_soon: Callable[[], None]) -> None:
+        self._store, self._rankers, self._sweep_soon = store, rankers, sweep_soon
 
     def LeaseBatch(self, request: pb.LeaseBatchRequest, _: Context) -> pb.LeaseBatchResponse:
         return pb.LeaseBatchResponse(batch=leasing.lease(self._store.database, self._rankers, request))
@@ -77,4 +102,6 @@ class _Selector:
         return pb.EndLeaseResponse()
 
     def EraseSamples(self, request: pb.EraseSamplesRequest, _: Context) -> pb.EraseSamplesResponse:
-        return pb.EraseSamplesResponse(erased=erasure.erase(self._store, request.task, request.sample_ids))
+        erased = erasure.erase(self._store, request.task, request.sample_ids)
+        self._sweep_soon()
+        return pb.EraseSamplesResponse(erased=erased)

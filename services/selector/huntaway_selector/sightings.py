@@ -1,33 +1,48 @@
 """Storing sightings, and the times at which sources came up and went down."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any
 
-import sqlalchemy as sa
-
-from huntaway.errors import InvalidInput
+from huntaway.errors import HuntawayError, InvalidInput
 from huntaway.names import check_text, task_name
 from huntaway.store import tasks
-from huntaway.store.database import Database, now
+from huntaway.store.database import Database, insert_new, now
 from huntaway.store.fleet import sightings, source_events
 from huntaway.store.samples import box_values
 from huntaway.v1.ingest_pb2 import Sighting, SourceEvent, UploadSightingsRequest
 from huntaway_selector.fields import MAX_ID_LENGTH, time_of
+from huntaway_selector.gathering import outcomes
 
 MAX_RECORDS = 1_000
 
+_Rows = list[dict[str, Any]]
 
-def store_sightings(database: Database, request: UploadSightingsRequest) -> None:
-    if max(len(request.sightings), len(request.source_events)) > MAX_RECORDS:
-        raise InvalidInput(f"A call may have at most {MAX_RECORDS:,} sightings and as many source events.")
-    edge, received = check_text("edge's name", request.edge), now()
-    seen = [_row(each, edge, received) | _what_was_seen(each) for each in request.sightings]
-    events = [_row(each, edge, received) | {"up": each.up} for each in request.source_events]
+
+def store_sightings(
+    database: Database, calls: Sequence[UploadSightingsRequest]
+) -> list[HuntawayError | None]:
+    """For each call, why it was refused, if it was."""
+    with database.reading() as connection:
+        known_tasks = tasks.names(connection)
+    checked = outcomes(lambda call: _check(call, known_tasks), calls)
+    accepted = [call for call in checked if isinstance(call, tuple)]
     with database.writing() as connection:
-        _insert_new(connection, sightings, seen)
-        _insert_new(connection, source_events, events)
+        insert_new(connection, sightings, [row for seen, _ in accepted for row in seen])
+        insert_new(connection, source_events, [row for _, events in accepted for row in events])
+    return [None if isinstance(call, tuple) else call for call in checked]
+
+
+def _check(call: UploadSightingsRequest, known_tasks: Collection[str]) -> tuple[_Rows, _Rows]:
+    if max(len(call.sightings), len(call.source_events)) > MAX_RECORDS:
+        raise InvalidInput(f"A call may have at most {MAX_RECORDS:,} sightings and as many source events.")
+    edge, received = check_text("edge's name", call.edge), now()
+    seen = [_row(each, edge, received) | _what_was_seen(each) for each in call.sightings]
+    events = [_row(each, edge, received) | {"up": each.up} for each in call.source_events]
+    for row in (*seen, *events):
+        tasks.among(known_tasks, row["task"])
+    return seen, events
 
 
 def _row(record: Sighting | SourceEvent, edge: str, received: datetime) -> dict[str, Any]:
@@ -54,14 +69,3 @@ def _what_was_seen(sighting: Sighting) -> dict[str, Any]:
         "confidence": sighting.confidence,
         "release": sighting.release or None,
     }
-
-
-def _insert_new(connection: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]]) -> None:
-    for task in {row["task"] for row in rows}:
-        tasks.get(connection, task)
-        sent = {row["id"]: row for row in rows if row["task"] == task}
-        stored = set(
-            connection.scalars(sa.select(table.c.id).where(table.c.task == task, table.c.id.in_(sent)))
-        )
-        if new := [row for key, row in sent.items() if key not in stored]:
-            connection.execute(table.insert(), new)

@@ -1,30 +1,97 @@
-"""Which samples to embed next. Embedding is far slower than ingest, so the order matters."""
+"""Which samples to embed next. Embedding is far slower than ingest, so the order matters.
+
+The backlog itself is whatever the store holds without an embedding. A process remembers only a bounded draw
+from it, and leases each sample before embedding it, so any number of processes can share the work.
+"""
 
 import random
 import threading
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
-from huntaway.store import activity, training
+from huntaway.store import activity, release_lines, training, work_leases
 from huntaway.store.activity import Activity
-from huntaway.store.database import Database
 from huntaway.store.embeddings import embeddings
 from huntaway.store.labels import labels
 from huntaway.store.samples import samples
+from huntaway.store.store import Store
+from huntaway_trainer import lineups
+from huntaway_trainer.backbones import Prepared
 
 # Small, so that a label given now waits for little else.
 _AT_ONCE = 4
+DRAWN = 2_000
+# However long the backlog, drawing from it again before a draw is used up takes this share of the time.
+_DRAWING_SHARE = 0.05
+# Short, as the samples of a killed embedder wait this long, and embedding one twice does no harm.
+_LEASE_SECONDS = 15
+# Retention hands a leader's place to a follower, which was never embedded, and tells nobody.
+_SECONDS_BETWEEN_FULL_LOOKS = 600
+
+
+@dataclass(frozen=True)
+class Job:
+    sample_id: int
+    task: str
+    preview: str
+    lacking: Sequence[Prepared]
 
 
 @dataclass
+class _Draw:
+    """Some of the samples that a query finds, at random."""
+
+    ids: list[int] = field(default_factory=list)
+    # How many there were. Those that another embedder had leased may yet come back.
+    size: int = 0
+    rest_until: float = 0
+
+    def due(self, news: bool) -> bool:
+        if not self.ids and (news or self.size == DRAWN):
+            return True
+        return (news or (self.size > 0 and not self.ids)) and time.monotonic() >= self.rest_until
+
+    def make(self, connection: sa.Connection, query: sa.Select[int]) -> None:
+        started = time.monotonic()
+        self.ids = list(connection.scalars(query.order_by(sa.func.random()).limit(DRAWN)))
+        self.size, self.rest_until = len(self.ids), started + (time.monotonic() - started) / _DRAWING_SHARE
+
+
 class _Queue:
-    revision: int = -1
-    erasures: int = 0
-    newest: int = 0
-    labelled: list[int] = field(default_factory=list)
-    pool: list[int] = field(default_factory=list)
+    """One task's draws, for one list of backbones."""
+
+    def __init__(self, task: str, prepared: Sequence[Prepared]) -> None:
+        self.task, self.prepared = task, prepared
+        self.labelled, self.pool = _Draw(), _Draw()
+        self._revision = self._erasures = -1
+        # No leader below the floor lacks an embedding.
+        self._floor = self._newest = 0
+        self._full_look_due = 0.0
+        embedded = sa.exists().where(embeddings.c.sample_id == samples.c.id)
+        self._missing = sa.or_(*(~embedded.where(embeddings.c.space == each.space) for each in prepared))
+
+    def refresh(self, connection: sa.Connection, now: Activity) -> None:
+        if now.revision != self._revision or self.labelled.due(news=False):
+            erasures = training.erasures(connection, self.task)
+            if erasures != self._erasures:
+                self._full_look_due = 0  # an erased leader hands over to a follower
+            self._revision, self._erasures = now.revision, erasures
+            voting = sa.select(samples.c.id).join(labels).where(labels.c.task == self.task, training.own_vote)
+            self.labelled.make(connection, voting.where(self._missing))
+        if time.monotonic() >= self._full_look_due:
+            self._floor = self._newest = 0
+            self._full_look_due = time.monotonic() + _SECONDS_BETWEEN_FULL_LOOKS
+        if self.pool.due(news=now.newest_sample > self._newest):
+            waiting = sa.select(samples.c.id).where(
+                samples.c.task == self.task, training.is_leader, self._missing
+            )
+            oldest = waiting.where(samples.c.id >= self._floor).order_by(samples.c.id).limit(1)
+            self._floor = connection.scalar(oldest) or now.newest_sample + 1
+            self.pool.make(connection, waiting.where(samples.c.id >= self._floor))
+            self._newest = now.newest_sample
 
 
 class Backlog:
@@ -33,55 +100,48 @@ class Backlog:
     The rest come at random, so that what is embedded is a fair sample of the pool.
     """
 
-    def __init__(self, database: Database, spaces: Sequence[str]) -> None:
-        self._database = database
-        self._missing = sa.or_(
-            *(
-                ~sa.exists().where(embeddings.c.sample_id == samples.c.id, embeddings.c.space == space)
-                for space in spaces
-            )
-        )
+    def __init__(self, store: Store, shared: Sequence[Prepared]) -> None:
+        self._store, self._shared = store, shared
         self._queues: dict[str, _Queue] = {}
+        self._versions: dict[str, int] = {}
         self._lock = threading.Lock()
 
-    def take(self) -> Sequence[sa.Row[int, str, str]]:
-        """The id, task and preview of a few samples that lack an embedding. Tasks take turns."""
-        with self._lock, self._database.reading() as connection:
-            for task, now in activity.of_tasks(connection).items():
-                self._scan(connection, task, now)
-            while waiting := [queue for queue in self._queues.values() if queue.labelled or queue.pool]:
+    def take(self, holder: str) -> list[Job]:
+        """Lease a few samples that lack an embedding. Tasks take turns."""
+        with self._lock:
+            with self._store.database.reading() as connection:
+                versions = release_lines.versions(connection)
+                for task, now in activity.of_tasks(connection).items():
+                    self._queue(connection, task, versions.get(task, 0)).refresh(connection, now)
+            while waiting := [
+                queue for queue in self._queues.values() if queue.labelled.ids or queue.pool.ids
+            ]:
                 queue = random.choice(waiting)
-                ids = _pop_at_random(queue.labelled or queue.pool)
-                query = sa.select(samples.c.id, samples.c.task, samples.c.preview)
-                if rows := connection.execute(query.where(samples.c.id.in_(ids), self._missing)).all():
-                    return rows
+                drawn = queue.labelled.ids or queue.pool.ids
+                ids, drawn[-_AT_ONCE:] = drawn[-_AT_ONCE:], []
+                with self._store.database.writing() as connection:
+                    if jobs := _lease(connection, queue, ids, holder):
+                        return jobs
             return []
 
-    def forget(self) -> None:
-        """Look at every sample again, because some that were taken were not embedded."""
-        with self._lock:
-            self._queues.clear()
-
-    def _scan(self, connection: sa.Connection, task: str, now: Activity) -> None:
-        queue = self._queues.setdefault(task, _Queue())
-        if queue.revision != now.revision:
-            erasures = training.erasures(connection, task)
-            if erasures != queue.erasures:
-                # An erased leader hands over to a follower, which was never embedded.
-                queue = self._queues[task] = _Queue(erasures=erasures)
-            queue.revision = now.revision
-            voting = sa.select(samples.c.id).join(labels).where(labels.c.task == task, training.own_vote)
-            queue.labelled = list(connection.scalars(voting.where(self._missing)))
-        if now.newest_sample > queue.newest:
-            new = sa.select(samples.c.id).where(samples.c.task == task, samples.c.id > queue.newest)
-            queue.pool += connection.scalars(new.where(training.is_leader, self._missing))
-            queue.newest = now.newest_sample
+    def _queue(self, connection: sa.Connection, task: str, version: int) -> _Queue:
+        if self._versions.get(task) != version:
+            prepared = lineups.of_task(self._store, connection, task, self._shared)
+            if task not in self._queues or self._queues[task].prepared != prepared:
+                self._queues[task] = _Queue(task, prepared)
+            self._versions[task] = version
+        return self._queues[task]
 
 
-def _pop_at_random(ids: list[int]) -> list[int]:
-    popped = []
-    for _ in range(min(_AT_ONCE, len(ids))):
-        place = random.randrange(len(ids))
-        ids[place], ids[-1] = ids[-1], ids[place]
-        popped.append(ids.pop())
-    return popped
+def lease_name(sample_id: int) -> str:
+    return f"embed/{sample_id}"
+
+
+def _lease(connection: sa.Connection, queue: _Queue, ids: Sequence[int], holder: str) -> list[Job]:
+    stored = sa.select(embeddings.c.sample_id, embeddings.c.space).where(embeddings.c.sample_id.in_(ids))
+    done = set(map(tuple, connection.execute(stored)))
+    jobs = {}
+    for row in connection.execute(sa.select(samples.c.id, samples.c.preview).where(samples.c.id.in_(ids))):
+        if lacking := [each for each in queue.prepared if (row.id, each.space) not in done]:
+            jobs[lease_name(row.id)] = Job(row.id, queue.task, row.preview, lacking)
+    return [jobs[name] for name in work_leases.take_some(connection, list(jobs), holder, _LEASE_SECONDS)]

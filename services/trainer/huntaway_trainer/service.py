@@ -11,12 +11,11 @@ from huntaway.v1 import release_pb2 as release_pb
 from huntaway.v1 import release_pb2_grpc, trainer_pb2_grpc
 from huntaway.v1 import trainer_pb2 as pb
 from huntaway.workers import Worker
+from huntaway_trainer import embedding
 from huntaway_trainer.announcements import Announcements
 from huntaway_trainer.backbones import Prepared
-from huntaway_trainer.backlog import Backlog
 from huntaway_trainer.deep.launching import Launcher
 from huntaway_trainer.deep.schedule import Schedule
-from huntaway_trainer.embedding import EMBEDDERS, Embedder
 from huntaway_trainer.fitting import Fitters
 from huntaway_trainer.predictions import Predictor
 
@@ -66,13 +65,10 @@ def _working(store: Store, backbones: Sequence[Prepared], fitters: Fitters) -> I
                 refitting.wake()
         return False
 
-    backlog = Backlog(store.database, [backbone.space for backbone in backbones])
     with contextlib.ExitStack() as stack:
         refitting = stack.enter_context(Worker("Refitting", refit, _REST_SECONDS, patient=True))
         studying = stack.enter_context(Worker("Studying", study, _REST_SECONDS, patient=True))
-        for _ in range(EMBEDDERS):
-            embedder = Embedder(store, backlog, backbones, studying.wake)
-            stack.enter_context(Worker("Embedding", embedder.step, _REST_SECONDS, patient=True))
+        stack.enter_context(embedding.working(store, backbones, studying.wake))
         yield refitting.wake
 
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from huntaway.store.database import highest
 from huntaway.store.embeddings import embeddings
 from huntaway.store.samples import samples
 from huntaway.store.tasks import tasks
@@ -19,13 +20,10 @@ class Activity(NamedTuple):
     teacher: int
 
 
-def _highest(column: sa.Column[int]) -> sa.ScalarSelect[int]:
-    query = sa.select(sa.func.coalesce(sa.func.max(column), 0)).where(column.table.c.task == tasks.c.name)
-    return query.scalar_subquery()
-
-
 _QUERY = sa.select(
-    tasks.c.name, tasks.c.revision, *map(_highest, (samples.c.id, embeddings.c.number, teachers.c.version))
+    tasks.c.name,
+    tasks.c.revision,
+    *(highest(column, tasks.c.name) for column in (samples.c.id, embeddings.c.number, teachers.c.version)),
 )
 
 

@@ -13,6 +13,7 @@ batches = sa.Table(
     sa.Column("expires", Time, nullable=False),
     # The Batch message, so that asking again gives the same pre-labels.
     sa.Column("content", sa.LargeBinary, nullable=False),
+    info={"transient": True},
 )
 
 # The primary key is what keeps a sample from two people at once.
@@ -24,4 +25,5 @@ leases = sa.Table(
     sa.Column("batch_id", sa.Text, nullable=False),
     sa.ForeignKeyConstraint(["task", "batch_id"], ["batches.task", "batches.id"], ondelete="CASCADE"),
     sa.Index(None, "task", "batch_id"),
+    info={"transient": True},
 )

@@ -63,16 +63,30 @@ def clock(connection: sa.Connection) -> datetime:
     return moment.astimezone(UTC)
 
 
+def insert_new(connection: sa.Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Insert those of the rows whose unique keys are not taken."""
+    if rows:
+        connection.execute(_insert(connection, table).on_conflict_do_nothing(), rows)
+
+
 def upsert(connection: sa.Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
     """Insert whole rows, in place of any with the same primary key."""
     if rows:
-        statement = (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table)
-        values = {
-            column.name: statement.excluded[column.name] for column in table.c if not column.primary_key
-        }
-        connection.execute(
-            statement.on_conflict_do_update(index_elements=table.primary_key, set_=values), rows
-        )
+        insert = _insert(connection, table)
+        values = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
+        connection.execute(insert.on_conflict_do_update(index_elements=table.primary_key, set_=values), rows)
+
+
+def highest(column: sa.Column[int], task: str | sa.Column[str]) -> sa.ColumnElement[int]:
+    """A task's highest value, or 0, from the table's index on the task and this column."""
+    # Given `max` and `=`, PostgreSQL walks back through every other task's rows by the primary key instead.
+    owner = column.table.c.task
+    last = sa.select(column).where(owner.between(task, task)).order_by(owner.desc(), column.desc()).limit(1)
+    return sa.func.coalesce(last.scalar_subquery(), 0)
+
+
+def _insert(connection: sa.Connection, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
+    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
 
 
 class Database:

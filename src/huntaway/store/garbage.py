@@ -12,7 +12,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from huntaway.errors import Unavailable
-from huntaway.store import work_leases
+from huntaway.store import releases, work_leases
 from huntaway.store.blobs import Blobs
 from huntaway.store.database import Database, Id, Time, chunks, clock, metadata
 from huntaway.store.samples import samples
@@ -89,7 +89,7 @@ def _due(connection: sa.Connection) -> dict[int, str]:
 
 def _claim(connection: sa.Connection, due: dict[int, str]) -> dict[int, str]:
     """Claim those that nothing needs, and forget the others."""
-    needed = set(connection.scalars(sa.select(shared_backbones.c.space)))
+    needed = releases.files_in_use(connection) | set(connection.scalars(sa.select(shared_backbones.c.space)))
     for column in (samples.c.image, samples.c.preview):
         needed.update(connection.scalars(sa.select(column).where(column.in_(due.values())).distinct()))
     claimed = {number: digest for number, digest in due.items() if digest not in needed}

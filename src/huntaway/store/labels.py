@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from huntaway.store import tasks
-from huntaway.store.database import Id, Time, chunks, metadata, now
+from huntaway.store.database import Id, Time, chunks, highest, metadata, now
 
 # Append-only. `sample_id` is no foreign key, because entries outlive an erased sample.
 label_log = sa.Table(
@@ -89,9 +89,7 @@ def append(connection: sa.Connection, task: str, submission: str, entries: Seque
 
 def position(connection: sa.Connection, task: str) -> int:
     """That of the task's newest entry, or 0."""
-    return (
-        connection.scalar(sa.select(sa.func.max(label_log.c.position)).where(label_log.c.task == task)) or 0
-    )
+    return connection.execute(sa.select(highest(label_log.c.position, task))).scalar_one()
 
 
 def corrections(connection: sa.Connection, task: str) -> int:

@@ -1,5 +1,6 @@
 """Tasks and their classes. The annotator writes them."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -49,9 +50,13 @@ class Task:
 
 def create(connection: sa.Connection, name: str, strategy: str = "") -> None:
     connection.execute(tasks.insert().values(name=name, created=now(), strategy=strategy))
+    add_built_in_classes(connection, name)
+
+
+def add_built_in_classes(connection: sa.Connection, task: str) -> None:
     connection.execute(
         classes.insert(),
-        [{"task": name, "name": text, "kind": kind} for kind, text in BUILT_IN_CLASSES.items()],
+        [{"task": task, "name": text, "kind": kind} for kind, text in BUILT_IN_CLASSES.items()],
     )
 
 
@@ -60,18 +65,27 @@ def every(connection: sa.Connection) -> list[Task]:
     return [Task(*row) for row in connection.execute(tasks.select().order_by(tasks.c.created))]
 
 
-def get(connection: sa.Connection, given: str, *, lock: bool = False) -> Task:
-    """The task that a request's `task` field names. `lock` holds off its other writers, as `revise` does."""
+def get(connection: sa.Connection, given: str) -> Task:
+    """The task that a request's `task` field names."""
     name = task_name(given)
-    query = tasks.select().where(tasks.c.name == name)
-    row = connection.execute(query.with_for_update() if lock else query).first()
+    row = connection.execute(tasks.select().where(tasks.c.name == name)).first()
     if row is None:
-        raise NotFound(f"There is no task {name!r}. Create it with `huntaway tasks create`.")
+        raise _no_such_task(name)
     return Task(*row)
 
 
+def names(connection: sa.Connection) -> set[str]:
+    return set(connection.scalars(sa.select(tasks.c.name)))
+
+
+def among(known: Collection[str], given: str) -> None:
+    """Check a request's `task` field against the `names`, as `get` would."""
+    if task_name(given) not in known:
+        raise _no_such_task(task_name(given))
+
+
 def revise(connection: sa.Connection, task: str) -> None:
-    """Call first in any transaction that changes labels or classes. It makes such writers take turns."""
+    """Call in any transaction that changes labels or classes."""
     connection.execute(tasks.update().where(tasks.c.name == task).values(revision=tasks.c.revision + 1))
 
 
@@ -94,3 +108,7 @@ def live_classes(connection: sa.Connection, task: str) -> list[common_pb2.Class]
     """The classes that can be chosen, oldest first."""
     query = sa.select(classes).where(classes.c.task == task, ~classes.c.retired).order_by(classes.c.id)
     return [common_pb2.Class(id=row.id, name=row.name, kind=row.kind) for row in connection.execute(query)]
+
+
+def _no_such_task(name: str) -> NotFound:
+    return NotFound(f"There is no task {name!r}. Create it with `huntaway tasks create`.")

@@ -7,7 +7,6 @@ import socket
 import uuid
 from collections.abc import Collection, Sequence
 from datetime import timedelta
-from itertools import islice
 
 import sqlalchemy as sa
 
@@ -31,20 +30,18 @@ def new_holder() -> str:
 
 def take(connection: sa.Connection, name: str, holder: str, seconds: float) -> bool:
     """Take or renew the lease, unless another holds it. Returns whether it is now the holder's."""
-    return bool(take_some(connection, [name], 1, holder, seconds))
+    return bool(take_some(connection, [name], holder, seconds))
 
 
-def take_some(
-    connection: sa.Connection, names: Sequence[str], most: int, holder: str, seconds: float
-) -> list[str]:
-    """Take or renew the first of these leases that no other holds, and return their names."""
+def take_some(connection: sa.Connection, names: Sequence[str], holder: str, seconds: float) -> list[str]:
+    """Take or renew those of the leases that no other holds, and return their names."""
     moment = clock(connection)
     connection.execute(work_leases.delete().where(work_leases.c.expires <= moment))
     others = sa.select(work_leases.c.name).where(
         work_leases.c.name.in_(names), work_leases.c.holder != holder
     )
     busy = set(connection.scalars(others))
-    taken = list(islice((name for name in names if name not in busy), most))
+    taken = [name for name in names if name not in busy]
     expires = moment + timedelta(seconds=seconds)
     upsert(connection, work_leases, [{"name": name, "holder": holder, "expires": expires} for name in taken])
     return taken
@@ -60,7 +57,10 @@ def release(connection: sa.Connection, name: str | Collection[str], holder: str)
 
 def holder_of(connection: sa.Connection, name: str) -> str | None:
     lasting = work_leases.c.expires > clock(connection)
-    return connection.scalar(sa.select(work_leases.c.holder).where(work_leases.c.name == name, lasting))
+    holder: str | None = connection.scalar(
+        sa.select(work_leases.c.holder).filter_by(name=name).where(lasting)
+    )
+    return holder
 
 
 def check(connection: sa.Connection, name: str, holder: str) -> None:

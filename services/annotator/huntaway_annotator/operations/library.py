@@ -8,6 +8,7 @@ from huntaway.errors import Conflict, NotFound
 from huntaway.names import task_name
 from huntaway.store.labels import label_log, labels, standing
 from huntaway.store.samples import samples
+from huntaway.store.training import unlabelled
 from huntaway.v1 import library_pb2 as pb
 from huntaway.v1.selector_pb2 import EraseSamplesRequest
 from huntaway.v1.trainer_pb2 import FindDoubtsRequest
@@ -91,7 +92,9 @@ def get_images(backend: Backend, request: pb.GetImagesRequest) -> pb.GetImagesRe
     with backend.reading(request.task) as (connection, task):
         query = sa.select(samples.c.id, samples.c.preview).filter_by(task=task)
         digests = dict(connection.execute(query.where(samples.c.id.in_(list(request.sample_ids)))).all())
-    return pb.GetImagesResponse(images=[_preview(backend, digests.get(each)) for each in request.sample_ids])
+    # One lost file must not hide the rest of a batch.
+    found = backend.store.blobs.get_all(set(digests.values()))
+    return pb.GetImagesResponse(images=[found.get(digests.get(each, ""), b"") for each in request.sample_ids])
 
 
 def delete_samples(backend: Backend, request: pb.DeleteSamplesRequest) -> pb.DeleteSamplesResponse:
@@ -109,14 +112,6 @@ def delete_samples(backend: Backend, request: pb.DeleteSamplesRequest) -> pb.Del
     return pb.DeleteSamplesResponse(deleted=deleted)
 
 
-def _preview(backend: Backend, digest: str | None) -> bytes:
-    """One lost file must not hide the rest of a batch."""
-    try:
-        return backend.store.blobs.get(digest) if digest else b""
-    except NotFound:
-        return b""
-
-
 def _matching(task: str, request: pb.ListSamplesRequest) -> sa.Select[int]:
     query = sa.select(samples.c.id).where(
         samples.c.task == task,
@@ -127,7 +122,7 @@ def _matching(task: str, request: pb.ListSamplesRequest) -> sa.Select[int]:
         query = query.where(samples.c.source == request.source)
     labelled = sa.select(labels.c.sample_id).where(labels.c.task == task)
     if request.HasField("labelled") and not request.labelled:
-        query = query.where(samples.c.id.not_in(labelled))
+        query = query.where(unlabelled)
     if request.class_id:
         labelled = labelled.where(labels.c.class_id == request.class_id)
     if request.person:

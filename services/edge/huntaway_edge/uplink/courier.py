@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 
-from huntaway.errors import InvalidInput, NotFound, Unauthenticated
+from huntaway.errors import Forbidden, InvalidInput, NotFound, Unauthenticated
 from huntaway.rpc.channels import translated_errors
 from huntaway.v1 import ingest_pb2, ingest_pb2_grpc
 from huntaway_edge.link import Link
@@ -43,9 +43,9 @@ class Courier:
         self._metrics = metrics
         self._report_due = 0.0
         self._finishing = False
-        # What waiting will not mend: a wrong token, and the tasks that the server does not know.
-        self.refusal: Unauthenticated | None = None
-        self.unknown_tasks: dict[str, NotFound] = {}
+        # What waiting will not mend: a wrong token, and the tasks that the server does not know or allow.
+        self.refusal: Unauthenticated | Forbidden | None = None
+        self.unknown_tasks: dict[str, NotFound | Forbidden] = {}
         self._set_aside: set[str] = set()
 
     def report_soon(self) -> None:
@@ -77,7 +77,7 @@ class Courier:
 
         def failed(error: Exception) -> None:
             self._metrics.server_up.set(0)
-            if isinstance(error, Unauthenticated):
+            if isinstance(error, Unauthenticated | Forbidden):
                 self.refusal = error
 
         retries.run(deliver, failed)
@@ -108,7 +108,7 @@ class Courier:
         task = batch[0][1].task
         try:
             self._upload(selector, batch)
-        except NotFound as error:
+        except (NotFound, Forbidden) as error:
             if task not in self.unknown_tasks:
                 log.warning("%s Its samples and sightings wait in the spool.", error)
             self.unknown_tasks[task] = error

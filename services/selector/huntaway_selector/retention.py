@@ -1,0 +1,165 @@
+"""Keeping the store from growing for ever, by shedding what cameras sent and nobody has labelled.
+
+Unlike erasing, it leaves no tombstone and asks for no refit: a model may remember a sample that was shed.
+"""
+
+import logging
+import math
+import os
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import numpy as np
+import sqlalchemy as sa
+
+from huntaway.errors import InvalidInput
+from huntaway.store import activity, work_leases
+from huntaway.store.database import Database, now
+from huntaway.store.fleet import edges, sightings, source_events
+from huntaway.store.samples import samples
+from huntaway_selector import erasure, redundancy
+from huntaway_selector.redundancy import audit, pooled, sheddable
+
+log = logging.getLogger(__name__)
+
+# A pool over its limit is cut back to this share of it, so that it need not be ranked for each sample.
+_ROOMY_SHARE = 0.95
+# Audit samples are thinned only while they take more of the limit than this.
+_AUDIT_SHARE = 0.25
+# Bounds on the memory of one step, and on how long one transaction holds up other writers.
+_IN_ONE_STEP, _IN_ONE_TRANSACTION = 5_000, 250
+_SECONDS_BETWEEN_FULL_LOOKS = 600
+_LEASE, _LEASE_SECONDS = "retention", 60
+_MOST_DAYS = 36_500
+
+_Spare = Callable[[sa.Connection, Sequence[int]], list[int]]
+
+
+@dataclass(frozen=True)
+class Limits:
+    pool: int = 100_000
+    sample_days: int = 90
+    # Enough to compare a month with the same month a year before.
+    sighting_days: int = 400
+
+    @classmethod
+    def read(cls, environment: Mapping[str, str] = os.environ) -> "Limits":
+        def number(name: str, usual: int, most: int) -> int:
+            text = environment.get(name) or str(usual)
+            if not (text.isdecimal() and 1 <= int(text) <= most):
+                raise InvalidInput(f"{name} is {text!r}. Set it to a whole number from 1 to {most:,}.")
+            return int(text)
+
+        return cls(
+            number("HUNTAWAY_POOL_LIMIT", cls.pool, 10**9),
+            number("HUNTAWAY_SAMPLE_DAYS", cls.sample_days, _MOST_DAYS),
+            number("HUNTAWAY_SIGHTING_DAYS", cls.sighting_days, _MOST_DAYS),
+        )
+
+
+class Retention:
+    """Every selector has one. One of them sheds at a time, or together they would shed too much."""
+
+    def __init__(self, database: Database, limits: Limits, rng: np.random.Generator | None = None) -> None:
+        self._database, self._limits, self._rng = database, limits, rng or np.random.default_rng()
+        self._holder = work_leases.new_holder()
+        # For each task, the sample id up to which its pool cannot be over the limit.
+        self._room_until: dict[str, int] = {}
+        self._full_look_due = 0.0
+
+    def step(self) -> bool:
+        """Shed a bounded amount. Returns whether there may be more."""
+        full_look = time.monotonic() >= self._full_look_due
+        with self._database.reading() as connection:
+            newest = {task: news.newest_sample for task, news in activity.of_tasks(connection).items()}
+        due = [task for task in newest if full_look or newest[task] > self._room_until.get(task, 0)]
+        if not due:
+            return False
+        with self._database.writing() as connection:
+            if not work_leases.take(connection, _LEASE, self._holder, _LEASE_SECONDS):
+                return False
+        try:
+            more = full_look and self._age_out()
+            more |= sum(self._cut_back(task, max(newest.values())) for task in due) > 0
+        finally:
+            with self._database.writing() as connection:
+                work_leases.release(connection, _LEASE, self._holder)
+        if full_look and not more:
+            self._full_look_due = time.monotonic() + _SECONDS_BETWEEN_FULL_LOOKS
+        return more
+
+    def _cut_back(self, task: str, newest_sample: int) -> bool:
+        limit = self._limits.pool
+        with self._database.reading() as connection:
+            count = sa.select(sa.func.count()).select_from(samples).where(samples.c.task == task, pooled)
+            size = connection.execute(count).scalar_one()
+            if size <= limit:
+                self._room_until[task] = newest_sample + limit - size
+                return False
+            excess = min(size - math.ceil(_ROOMY_SHARE * limit), _IN_ONE_STEP)
+            audits = connection.execute(count.where(audit)).scalar_one()
+            audits_over = min(max(audits - math.ceil(_AUDIT_SHARE * limit), 0), excess)
+            # The likeliest first, which evens out the weights. Half of them will stay.
+            likeliest = sa.select(samples.c.id).where(samples.c.task == task, sheddable, audit)
+            tossed = connection.scalars(
+                likeliest.order_by(samples.c.audit_probability.desc(), samples.c.id).limit(2 * audits_over)
+            ).all()
+            doomed = redundancy.most_redundant(connection, task, excess - audits_over, limit, self._rng)
+        shed = self._shed(tossed, self._toss) + self._shed(doomed)
+        if shed:
+            log.info("The pool of %r was over its limit of %d, and shed %d samples.", task, limit, shed)
+        return shed > 0 or bool(tossed)
+
+    def _shed(self, sample_ids: Sequence[int], spare: _Spare | None = None) -> int:
+        """Those that may still be shed, as people have been labelling meanwhile. Returns how many."""
+        shed = 0
+        for start in range(0, len(sample_ids), _IN_ONE_TRANSACTION):
+            some = samples.c.id.in_(sample_ids[start : start + _IN_ONE_TRANSACTION])
+            with self._database.writing() as connection:
+                work_leases.check(connection, _LEASE, self._holder)
+                work_leases.take(connection, _LEASE, self._holder, _LEASE_SECONDS)
+                ids = set(connection.scalars(sa.select(samples.c.id).where(some, sheddable)))
+                spared = spare(connection, sorted(ids)) if spare else []
+                shed += len(erasure.remove(connection, ids.difference(spared)))
+        return shed
+
+    def _toss(self, connection: sa.Connection, sample_ids: Sequence[int]) -> list[int]:
+        """Toss a coin for each audit sample. One that stays was then drawn with half the probability."""
+        spared = [sample_id for sample_id in sample_ids if self._rng.random() < 0.5]
+        halved = samples.update().values(audit_probability=samples.c.audit_probability / 2)
+        connection.execute(halved.where(samples.c.id.in_(spared)))
+        return spared
+
+    def _age_out(self) -> bool:
+        """By when things were received, as an edge's clock can be wrong."""
+        old = sa.select(samples.c.id).where(
+            samples.c.received < now() - timedelta(days=self._limits.sample_days), sheddable
+        )
+        with self._database.reading() as connection:
+            doomed = connection.scalars(old.limit(_IN_ONE_STEP)).all()
+        if shed := self._shed(doomed):
+            log.info("Shed %d unlabelled samples of more than %d days ago.", shed, self._limits.sample_days)
+        more = self._forget_sightings(now() - timedelta(days=self._limits.sighting_days))
+        return more or len(doomed) == _IN_ONE_STEP
+
+    def _forget_sightings(self, before: datetime) -> bool:
+        oldest = sa.select(sightings.c.number).order_by(sightings.c.number).limit(_IN_ONE_STEP)
+        # A source's last event before then stays, as it says whether the source has been up or down since.
+        newness = sa.func.row_number().over(
+            partition_by=[source_events.c.task, source_events.c.source], order_by=source_events.c.time.desc()
+        )
+        key = source_events.c.task, source_events.c.id
+        old = sa.select(*key, newness.label("newness")).where(source_events.c.received < before).subquery()
+        with self._database.reading() as connection:
+            query = sa.select(old.c.task, old.c.id).where(old.c.newness > 1).limit(_IN_ONE_TRANSACTION)
+            events = [tuple(row) for row in connection.execute(query)]
+        with self._database.writing() as connection:
+            connection.execute(edges.delete().where(edges.c.seen < before))
+            if events:
+                connection.execute(source_events.delete().where(sa.tuple_(*key).in_(events)))
+            gone = connection.execute(
+                sightings.delete().where(sightings.c.number.in_(oldest), sightings.c.received < before)
+            )
+        return gone.rowcount == _IN_ONE_STEP or len(events) == _IN_ONE_TRANSACTION

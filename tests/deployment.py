@@ -1,0 +1,121 @@
+"""Each service as a process of its own, with replicas, as in a cluster. For tests and benchmarks."""
+
+import contextlib
+import os
+import secrets
+import subprocess
+
+import grpc
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+
+from huntaway.home import Home
+from huntaway.rpc.server_address import Server
+from huntaway.store.store import Store
+from tests.servers import free_ports
+from tests.support import HUNTAWAY, eventually
+
+
+class Service:
+    """A command that can be killed and started again, as the servers in `tests.servers` can."""
+
+    def __init__(self, name, folder, arguments, variables, address=None):
+        self.name, self.address = name, address
+        self.log, self.output = folder / f"{name}.log", folder / f"{name}.out"
+        self._command = [*HUNTAWAY, *map(str, arguments), *(["--listen", address] if address else [])]
+        self._variables = variables
+        self.process = None
+
+    def start(self, wait=True):
+        with self.log.open("a") as log, self.output.open("a") as output:
+            self.process = subprocess.Popen(
+                self._command,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=log,
+                env=os.environ | self._variables,
+            )
+        if wait:
+            self.wait()
+
+    def wait(self):
+        def answers():
+            assert self.process.poll() is None, f"{self.name} ended: {self.log.read_text()[-3000:]}"
+            if self.address is None:
+                return True
+            own_connection = [("grpc.use_local_subchannel_pool", 1), ("grpc.enable_http_proxy", 0)]
+            with (
+                contextlib.suppress(grpc.RpcError),
+                grpc.insecure_channel(self.address, own_connection) as channel,
+            ):
+                return health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(), timeout=5)
+
+        eventually(answers, seconds=300)
+
+    def kill(self):
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+
+
+class Deployment:
+    """Runs while the `with` block lasts. `stores` are the variables that name them; none means embedded."""
+
+    def __init__(self, folder, stores, backbones, selectors=1, annotators=1, embedders=0, edges=0):
+        self.home, self.stores, self.token = Home(folder / "home"), stores, secrets.token_hex(24)
+        variables = stores | {"HUNTAWAY_HOME": str(self.home.path), "HUNTAWAY_TOKEN": self.token}
+        addresses = (f"127.0.0.1:{port}" for port in free_ports(1 + selectors + 2 * annotators))
+
+        def service(name, *arguments, serves=True, **more):
+            return Service(name, folder, arguments, variables | more, next(addresses) if serves else None)
+
+        self.trainer = service("trainer", "trainer", *(f"--backbone={name}" for name in backbones))
+        self.selectors = [service(f"selector-{n}", "selector") for n in range(selectors)]
+        self.annotators = [
+            service(
+                f"annotator-{n}",
+                *("annotator", "--page", next(addresses), "--trainer", self.trainer.address),
+                *("--selector", self.selectors[n % selectors].address),
+            )
+            for n in range(annotators)
+        ]
+        self.embedders = [
+            service(f"embedder-{n}", "embedder", "--threads=1", serves=False) for n in range(embedders)
+        ]
+        self.edges = [
+            service(
+                f"edge-{n}",
+                *("edge", "conveyor=simulated", "--task=default", f"--name=edge-{n}"),
+                serves=False,
+                HUNTAWAY_JOIN=self.server(n).join_string,
+            )
+            for n in range(edges)
+        ]
+        self.services = [self.trainer, *self.selectors, *self.annotators, *self.embedders, *self.edges]
+
+    def server(self, replica=0):
+        annotator, selector = (
+            each[replica % len(each)].address for each in (self.annotators, self.selectors)
+        )
+        return Server(annotator, selector, self.trainer.address, self.token)
+
+    @contextlib.contextmanager
+    def store(self):
+        opened = Store.open(self.home, self.stores)
+        with contextlib.closing(opened.database):
+            yield opened
+
+    def __enter__(self):
+        try:
+            # All at once, so on an empty database they race to migrate it.
+            for service in self.services:
+                service.start(wait=False)
+            for service in self.services:
+                service.wait()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        for service in self.services:
+            service.kill()

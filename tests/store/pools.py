@@ -1,0 +1,53 @@
+"""Putting samples in a store through the selector's own functions, and seeing what is there."""
+
+import uuid
+
+import numpy as np
+import sqlalchemy as sa
+
+from huntaway import images
+from huntaway.store import garbage, labels, tasks
+from huntaway.store.samples import samples
+from huntaway.v1 import common_pb2, ingest_pb2
+from huntaway_selector import ingest
+
+_rng = np.random.default_rng(0)
+
+
+def picture():
+    return images.encode_jpeg(_rng.integers(256, size=(16, 16, 3), dtype=np.uint8))
+
+
+def sample(image=None, key=None, task="", **origin):
+    origin = common_pb2.Origin(**{"source": "gate", **origin})
+    return ingest_pb2.NewSample(
+        key=key or uuid.uuid4().hex, task=task, image=image or picture(), origin=origin
+    )
+
+
+def add(store, count=1, edge="edge", **fields):
+    """Returns their ids."""
+    call = ingest_pb2.UploadSamplesRequest
+    calls = [
+        call(edge=edge, samples=[sample(**fields) for _ in range(min(count - start, 200))])
+        for start in range(0, count, 200)
+    ]
+    return [receipt.sample_id for receipts in ingest.store_calls(store, calls) for receipt in receipts]
+
+
+def label(store, *sample_ids, name="cat"):
+    with store.database.writing() as connection:
+        class_id = tasks.add_class(connection, "default", name)
+        entries = [labels.Entry(each, class_id, "ann") for each in sample_ids]
+        labels.append(connection, "default", uuid.uuid4().hex, entries)
+    return class_id
+
+
+def column(store, of=samples.c.id):
+    with store.database.reading() as connection:
+        return connection.scalars(sa.select(of).order_by(*of.table.primary_key)).all()
+
+
+def sweep(store):
+    while garbage.sweep(store.database, store.blobs):
+        pass
