@@ -1,0 +1,37 @@
+"""Copy everything that is stored into one file, while Huntaway runs or not."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from huntaway.errors import Conflict, InvalidInput, NotFound
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", help="a new tar file, or - for standard output")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from tqdm import tqdm
+
+    from huntaway.files import writing_durably
+    from huntaway.home import Home
+    from huntaway.store import backups
+    from huntaway.store.store import Store
+
+    home, path = Home.find(arguments.home), Path(arguments.file)
+    if not (os.environ.get("HUNTAWAY_DATABASE") or home.database.exists()):
+        raise NotFound(f"{home.path} holds no store. Name one with --home or HUNTAWAY_DATABASE.")
+    if arguments.file == "-" and sys.stdout.isatty():
+        raise InvalidInput("A backup is not text. Send it to a file or a pipe.")
+    if arguments.file != "-" and path.exists():
+        raise Conflict(f"{path} exists already. Name a new file.")
+    store = Store.open(home)
+    with tqdm(desc="Backing up", unit=" files", disable=None) as bar:
+        if arguments.file == "-":
+            manifest = backups.write(store, sys.stdout.buffer, None, bar.update)
+        else:
+            with writing_durably(path) as file:
+                manifest = backups.write(store, file, path.parent, bar.update)
+    print(f"Backed up {manifest}.", file=sys.stderr)
