@@ -35,6 +35,13 @@ def test_a_person_signs_in_with_their_link_labels_under_their_name_and_signs_out
         person.confirm()
         (labelled, *_) = eventually(lambda: list(client.samples(labelled=True)))
         assert labelled.label.person == ann.name
+        for view in ("Classes", "Library"):
+            person.open(view)
+            expect(page.get_by_role("main")).to_contain_text("widget")
+            expect(person.button("Delete")).to_have_count(0)
+        person.button("Retract…").click()
+        expect(page.get_by_label("Given by").locator("option")).to_have_text([ann.name])
+        person.press("Escape")
         page.locator("#person").click()
         page.get_by_role("button", name="Sign out").click()
         expect(page.get_by_role("heading")).to_have_text("You are not signed in")

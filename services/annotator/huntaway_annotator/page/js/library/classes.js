@@ -19,7 +19,7 @@ export async function show(view) {
     examplesOnceVisible(session, each),
     number(each.labels),
     answers.includes(each)
-      ? [
+      ? session.admin && [
           action("Rename", () => rename(session, each), each.name),
           action("Merge", () => merge(session, each, every), each.name),
           action("Delete", () => remove(session, each), each.name),
@@ -36,7 +36,7 @@ export async function show(view) {
     ),
     !answers.length &&
       h("p", { class: "muted" }, "There are none of your own yet. You can also name them as you review."),
-    h("div", { class: "card" }, table(["Name", "Examples", "Labels", "Change"], every.map(row))),
+    h("div", { class: "card" }, table(["Name", "Examples", "Labels", session.admin ? "Change" : "Kind"], every.map(row))),
   );
 }
 

@@ -6,7 +6,11 @@ import { count, timestamp } from "../format.js";
 import { notify } from "../notices.js";
 
 export async function askRetraction(session, people) {
-  const person = select([["", "Anyone"], ...people.map((name) => [name, name])], "");
+  const choices = session.admin ? ["", ...people] : [session.person];
+  const person = select(
+    choices.map((name) => [name, name || "Anyone"]),
+    choices[0],
+  );
   const [since, until] = [0, 1].map(() => h("input", { type: "datetime-local" }));
   const preview = h("p", { role: "status" });
   const conditions = () => ({

@@ -50,10 +50,16 @@ class Library {
       undo: () => this.#undo(),
       canUndo: () => this.#changes.length > 0,
       classOf: (item) => item.label?.class_id,
-      keys: { Delete: remove, Backspace: remove, ...(shelf.doubts && { Enter: keep }) },
+      keys: {
+        ...(session.admin && { Delete: remove, Backspace: remove }),
+        ...(shelf.doubts && { Enter: keep }),
+      },
     };
     this.board = new Board(session, actions, signal);
-    this.board.setTools(["Delete…", "⌫", remove], ...(shelf.doubts ? [["Keep label", "Enter", keep]] : []));
+    this.board.setTools(
+      ...(session.admin ? [["Delete…", "⌫", remove]] : []),
+      ...(shelf.doubts ? [["Keep label", "Enter", keep]] : []),
+    );
     this.list = this.board.list("Samples");
   }
 

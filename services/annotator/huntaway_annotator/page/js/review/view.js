@@ -75,7 +75,7 @@ class Review {
   async #show() {
     const { board, work, session } = this;
     if (work.batch.tiles.length) return this.#showBatch();
-    const message = waiting(await session.readStatus());
+    const message = waiting(await session.readStatus(), session.admin);
     if (board.stage.textContent !== message.textContent) board.show(message);
     this.#mark();
     this.#pollLater();

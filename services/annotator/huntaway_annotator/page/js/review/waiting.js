@@ -3,14 +3,18 @@
 import { emptyState, h } from "../dom.js";
 import { count } from "../format.js";
 
-export function waiting({ samples, labels, edges }) {
+export function waiting({ samples, labels, edges }, admin) {
   const watching = edges.some(({ alive, sources }) => alive && sources.some(({ finished }) => !finished));
   if (!samples) {
     return emptyState(
       watching ? "Watching for something to show you" : "There are no pictures yet",
-      h("p", {}, "Drop a folder of images on this page, or point an edge at a camera:"),
-      h("pre", {}, "huntaway edge rtsp://camera.local/stream"),
-      h("a", { class: "button primary", href: "#transfer" }, "Import images"),
+      admin
+        ? [
+            h("p", {}, "Drop a folder of images on this page, or point an edge at a camera:"),
+            h("pre", {}, "huntaway edge rtsp://camera.local/stream"),
+            h("a", { class: "button primary", href: "#transfer" }, "Import images"),
+          ]
+        : h("p", {}, "They will appear here when a camera sends some, or an admin imports them."),
     );
   }
   if (labels < samples) {
