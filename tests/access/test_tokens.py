@@ -1,6 +1,7 @@
 """Named tokens, as their holders and an admin use them."""
 
 import base64
+import contextlib
 import json
 from types import SimpleNamespace
 
@@ -10,6 +11,8 @@ from huntaway.client import Client
 from huntaway.errors import Conflict, Forbidden, InvalidInput, NotFound, Throttled
 from huntaway.rpc.server_address import Server
 from huntaway.store import tokens
+from huntaway.store.labels import label_log
+from huntaway.store.store import Store
 from huntaway.v1 import common_pb2, ingest_pb2, release_pb2, release_pb2_grpc
 from huntaway.v1.ingest_pb2_grpc import IngestServiceStub
 from huntaway_annotator.operations.tokens import register_edge_token
@@ -42,6 +45,18 @@ def test_a_join_string_is_all_that_an_edge_needs_until_it_is_revoked(up, holder,
     assert (camera["role"], camera["tasks"], camera["created_by"]) == ("edge", ["yard"], admin.name)
     assert camera["revoked"]
     assert Server.from_join_string(join).token not in edge.log + up.log.read_text() + json.dumps(listed)
+
+
+def test_an_edge_that_is_refused_keeps_its_spool_for_a_better_token(holder, tmp_path):
+    wrong, right = holder("edge", "field"), holder("admin", "shed")
+    for seed in (1, 2):
+        (tmp_path / f"{seed}.jpg").write_bytes(noise(seed))
+    refused = huntaway("edge", tmp_path / "1.jpg", "--task", "shed", "--join", wrong.join)
+    assert refused.returncode == 1
+    assert "limited to 'field', and this call is about 'shed'" in refused.stderr.splitlines()[-1]
+    assert huntaway("edge", tmp_path / "2.jpg", "--join", right.join).returncode == 0
+    with right.client("shed") as client:
+        assert client.status().samples == 2
 
 
 def test_only_a_hash_is_stored(up, holder):
@@ -93,8 +108,9 @@ def test_labels_go_under_the_tokens_name_and_an_annotator_retracts_only_their_ow
                 client.retract(**conditions)
         assert client.retract(submission_id=anns) == 1
         assert admin.retract(person=bob.name) == 1
-        admin.export_table(tmp_path / "labels.csv", "labels")
-    assert "someone else" not in (tmp_path / "labels.csv").read_text()
+    with contextlib.closing(Store.open(up.home).database) as database, database.reading() as connection:
+        log = connection.execute(label_log.select().filter_by(task="names").order_by(label_log.c.position))
+        assert [row.person for row in log if row.retracts] == [ann.name, boss.name]
 
 
 def test_a_limited_token_sees_nothing_of_other_tasks(up, holder, monkeypatch):

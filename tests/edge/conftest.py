@@ -12,11 +12,6 @@ from tests.edge.scenes import Scene, crossing
 from tests.models import student_for, tiny_backbone
 
 
-@pytest.fixture(autouse=True)
-def no_join_string(monkeypatch):
-    monkeypatch.delenv("HUNTAWAY_JOIN", raising=False)
-
-
 @pytest.fixture
 def selector(store, tmp_path):
     """The real selector, on `store`. Not yet started."""
