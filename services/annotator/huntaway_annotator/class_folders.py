@@ -16,10 +16,11 @@ _MAX_STEM_BYTES = file_names.MAX_BYTES - 32
 def files(backend: Backend, request: ExportImagesRequest) -> Iterator[tuple[str, bytes]]:
     """The path and content of each file."""
     taken: set[str] = set()
+    wanted = set(request.sample_ids)
     rows: list[spreadsheet.Row] = [("path", *tables.LABEL_COLUMNS, "original_path")]
     for book, page in tables.sample_pages(backend, request.task):
         for row in page:
-            if request.labelled_only and not row.class_id:
+            if (request.labelled_only and not row.class_id) or (wanted and row.id not in wanted):
                 continue
             original = backend.store.blobs.get(row.image)
             data, suffix = (

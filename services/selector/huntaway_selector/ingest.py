@@ -40,6 +40,7 @@ class _Arrival:
     path: str = ""
     row: dict[str, Any] = field(default_factory=dict)
     files: dict[str, bytes] = field(default_factory=dict)
+    never_audit: bool = False
 
 
 def store_samples(store: Store, edge: str, sent: Sequence[NewSample]) -> list[Receipt]:
@@ -102,7 +103,7 @@ def _check(edge: str, sample: NewSample) -> _Arrival:
     row["image"] = digest_of(image)
     row["preview"] = row["image"] if preview is image else digest_of(preview)
     files = {row["image"]: image, row["preview"]: preview}
-    return _Arrival(Receipt(), (row["task"], row["key"]), origin.path, row, files)
+    return _Arrival(Receipt(), (row["task"], row["key"]), origin.path, row, files, sample.never_audit)
 
 
 def _record(store: Store, connection: sa.Connection, arrivals: Sequence[_Arrival]) -> None:
@@ -115,7 +116,7 @@ def _record(store: Store, connection: sa.Connection, arrivals: Sequence[_Arrival
         arrival.receipt.outcome = ingest_pb2.OUTCOME_STORED if first else ingest_pb2.OUTCOME_REPEATED
     garbage.keep(connection, store.blobs, _files(new.values()))
     rows = [arrival.row for arrival in new.values()]
-    _draw_imports_for_audit(connection, rows)
+    _draw_imports_for_audit(connection, [each.row for each in new.values() if not each.never_audit])
     ids.update(zip(new, groups.insert(connection, rows), strict=True))
     for arrival in wanted:
         arrival.receipt.sample_id = ids[arrival.key]

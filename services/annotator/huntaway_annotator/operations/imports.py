@@ -40,7 +40,7 @@ def import_images(backend: Backend, request: pb.ImportImagesRequest) -> pb.Impor
     fields.check_count("images", request.images, MAX_IMAGES)
     source = request.source or "import"
     person = fields.person(request.person or f"import of {source}"[:100])
-    upload = UploadSamplesRequest(samples=[_sample(request.task, source, image) for image in request.images])
+    upload = UploadSamplesRequest(samples=[_sample(request, source, image) for image in request.images])
     with backend.ingest() as ingest:
         receipts = ingest.UploadSamples(upload, timeout=CALL_SECONDS).receipts
     results = [
@@ -63,7 +63,7 @@ def import_images(backend: Backend, request: pb.ImportImagesRequest) -> pb.Impor
     return pb.ImportImagesResponse(results=results)
 
 
-def _sample(task: str, source: str, image: pb.ImportedImage) -> NewSample:
+def _sample(request: pb.ImportImagesRequest, source: str, image: pb.ImportedImage) -> NewSample:
     taken = images.capture_time(image.image) or fields.moment(image, "time")
     origin = Origin(
         source=source,
@@ -71,7 +71,13 @@ def _sample(task: str, source: str, image: pb.ImportedImage) -> NewSample:
         path=image.path,
         time=fields.timestamp(taken) if taken else None,
     )
-    return NewSample(key=digest_of(image.image), task=task, image=image.image, origin=origin)
+    return NewSample(
+        key=digest_of(image.image),
+        task=request.task,
+        image=image.image,
+        origin=origin,
+        never_audit=request.never_audit,
+    )
 
 
 def _labels(sent: Sequence[pb.ImportedImage], results: Sequence[pb.ImportResult]) -> list[NewLabel]:
