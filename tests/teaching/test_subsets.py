@@ -1,17 +1,17 @@
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from huntaway.learning import ridge
+from huntaway.errors import InvalidInput
+from huntaway.learning.strategies import DEFAULT_STRATEGY, STRATEGIES
 from huntaway.learning.teaching import subsets
-from tests.learning.blobs import blobs
+from huntaway.learning.teaching.minimum import minimum_viable, predictions
+from tests.learning.blobs import blobs, classroom_of
 
 
 def accuracy(features, labels, rows, test):
-    class_ids, classes = np.unique(labels[rows], return_inverse=True)
-    inputs = ridge.with_intercept(features)
-    guesses = (inputs[test] @ ridge.fit(inputs[rows], classes).weights).argmax(axis=1)
-    return np.mean(class_ids[guesses] == labels[test])
+    return np.mean(predictions(features[rows], labels[rows], features[test]) == labels[test])
 
 
 @settings(max_examples=25)
@@ -36,3 +36,36 @@ def test_wrong_labels_are_not_taken_for_instructive():
     labels = np.where(np.arange(len(truth)) % 10, truth, (truth + 1) % 4 + 10)
     rows = subsets.most_instructive(features, labels, 120)
     assert np.mean(labels[rows] != truth[rows]) < 0.04
+
+
+def test_easy_data_needs_few_labels_and_hard_data_more():
+    easy, hard = (minimum_viable(*blobs([150] * 4, width=48, noise=noise)) for noise in (0.1, 0.3))
+    assert len(easy.rows) <= 12 < len(hard.rows)
+    for found in (easy, hard):
+        assert found.chosen.accuracy >= found.every.accuracy - 0.015
+
+
+def test_active_learning_improves_on_a_subset_by_more_than_its_pool_alone_does():
+    """Each class has three looks, and the old set has only two of them."""
+    features, looks = blobs([120] * 12)
+    labels, (old, new, test) = looks % 4, np.split(np.arange(len(looks)), 3)
+    old = old[looks[old] < 18]
+    first = old[minimum_viable(features[old], labels[old], count=16).rows]
+    rows, rng = np.concatenate([first, new]), np.random.default_rng(0)
+    classroom, accuracies = classroom_of(features[rows], labels[rows], range(len(first))), []
+    for _ in range(6):
+        guesses = classroom.class_ids[classroom.teacher.judge(features[test]).scores.argmax(axis=1)]
+        accuracies.append(np.mean(guesses == labels[test]))
+        batch = classroom.batch(classroom.rank(STRATEGIES[DEFAULT_STRATEGY], rng), 10)
+        lessons = classroom.lessons | {place: labels[rows[place]] for place in batch}
+        classroom.learn(lessons, lambda places: (places, features[rows[places]]))
+    assert accuracies[-1] > accuracies[0] + 0.1
+
+
+def test_labels_too_few_to_prove_anything_are_all_kept():
+    assert len(minimum_viable(*blobs([12, 12, 1], noise=0.05)).rows) == 25
+
+
+def test_one_class_has_no_minimum():
+    with pytest.raises(InvalidInput, match="two classes"):
+        minimum_viable(*blobs([30]))

@@ -8,7 +8,7 @@ from huntaway.rpc.door import Door
 from huntaway.rpc.serving import Context, serving, share_cores, until_stopped
 from huntaway.store.store import Store
 from huntaway.v1 import release_pb2 as release_pb
-from huntaway.v1 import release_pb2_grpc, trainer_pb2_grpc
+from huntaway.v1 import release_pb2_grpc, teaching_pb2_grpc, trainer_pb2_grpc
 from huntaway.v1 import trainer_pb2 as pb
 from huntaway.workers import Worker
 from huntaway_trainer import embedding
@@ -18,6 +18,7 @@ from huntaway_trainer.deep.launching import Launcher
 from huntaway_trainer.deep.schedule import Schedule
 from huntaway_trainer.fitting import Fitters
 from huntaway_trainer.predictions import Predictor
+from huntaway_trainer.teaching.service import TeachingServicer
 
 _REST_SECONDS, _SECONDS_BETWEEN_LOOKS_AT_JOBS, _SECONDS_BETWEEN_TENDING = 1, 2, 60
 # After a submit, the person is waiting for the next batch. It gets the cores first.
@@ -45,6 +46,7 @@ async def serve(store: Store, backbones: Sequence[Prepared], door: Door, launche
         servicers = [
             (release_pb2_grpc, "ReleaseService", _Releases(announcements)),
             (trainer_pb2_grpc, "TrainerService", _Trainer(Predictor(store, fitters), request_refit)),
+            (teaching_pb2_grpc, "TeachingService", TeachingServicer(store, fitters)),
         ]
         async with serving(door, servicers):
             await until_stopped()

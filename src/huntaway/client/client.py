@@ -14,6 +14,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from huntaway.client import folders, importing
 from huntaway.client.importing import ImportReport
 from huntaway.client.releases import Releases
+from huntaway.client.teaching import Teaching
 from huntaway.client.tokens import Tokens
 from huntaway.errors import InvalidInput, NotFound, Throttled
 from huntaway.home import Home
@@ -79,6 +80,10 @@ class Client:
     @property
     def person(self) -> str:
         return self._person or getpass.getuser()
+
+    @property
+    def teaching(self) -> Teaching:
+        return Teaching(self)
 
     @property
     def tokens(self) -> Tokens:
@@ -307,6 +312,7 @@ class Client:
         class_level: int | None = None,
         source: str = "",
         overwrite: bool = False,
+        never_audit: bool = False,
         progress: Callable[[ImportReport], object] = lambda _: None,
     ) -> ImportReport:
         """Import a folder, an image, or a CSV of labels beside its images. Creates the task if need be.
@@ -328,7 +334,12 @@ class Client:
 
         def upload(images: list[imports_pb2.ImportedImage]) -> Sequence[imports_pb2.ImportResult]:
             request = imports_pb2.ImportImagesRequest(
-                task=self.task, source=source, person=self._person, images=images, overwrite=overwrite
+                task=self.task,
+                source=source,
+                person=self._person,
+                images=images,
+                overwrite=overwrite,
+                never_audit=never_audit,
             )
             return self.call(self._imports.ImportImages, request).results
 
@@ -338,11 +349,16 @@ class Client:
         return report
 
     def export_images(
-        self, folder: str | Path, *, labelled_only: bool = False, originals: bool = False
+        self,
+        folder: str | Path,
+        *,
+        labelled_only: bool = False,
+        originals: bool = False,
+        sample_ids: Iterable[int] = (),
     ) -> int:
         """Write class folders and labels.csv into a new or empty folder. Returns how many images."""
         request = exports_pb2.ExportImagesRequest(
-            task=self.task, labelled_only=labelled_only, originals=originals
+            task=self.task, labelled_only=labelled_only, originals=originals, sample_ids=sample_ids
         )
         with folders.staging(Path(folder)) as scratch, translated_errors(self.address):
             files = folders.write_files(scratch, self._exports.ExportImages(request))

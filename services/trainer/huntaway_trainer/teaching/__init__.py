@@ -1,0 +1,1 @@
+"""What `huntaway teach` does, for a folder and for a task."""

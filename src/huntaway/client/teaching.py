@@ -1,0 +1,47 @@
+"""Machine teaching on a task: `client.teaching`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from huntaway.client.folders import LABELS_FILE
+from huntaway.client.importing import ImportReport
+from huntaway.errors import Conflict, NotFound
+from huntaway.v1 import teaching_pb2 as pb
+from huntaway.v1.teaching_pb2_grpc import TeachingServiceStub
+
+if TYPE_CHECKING:
+    from huntaway.client.client import Client
+
+
+class Teaching:
+    def __init__(self, client: "Client") -> None:
+        self._client, self._stub = client, client.stub(TeachingServiceStub)
+
+    def minimum_data(self, tolerance: float | None = None, count: int = 0) -> pb.FindMinimumDataResponse:
+        """The fewest labelled samples that lose at most `tolerance` of accuracy, or else the best `count`."""
+        request = pb.FindMinimumDataRequest(task=self._client.task, tolerance=tolerance, count=count)
+        return self._client.call(self._stub.FindMinimumData, request)
+
+    def tree(self, leaves: int = 0) -> pb.TeachTreeResponse:
+        """A small decision tree that is taught by the task's teacher, drawn as SVG."""
+        request = pb.TeachTreeRequest(task=self._client.task, leaves=leaves)
+        return self._client.call(self._stub.TeachTree, request)
+
+    def check_unstarted(self) -> None:
+        try:
+            samples = self._client.status().samples
+        except NotFound:
+            return
+        if samples:
+            raise Conflict(
+                f"The task {self._client.task!r} has samples already. Give the new one another name."
+            )
+
+    def start_from(self, folder: Path, source: str) -> ImportReport:
+        """Start this client's task from class folders of chosen images.
+
+        None is held out for audit, as they are no random draw, and each is needed.
+        """
+        self.check_unstarted()
+        level = None if (folder / LABELS_FILE).exists() else 1
+        return self._client.import_files(folder, class_level=level, source=source, never_audit=True)
