@@ -3,8 +3,10 @@
 isort:skip_file
 How images, labels, sightings and models go out."""
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from huntaway.v1 import trainer_pb2 as _trainer_pb2
 import builtins as _builtins
@@ -98,22 +100,28 @@ class ExportImagesRequest(_message.Message):
     TASK_FIELD_NUMBER: _builtins.int
     LABELLED_ONLY_FIELD_NUMBER: _builtins.int
     ORIGINALS_FIELD_NUMBER: _builtins.int
+    SAMPLE_IDS_FIELD_NUMBER: _builtins.int
     task: _builtins.str
     labelled_only: _builtins.bool
     originals: _builtins.bool
     """Send each file as it was imported. Otherwise one that some programs would misread, such as a
     rotated photo or a HEIC file, becomes an upright sRGB JPEG or PNG.
     """
+    @_builtins.property
+    def sample_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Send only these samples. Empty means all."""
+
     def __init__(
         self,
         *,
         task: _builtins.str = ...,
         labelled_only: _builtins.bool = ...,
         originals: _builtins.bool = ...,
+        sample_ids: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["labelled_only", b"labelled_only", "originals", b"originals", "task", b"task"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["labelled_only", b"labelled_only", "originals", b"originals", "sample_ids", b"sample_ids", "task", b"task"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -26,7 +26,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from huntaway.v1 import ingest_pb2 as huntaway_dot_v1_dot_ingest__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19huntaway/v1/imports.proto\x12\x0bhuntaway.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18huntaway/v1/ingest.proto\"R\n\x11PlanImportRequest\x12\r\n\x05paths\x18\x01 \x03(\t\x12\r\n\x03\x63sv\x18\x02 \x01(\x0cH\x00\x12\x15\n\x0b\x63lass_level\x18\x03 \x01(\x05H\x00\x42\x08\n\x06labels\"/\n\x0bPlannedFile\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x12\n\nclass_name\x18\x02 \x01(\t\"d\n\x12PlanImportResponse\x12\'\n\x05\x66iles\x18\x01 \x03(\x0b\x32\x18.huntaway.v1.PlannedFile\x12\x13\n\x0bpassed_over\x18\x02 \x01(\x05\x12\x10\n\x08problems\x18\x03 \x03(\t\"j\n\rImportedImage\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\r\n\x05image\x18\x02 \x01(\x0c\x12\x12\n\nclass_name\x18\x03 \x01(\t\x12(\n\x04time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\x82\x01\n\x13ImportImagesRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x0e\n\x06person\x18\x03 \x01(\t\x12*\n\x06images\x18\x04 \x03(\x0b\x32\x1a.huntaway.v1.ImportedImage\x12\x11\n\toverwrite\x18\x05 \x01(\x08\"k\n\x0cImportResult\x12%\n\x07outcome\x18\x01 \x01(\x0e\x32\x14.huntaway.v1.Outcome\x12\x11\n\tsample_id\x18\x02 \x01(\x03\x12\x10\n\x08labelled\x18\x03 \x01(\x08\x12\x0f\n\x07problem\x18\x04 \x01(\t\"B\n\x14ImportImagesResponse\x12*\n\x07results\x18\x01 \x03(\x0b\x32\x19.huntaway.v1.ImportResult2\xb3\x01\n\rImportService\x12M\n\nPlanImport\x12\x1e.huntaway.v1.PlanImportRequest\x1a\x1f.huntaway.v1.PlanImportResponse\x12S\n\x0cImportImages\x12 .huntaway.v1.ImportImagesRequest\x1a!.huntaway.v1.ImportImagesResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19huntaway/v1/imports.proto\x12\x0bhuntaway.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18huntaway/v1/ingest.proto\"R\n\x11PlanImportRequest\x12\r\n\x05paths\x18\x01 \x03(\t\x12\r\n\x03\x63sv\x18\x02 \x01(\x0cH\x00\x12\x15\n\x0b\x63lass_level\x18\x03 \x01(\x05H\x00\x42\x08\n\x06labels\"/\n\x0bPlannedFile\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x12\n\nclass_name\x18\x02 \x01(\t\"d\n\x12PlanImportResponse\x12\'\n\x05\x66iles\x18\x01 \x03(\x0b\x32\x18.huntaway.v1.PlannedFile\x12\x13\n\x0bpassed_over\x18\x02 \x01(\x05\x12\x10\n\x08problems\x18\x03 \x03(\t\"j\n\rImportedImage\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\r\n\x05image\x18\x02 \x01(\x0c\x12\x12\n\nclass_name\x18\x03 \x01(\t\x12(\n\x04time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\x97\x01\n\x13ImportImagesRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x0e\n\x06person\x18\x03 \x01(\t\x12*\n\x06images\x18\x04 \x03(\x0b\x32\x1a.huntaway.v1.ImportedImage\x12\x11\n\toverwrite\x18\x05 \x01(\x08\x12\x13\n\x0bnever_audit\x18\x06 \x01(\x08\"k\n\x0cImportResult\x12%\n\x07outcome\x18\x01 \x01(\x0e\x32\x14.huntaway.v1.Outcome\x12\x11\n\tsample_id\x18\x02 \x01(\x03\x12\x10\n\x08labelled\x18\x03 \x01(\x08\x12\x0f\n\x07problem\x18\x04 \x01(\t\"B\n\x14ImportImagesResponse\x12*\n\x07results\x18\x01 \x03(\x0b\x32\x19.huntaway.v1.ImportResult2\xb3\x01\n\rImportService\x12M\n\nPlanImport\x12\x1e.huntaway.v1.PlanImportRequest\x1a\x1f.huntaway.v1.PlanImportResponse\x12S\n\x0cImportImages\x12 .huntaway.v1.ImportImagesRequest\x1a!.huntaway.v1.ImportImagesResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -42,11 +42,11 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_IMPORTEDIMAGE']._serialized_start=336
   _globals['_IMPORTEDIMAGE']._serialized_end=442
   _globals['_IMPORTIMAGESREQUEST']._serialized_start=445
-  _globals['_IMPORTIMAGESREQUEST']._serialized_end=575
-  _globals['_IMPORTRESULT']._serialized_start=577
-  _globals['_IMPORTRESULT']._serialized_end=684
-  _globals['_IMPORTIMAGESRESPONSE']._serialized_start=686
-  _globals['_IMPORTIMAGESRESPONSE']._serialized_end=752
-  _globals['_IMPORTSERVICE']._serialized_start=755
-  _globals['_IMPORTSERVICE']._serialized_end=934
+  _globals['_IMPORTIMAGESREQUEST']._serialized_end=596
+  _globals['_IMPORTRESULT']._serialized_start=598
+  _globals['_IMPORTRESULT']._serialized_end=705
+  _globals['_IMPORTIMAGESRESPONSE']._serialized_start=707
+  _globals['_IMPORTIMAGESRESPONSE']._serialized_end=773
+  _globals['_IMPORTSERVICE']._serialized_start=776
+  _globals['_IMPORTSERVICE']._serialized_end=955
 # @@protoc_insertion_point(module_scope)

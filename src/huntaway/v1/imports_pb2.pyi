@@ -161,6 +161,7 @@ class ImportImagesRequest(_message.Message):
     PERSON_FIELD_NUMBER: _builtins.int
     IMAGES_FIELD_NUMBER: _builtins.int
     OVERWRITE_FIELD_NUMBER: _builtins.int
+    NEVER_AUDIT_FIELD_NUMBER: _builtins.int
     task: _builtins.str
     source: _builtins.str
     """A name for where they came from, such as the folder's. Empty means "import"."""
@@ -168,6 +169,8 @@ class ImportImagesRequest(_message.Message):
     """Who gave the labels. Empty means "import of SOURCE"."""
     overwrite: _builtins.bool
     """Replace the label of an image that has another. Otherwise it is kept, and the difference is reported."""
+    never_audit: _builtins.bool
+    """Draw none of them for audit. For images that were picked out, which would give a biased accuracy."""
     @_builtins.property
     def images(self) -> _containers.RepeatedCompositeFieldContainer[Global___ImportedImage]: ...
     def __init__(
@@ -178,10 +181,11 @@ class ImportImagesRequest(_message.Message):
         person: _builtins.str = ...,
         images: _abc.Iterable[Global___ImportedImage] | None = ...,
         overwrite: _builtins.bool = ...,
+        never_audit: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["images", b"images", "overwrite", b"overwrite", "person", b"person", "source", b"source", "task", b"task"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["images", b"images", "never_audit", b"never_audit", "overwrite", b"overwrite", "person", b"person", "source", b"source", "task", b"task"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -59,11 +59,14 @@ class NewSample(_message.Message):
     TASK_FIELD_NUMBER: _builtins.int
     IMAGE_FIELD_NUMBER: _builtins.int
     ORIGIN_FIELD_NUMBER: _builtins.int
+    NEVER_AUDIT_FIELD_NUMBER: _builtins.int
     key: _builtins.str
     """Chosen by the sender, 1 to 128 characters. A task stores each key once, and never again once it is deleted."""
     task: _builtins.str
     image: _builtins.bytes
     """An image file."""
+    never_audit: _builtins.bool
+    """Keeps an import from being drawn for audit."""
     @_builtins.property
     def origin(self) -> _common_pb2.Origin: ...
     def __init__(
@@ -73,10 +76,11 @@ class NewSample(_message.Message):
         task: _builtins.str = ...,
         image: _builtins.bytes = ...,
         origin: _common_pb2.Origin | None = ...,
+        never_audit: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["origin", b"origin"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["image", b"image", "key", b"key", "origin", b"origin", "task", b"task"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["image", b"image", "key", b"key", "never_audit", b"never_audit", "origin", b"origin", "task", b"task"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
