@@ -1,0 +1,28 @@
+"""The short form of `benchmarks.fleet_faults`."""
+
+import sqlalchemy as sa
+
+from huntaway.store.labels import labels
+from huntaway.store.samples import samples
+from tests import faults
+from tests.deployment import Deployment
+from tests.running import SMALL_BACKBONE
+from tests.servers import Minio, Postgres
+
+
+def test_nothing_is_lost_or_doubled_when_each_part_is_killed(tmp_path):
+    with Postgres() as postgres, Minio() as s3:
+        stores = postgres.fresh() | s3.fresh()
+        with Deployment(tmp_path, stores, [SMALL_BACKBONE], selectors=2, embedders=1, edges=1) as deployment:
+            workload, killed = faults.run(deployment, {"postgres": postgres, "s3": s3}, kills=8, seed=0)
+            assert faults.check(deployment, workload) == []
+        assert len(killed) == 8
+
+        # The checker sees what it is there to see.
+        with deployment.store() as store:
+            store.blobs.delete(next(iter(workload.samples.values()))[1])
+            with store.database.writing() as connection:
+                connection.execute(labels.delete())
+                connection.execute(samples.update().values(key=sa.literal("other ") + samples.c.key))
+            found = " ".join(faults.damage(store, workload))
+        assert all(words in found for words in ("is missing", "stored 0 times", "is lost"))
