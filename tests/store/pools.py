@@ -6,7 +6,8 @@ import numpy as np
 import sqlalchemy as sa
 
 from huntaway import images
-from huntaway.store import garbage, labels, tasks
+from huntaway.learning.lens import Lens
+from huntaway.store import embeddings, garbage, labels, tasks, teachers
 from huntaway.store.samples import samples
 from huntaway.v1 import common_pb2, ingest_pb2
 from huntaway_selector import ingest
@@ -41,6 +42,18 @@ def label(store, *sample_ids, name="cat"):
         entries = [labels.Entry(each, class_id, "ann") for each in sample_ids]
         labels.append(connection, "default", uuid.uuid4().hex, entries)
     return class_id
+
+
+def embed(store, sample_ids, vectors):
+    """In a made-up space, which becomes that of the task's teacher."""
+    rows = [
+        {"sample_id": each, "task": "default", "space": "made-up", "vector": embeddings.encode(vector)}
+        for each, vector in zip(sample_ids, vectors, strict=True)
+    ]
+    lens = Lens.fit(vectors.astype(np.float32), [vectors.shape[1]])
+    with store.database.writing() as connection:
+        connection.execute(embeddings.embeddings.insert(), rows)
+        teachers.replace(connection, "default", teachers.StoredTeacher(("made-up",), lens), 0)
 
 
 def column(store, of=samples.c.id):

@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from huntaway.learning.lens import Lens
-from huntaway.store import embeddings, shared_backbones, tasks, teachers, work_leases
+from huntaway.store import embeddings, shared_backbones, tasks, work_leases
 from huntaway.store.blobs import digest_of
 from huntaway.store.database import now
 from huntaway.v1.selector_pb2 import LeaseBatchRequest
@@ -19,7 +18,7 @@ from huntaway_trainer.backlog import Backlog
 from huntaway_trainer.embedding import Embedder
 from tests.deployment import Service
 from tests.models import tiny_backbone
-from tests.store.pools import add, column, label
+from tests.store.pools import add, column, embed, label
 from tests.support import eventually
 
 
@@ -35,14 +34,7 @@ def embed_all(store, *prepared):
 
 
 def test_selectors_that_rank_at_once_give_out_whole_batches_that_do_not_overlap(store, replica):
-    ids, vectors = add(store, 100), np.random.default_rng(0).normal(size=(100, 32)).astype(np.float32)
-    rows = [
-        {"sample_id": each, "task": "default", "space": "s", "vector": embeddings.encode(vector)}
-        for each, vector in zip(ids, vectors, strict=True)
-    ]
-    with store.database.writing() as connection:
-        connection.execute(embeddings.embeddings.insert(), rows)
-        teachers.replace(connection, "default", teachers.StoredTeacher(("s",), Lens.fit(vectors, [32])), 0)
+    embed(store, add(store, 100), np.random.default_rng(0).normal(size=(100, 32)))
 
     def take(selector, batch_ids):
         rankers = Rankers(selector)
@@ -58,7 +50,10 @@ def test_selectors_that_rank_at_once_give_out_whole_batches_that_do_not_overlap(
     assert len({each for batch in ones + others for each in batch}) == 11 * 5
 
 
-def test_embedders_never_hold_the_same_sample_and_take_over_from_one_that_died(store, replica, backbone):
+def test_embedders_never_hold_the_same_sample_and_take_over_from_one_that_died(
+    store, replica, backbone, monkeypatch
+):
+    monkeypatch.setattr(backlog, "_LEASE_SECONDS", 600)
     ids = add(store, 10)
     one, other = Backlog(store, [backbone]), Backlog(replica, [backbone])
     taken = [job.sample_id for turn in range(12) for job in (one, other)[turn % 2].take(f"holder {turn}")]

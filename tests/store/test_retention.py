@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 
 from huntaway.errors import InvalidInput
-from huntaway.learning.lens import Lens
-from huntaway.store import embeddings, tasks, teachers, training, work_leases
+from huntaway.store import shortlists, tasks, training, work_leases
 from huntaway.store.blobs import digest_of
 from huntaway.store.database import now
 from huntaway.store.fleet import sightings, source_events
@@ -16,7 +15,7 @@ from huntaway_selector import leasing
 from huntaway_selector.ranking import Rankers
 from huntaway_selector.retention import Limits, Retention
 from huntaway_selector.sightings import store_sightings
-from tests.store.pools import add, column, label, picture, sweep
+from tests.store.pools import add, column, embed, label, picture, sweep
 
 
 def retain(store, **limits):
@@ -85,18 +84,24 @@ def test_of_embedded_samples_the_look_alikes_go_and_the_unusual_stay(store):
     rng = np.random.default_rng(0)
     unusual, alike = add(store, 10), add(store, 30)
     vectors = np.vstack([rng.normal(size=(10, 64)), rng.normal(size=64) + rng.normal(size=(30, 64)) / 20])
-    rows = [
-        {"sample_id": each, "task": "default", "space": "s", "vector": embeddings.encode(vector)}
-        for each, vector in zip(unusual + alike, vectors, strict=True)
-    ]
-    with store.database.writing() as connection:
-        connection.execute(embeddings.embeddings.insert(), rows)
-        lens = Lens.fit(vectors.astype(np.float32), [64])
-        teachers.replace(connection, "default", teachers.StoredTeacher(("s",), lens), 0)
+    embed(store, unusual + alike, vectors)
     just_come = add(store)
     retain(store, pool=15)
     assert len(column(store)) == 15
     assert {*unusual, alike[-1], *just_come} <= set(column(store))
+
+
+def test_memory_of_a_pool_that_is_renewed_stays_bounded(store, monkeypatch):
+    monkeypatch.setattr(shortlists, "SHORTLIST", 10)
+    remembered, rng = shortlists.Shortlists("default"), np.random.default_rng(0)
+    for _ in range(8):
+        embed(store, add(store, 10), rng.normal(size=(10, 8)))
+        retain(store, pool=10)
+        with store.database.reading() as connection:
+            ids = remembered.embedded(connection, "made-up")
+        assert set(column(store)) <= set(ids)
+        assert len(ids) <= 20
+    assert remembered.ever_embedded("made-up") > 40
 
 
 def test_audit_samples_are_thinned_at_random_and_stand_for_as_many_as_before(store):

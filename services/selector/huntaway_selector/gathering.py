@@ -16,6 +16,8 @@ Answer = TypeVar("Answer")
 # Past either, calls are refused rather than queued. The edges keep their spools, and memory stays flat.
 MOST_WAITING_CALLS, MOST_WAITING_BYTES = 10_000, 128 * 2**20
 _CALLS_AT_ONCE, _BYTES_AT_ONCE = 500, 4 * 2**20
+# Once calls have had to wait, a pause lets more gather, and leaves the cores and the database to people.
+_PAUSE_SECONDS = 0.1
 
 
 class _Call(NamedTuple, Generic[Request, Answer]):
@@ -28,13 +30,10 @@ class Gatherer(Generic[Request, Answer]):
     """A call that finds a thread free goes at once. Those that have to wait go together."""
 
     def __init__(
-        self,
-        work: Callable[[Sequence[Request]], Sequence[Answer | HuntawayError]],
-        threads: int = 1,
-        pause_seconds: float = 0,
+        self, work: Callable[[Sequence[Request]], Sequence[Answer | HuntawayError]], threads: int = 1
     ) -> None:
-        """`work` gives each request its answer or its error. A pause after it lets more calls gather."""
-        self._work, self._pause_seconds = work, pause_seconds
+        """`work` gives each request its answer or its error."""
+        self._work = work
         self._threads, self._executor = threads, ThreadPoolExecutor(threads, "gathering")
         self._waiting: deque[_Call[Request, Answer]] = deque()
         self._waiting_bytes = 0
@@ -60,8 +59,12 @@ class Gatherer(Generic[Request, Answer]):
     async def _drain(self) -> None:
         while calls := self._take():
             await self._do(calls)
-            if len(self._waiting) < _CALLS_AT_ONCE and self._waiting_bytes < _BYTES_AT_ONCE:
-                await asyncio.sleep(self._pause_seconds)
+            if (
+                len(calls) > 1
+                and len(self._waiting) < _CALLS_AT_ONCE
+                and self._waiting_bytes < _BYTES_AT_ONCE
+            ):
+                await asyncio.sleep(_PAUSE_SECONDS)
         self._draining.discard(asyncio.current_task())
 
     def _take(self) -> list[_Call[Request, Answer]]:

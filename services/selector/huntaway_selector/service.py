@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import sys
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 from functools import partial
@@ -22,12 +23,13 @@ from huntaway_selector.retention import Limits, Retention
 _REFRESH_SECONDS, _SWEEP_SECONDS, _RETENTION_SECONDS = 1, 2, 5
 # One decodes while the other waits for the disk or for S3.
 _SAMPLE_THREADS = 2
-# Nobody waits for a report or a sighting, so under load they come in few transactions.
-_GATHERING_SECONDS = 0.05
+# Leasing a batch gives up the GIL hundreds of times, and would wait up to 5 ms behind ingest for each.
+_SWITCH_SECONDS = 0.0005
 
 
 async def serve(store: Store, door: Door) -> None:
     share_cores()
+    sys.setswitchinterval(_SWITCH_SECONDS)
     async with running(store, door):
         await until_stopped()
 
@@ -43,8 +45,8 @@ async def running(store: Store, door: Door) -> AsyncIterator[int]:
     ):
         async with (
             Gatherer(partial(ingest.store_calls, store), _SAMPLE_THREADS) as samples,
-            Gatherer(partial(sightings.store_sightings, database), pause_seconds=_GATHERING_SECONDS) as seen,
-            Gatherer(edges.Reports(database).record, pause_seconds=_GATHERING_SECONDS) as reports,
+            Gatherer(partial(sightings.store_sightings, database)) as seen,
+            Gatherer(edges.Reports(database).record) as reports,
         ):
             servicers = [
                 (ingest_pb2_grpc, "IngestService", _Ingest(store, samples, seen, reports)),

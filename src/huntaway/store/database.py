@@ -29,6 +29,14 @@ Id = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 _BUSY_SECONDS = 30
 _PARAMETERS_PER_QUERY = 5_000
+_PRAGMAS = (
+    "journal_mode = WAL",
+    "synchronous = FULL",
+    "foreign_keys = ON",
+    "secure_delete = ON",
+    # A sample changes a page in each of four indexes, so the usual 1,000 pages would last a quarter second.
+    "wal_autocheckpoint = 4000",
+)
 
 
 class Time(sa.TypeDecorator[datetime]):
@@ -161,7 +169,7 @@ class Database:
 def _sqlite(url: sa.URL) -> sa.Engine:
     def configure(connection: Any, _record: Any) -> None:
         connection.isolation_level = None  # `Database` begins its transactions itself
-        for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
+        for pragma in _PRAGMAS:
             connection.execute(f"PRAGMA {pragma}")
 
     engine = sa.create_engine(url, connect_args={"timeout": _BUSY_SECONDS}, max_overflow=-1)

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import logging
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -32,6 +33,8 @@ class S3Blobs(Blobs):
         self._bucket, _, prefix = parts.path.strip("/").partition("/")
         self._prefix = prefix and f"{prefix}/"
         self._threads = ThreadPoolExecutor(_REQUESTS_AT_ONCE, "s3")
+        # Or an outage would log two warnings for every file.
+        logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)
         # The client's own pool would wait half an hour for a server that has vanished.
         pool = urllib3.PoolManager(
             timeout=urllib3.Timeout(connect=5, read=20),
