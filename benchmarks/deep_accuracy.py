@@ -43,7 +43,7 @@ def main() -> None:
     frozen, frozen_accuracy = student_of(data.embeddings[:, : sum(first.view_widths)])
     syllabus, shown = Syllabus.of(classroom, frozen), [picture(path) for path in listing.paths]
     pictures = np.stack([images.square(shown[each], augmentation.KEPT_SIDE) for each in syllabus.sample_ids])
-    gpu, weights = tuning.has_gpu(), backbones.weights_of(first.name)
+    gpu, weights = tuning.choose_device(), backbones.weights_of(first.name)
     recipe = recipes.for_student(np.arange(len(pool)), pool[:0], gpu)
     run, began = tuning.Tuning(weights, syllabus, pictures, recipe, gpu), time.perf_counter()
     with tqdm(total=recipe.steps, unit=" steps", mininterval=10) as progress:

@@ -14,9 +14,48 @@ import psutil
 from benchmarks import synthetic
 from huntaway.client import Client
 from huntaway.home import Home
+from huntaway.v1.history_pb2 import STANDING_HELD, ReleaseRecord
 from huntaway_trainer import backbones
 from tests.running import SMALL_BACKBONE, Up
 from tests.support import eventually
+
+
+def measure(samples: int, labels: int, classes: int, submits: int, names=()):
+    """Seconds to each next batch, and to each release that passed the gate; and the selector's memory."""
+    with tempfile.TemporaryDirectory() as scratch:
+        home, camera = Home(Path(scratch, "home")), Path(scratch, "camera")
+        camera.mkdir()
+        truth = synthetic.fill(home, samples, labels, classes, backbones.prepare(names))
+        with Up(home.path, camera, backbones=names) as up, Client.find(home.path) as client:
+
+            def in_use() -> int:
+                return max(
+                    (source.release for edge in client.status().edges for source in edge.sources), default=0
+                )
+
+            def newest() -> ReleaseRecord:
+                return client.releases.history(1).records[0]
+
+            def held_since(number: int) -> bool:
+                record = newest()
+                return record.release.number > number and record.verdict.standing == STANDING_HELD
+
+            eventually(in_use, seconds=600)
+            batch, selector = client.get_batch(50), up.children()["selector"]
+            eventually(lambda: selector.cpu_percent(1) < 10, seconds=600)
+            batches, releases, peak = [], [], 0
+            for _ in range(submits):
+                before, began = newest().release.number, time.perf_counter()
+                client.submit({tile.sample_id: truth[tile.sample_id] for tile in batch.tiles}, batch)
+                submitted = time.perf_counter()
+                batch = client.get_batch(50)
+                batches.append(time.perf_counter() - submitted)
+                eventually(lambda before=before: in_use() > before or held_since(before))
+                if not held_since(before):
+                    releases.append(time.perf_counter() - began)
+                peak = max(peak, psutil.Process(selector.pid).memory_info().rss)
+                time.sleep(2)  # the person looks
+    return batches, releases, peak
 
 
 def main() -> None:
@@ -28,33 +67,9 @@ def main() -> None:
     parser.add_argument("--small", action="store_true", help="one backbone, which needs less disk")
     arguments = parser.parse_args()
     names = (SMALL_BACKBONE,) if arguments.small else ()
-    with tempfile.TemporaryDirectory() as scratch:
-        home, camera = Home(Path(scratch, "home")), Path(scratch, "camera")
-        camera.mkdir()
-        truth = synthetic.fill(
-            home, arguments.samples, arguments.labels, arguments.classes, backbones.prepare(names)
-        )
-        with Up(home.path, camera, backbones=names) as up, Client.find(home.path) as client:
-
-            def in_use() -> int:
-                return max(
-                    (source.release for edge in client.status().edges for source in edge.sources), default=0
-                )
-
-            eventually(in_use, seconds=600)
-            batch, selector = client.get_batch(50), up.children()["selector"]
-            eventually(lambda: selector.cpu_percent(1) < 10, seconds=600)
-            batches, releases, peak = [], [], 0
-            for _ in range(arguments.submits):
-                before, began = in_use(), time.perf_counter()
-                client.submit({tile.sample_id: truth[tile.sample_id] for tile in batch.tiles}, batch)
-                submitted = time.perf_counter()
-                batch = client.get_batch(50)
-                batches.append(time.perf_counter() - submitted)
-                eventually(lambda before=before: in_use() > before)
-                releases.append(time.perf_counter() - began)
-                peak = max(peak, psutil.Process(selector.pid).memory_info().rss)
-                time.sleep(2)  # the person looks
+    batches, releases, peak = measure(
+        arguments.samples, arguments.labels, arguments.classes, arguments.submits, names
+    )
     print(f"{arguments.samples:,} samples, {arguments.labels:,} labels, {arguments.classes} classes")
     print(f"{'ms':<30}{'median':>8}{'p95':>8}")
     for name, times in (("next batch", batches), ("submit to release on the edge", releases)):

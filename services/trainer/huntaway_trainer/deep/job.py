@@ -61,12 +61,10 @@ class _Job:
 
     def train(self) -> None:
         self.record()
-        # Otherwise TensorFlow returns memory to the system after every layer, and is half as fast on a CPU.
-        os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
         from huntaway_trainer import conversion
         from huntaway_trainer.deep import tuning
 
-        row, blobs, gpu = self._row, self._store.blobs, tuning.has_gpu()
+        row, blobs, gpu = self._row, self._store.blobs, tuning.choose_device()
         syllabus, weights = Syllabus.from_bytes(blobs.get(row.syllabus)), backbones.weights_of(row.base_name)
         # A file with no name takes no memory, and leaves nothing behind if the job is killed.
         with tempfile.TemporaryFile() as file:

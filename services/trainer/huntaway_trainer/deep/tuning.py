@@ -24,7 +24,10 @@ _TRANSFORMER_RATE = 0.1
 _MOST_LOADERS = 16
 
 
-def has_gpu() -> bool:
+def choose_device() -> bool:
+    """Call before anything else in Keras. Returns whether there is a GPU."""
+    # Otherwise TensorFlow returns memory to the system after every layer, and is half as fast on a CPU.
+    os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
     match keras.backend.backend():
         case "torch":
             return bool(importlib.import_module("torch").cuda.is_available())
