@@ -35,7 +35,7 @@ def huntaway(weights: str, seconds: float) -> tuple[str, float]:
 
 
 def plain(weights: str | None, seconds: float) -> float:
-    """keras-hub's network, which is the one that Huntaway trains; or with no weights, Keras's own build of it."""
+    """keras-hub's network, which Huntaway trains too; or with no weights, Keras's own build of it."""
     import keras
     import keras_hub
 

@@ -1,7 +1,7 @@
 """From a submit to an edge that uses the new release, beside the usual recipe for retraining.
 
-That recipe trains a head in Keras through a frozen MobileNetV2-0.35, from images, and converts the result. Its
-weights and pixels are random here, which changes no timing. Huntaway embedded its samples when they arrived.
+That recipe trains a head in Keras through a frozen MobileNetV2-0.35, from images, and converts the result.
+Its weights and pixels are random here. Huntaway embedded its samples when they arrived.
 
 python -m benchmarks.retraining
 """
@@ -44,9 +44,7 @@ def main() -> None:
     for labels, submits in ((LABELS, arguments.submits), (FEW_LABELS, 5)):
         times = loop_latency.measure(SAMPLES, labels, CLASSES, submits)[1]
         median, slow = np.percentile(times, [50, 95])
-        print(
-            f"from {labels:,} labels: {median:.2f} s median, {slow:.2f} s p95; {len(times)} of {submits} passed"
-        )
+        print(f"{labels:,} labels: {median:.2f} s median, {slow:.2f} s p95; {len(times)} of {submits} passed")
     usual = usual_recipe(arguments.epochs)
     print(f"the usual recipe, {FEW_LABELS} labels: {usual:.0f} s, or {usual / slow:.0f} times our p95")
 

@@ -6,6 +6,7 @@ import pytest
 
 from huntaway.learning.strategies import STRATEGIES
 from huntaway.v1 import selector_pb2
+from huntaway.v1.common_pb2 import REASON_IMPORTED
 from huntaway_edge.sources.simulated import draw_part
 from tests.learning.test_near_duplicates import jittered
 from tests.support import eventually
@@ -101,3 +102,31 @@ def test_every_strategy_can_be_chosen_for_a_task(desk):
         firsts.add(tuple(tiles := desk.peek(size=5)))
         assert len(tiles.keys() - ids[:2]) == 5
     assert len(firsts) > 3
+
+
+@pytest.mark.parametrize(("copies", "audits"), [(2, 1), (22, 0)])
+def test_an_imported_picture_is_never_both_learnt_from_and_scored_on(desk, copies, audits):
+    rng = np.random.default_rng(0)
+    held, learnt = draw_part("gear", rng), draw_part("nut", rng)
+
+    def send(picture, *probabilities):
+        origins = ({"reason": REASON_IMPORTED, "audit_probability": each} for each in probabilities)
+        return [
+            each.sample_id for each in desk.send(*(desk.sample(jittered(picture, rng), **o) for o in origins))
+        ]
+
+    def state():
+        progress = desk.client.progress()
+        return progress.releases and (progress.releases[-1].labels, progress.scores.accuracy.audit_labels)
+
+    # Whichever is embedded first leads its group.
+    gears, nuts = send(held, 0.05), send(learnt, 0)
+    others = desk.store(4)
+    desk.client.submit(
+        dict.fromkeys(gears, "gear") | dict.fromkeys(nuts, "nut") | dict.fromkeys(others, "bolt")
+    )
+    eventually(lambda: state() == (5, 1))
+    desk.client.submit(dict.fromkeys(send(held, *[0.05] * copies), "gear"))
+    desk.client.submit(dict.fromkeys(send(learnt, 0.05), "nut"))
+    eventually(lambda: sum(1 for each in desk.client.samples() if each.origin.audit_probability) == audits)
+    eventually(lambda: state() == (6 - audits, audits))

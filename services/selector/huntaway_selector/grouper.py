@@ -1,5 +1,7 @@
 """Grouping the samples of a shortlist that show the same picture, such as a parked car."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import sqlalchemy as sa
 
@@ -9,10 +11,23 @@ from huntaway.learning import near_duplicates
 from huntaway.learning.arrays import Floats, Ints
 from huntaway.store.samples import samples
 from huntaway.store.store import Store
+from huntaway.store.training import unlabelled
+from huntaway.v1.common_pb2 import REASON_IMPORTED
 from huntaway_selector import groups
 
 # Comparing pixels is slow, so it goes in steps, and a person never waits for more than one.
 _AT_ONCE = 100
+_MOST_AUDITS = 1_000
+
+
+def imported_audits(connection: sa.Connection, task: str) -> Sequence[int]:
+    """Those to group with a shortlist, the labelled first.
+
+    A camera's audit samples stay apart: if it sees one thing again and again, that is part of its accuracy.
+    """
+    query = sa.select(samples.c.id).filter_by(task=task, reason=REASON_IMPORTED)
+    query = query.where(samples.c.audit_probability > 0).order_by(unlabelled, samples.c.id)
+    return connection.scalars(query.limit(_MOST_AUDITS)).all()
 
 
 class Grouper:
@@ -29,6 +44,8 @@ class Grouper:
         waiting = np.setdiff1d(sample_ids, [*self._compared, *self.followers])
         new, self.finished = waiting[:_AT_ONCE], len(waiting) <= _AT_ONCE
         rows = np.flatnonzero(np.isin(sample_ids, np.concatenate([self._compared, new])))
+        # The oldest leads, so that being an audit sample has no bearing on which does.
+        rows = rows[np.argsort(sample_ids[rows])]
         ids = sample_ids[rows].tolist()
         for row, leader in near_duplicates.find(
             features[rows], np.isin(ids, new), lambda row: self._picture(ids[row])

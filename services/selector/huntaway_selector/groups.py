@@ -5,8 +5,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from huntaway.store import tasks
 from huntaway.store.samples import samples
 from huntaway.store.training import unlabelled
+
+# A larger group may be all that there is of a class, such as the good parts of a line, so it is not held out.
+_MOST_HELD_OUT = 20
 
 _twin = samples.alias("twin")
 
@@ -49,15 +53,29 @@ def insert(connection: sa.Connection, rows: Sequence[Mapping[str, Any]]) -> list
 
 
 def join(connection: sa.Connection, sample_id: int, leader_id: int) -> bool:
-    """Move a pool sample and its followers under a leader, unless either has changed meanwhile."""
-    leading = sa.select(samples.c.id).where(samples.c.leader_id.is_(None))
-    if not (
-        connection.scalar(leading.where(samples.c.id == leader_id))
-        and connection.scalar(leading.where(samples.c.id == sample_id, unlabelled))
-    ):
+    """Move a sample and its followers under a leader, unless either has changed meanwhile.
+
+    A group is held out for audit if its leader is, and not otherwise. So no picture is both learnt from and
+    scored on, and none is scored twice. For that, even a labelled sample is moved.
+    """
+    query = sa.select(
+        samples.c.id, samples.c.task, samples.c.audit_probability, unlabelled.label("unlabelled")
+    )
+    rows = connection.execute(
+        query.where(samples.c.id.in_([sample_id, leader_id]), samples.c.leader_id.is_(None))
+    )
+    found = {row.id: row for row in rows}
+    audited = any(row.audit_probability for row in found.values())
+    if len(found) < 2 or not (audited or found[sample_id].unlabelled):
         return False
     moved = (samples.c.id == sample_id) | (samples.c.leader_id == sample_id)
-    connection.execute(samples.update().where(moved).values(leader_id=leader_id))
+    connection.execute(samples.update().where(moved).values(leader_id=leader_id, audit_probability=None))
+    if audited:
+        size = sa.select(sa.func.count()).where(samples.c.leader_id == leader_id)
+        if connection.execute(size).scalar_one() > _MOST_HELD_OUT:
+            connection.execute(samples.update().filter_by(id=leader_id).values(audit_probability=None))
+        if not all(row.unlabelled for row in found.values()):
+            tasks.revise(connection, found[sample_id].task)
     return True
 
 

@@ -10,14 +10,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from huntaway.learning.arrays import Floats, Ints
 from huntaway.learning.pool import LABELS_PER_SHORTLIST
-from huntaway.learning.strategies.coverage import GAMMA
-from huntaway.store import activity, labels, teachers, training
+from huntaway.learning.strategies import DEFAULT_STRATEGY, STRATEGIES
+from huntaway.store import activity, embeddings, labels, teachers, training
 from huntaway.store.activity import Activity
 from huntaway.store.classrooms import StoredClassroom
 from huntaway.store.shortlists import Shortlists
 from huntaway.store.store import Store
-from huntaway_selector.grouper import Grouper
+from huntaway_selector.grouper import Grouper, imported_audits
 
 # While samples keep coming, drawing shortlists takes at most this share of the time.
 _DRAWING_SHARE = 0.1
@@ -32,6 +33,7 @@ class Ranker:
         self._grouper = Grouper(store)
         self._shortlists = Shortlists(task)
         self._classroom: StoredClassroom | None = None
+        self._audits: tuple[Ints, Floats] = np.empty(0, np.int64), np.empty((0, 0), np.float32)
         self._drawn_in: tuple[int, ...] = ()
         self._seen: Activity | None = None
         self._using, self._drawing = threading.Lock(), threading.Lock()
@@ -56,7 +58,7 @@ class Ranker:
         with self._drawing:
             if self._classroom is None or self._grouper.finished:
                 return False
-            self._grouper.step(self._classroom.sample_ids, self._classroom.pool.features)
+            self._group(self._classroom.sample_ids, self._classroom.pool.features)
             if self._grouper.finished and self._grouper.followers:
                 self._seen, self._drawn_in = None, ()  # others can have the followers' places
         return True
@@ -81,15 +83,23 @@ class Ranker:
             if stored is None:
                 return None
             ids, vectors = self._shortlists.draw(connection, stored.spaces, self._rng)
+            audits, theirs = embeddings.load_joined(
+                connection, stored.spaces, imported_audits(connection, self._task)
+            )
         features = stored.lens.features(vectors)
+        self._audits = audits, stored.lens.features(theirs)
         self._grouper.followers.clear()  # none is drawn, unless its leader was erased
-        self._grouper.step(ids, features)
+        self._group(ids, features)
         leading = ~np.isin(ids, list(self._grouper.followers))
         classroom = StoredClassroom(self._task, stored, ids[leading], features[leading])
-        classroom.pool.kernel(GAMMA)
         with self._store.database.reading() as connection:
             classroom.catch_up(connection)
+        next(classroom.rank(STRATEGIES[DEFAULT_STRATEGY], self._rng), None)  # computes its kernel
         return classroom
+
+    def _group(self, ids: Ints, features: Floats) -> None:
+        audits, theirs = self._audits
+        self._grouper.step(np.concatenate([ids, audits]), np.concatenate([features, theirs]))
 
 
 class Rankers:

@@ -18,6 +18,7 @@ class StoredClassroom(Classroom):
         self.task, self.stored, self._also = task, stored, also
         self.revision = -1
         self._position, self._erasures = 0, -1
+        self._held_out: set[int] = set()
 
     def look_up(self, connection: sa.Connection, sample_ids: Ints) -> tuple[Ints, Floats]:
         """Those of the samples that are embedded, and their features."""
@@ -35,16 +36,20 @@ class StoredClassroom(Classroom):
         revision = tasks.get(connection, self.task).revision
         if revision == self.revision and not look_again:
             return
-        erasures = training.erasures(connection, self.task)
+        erasures, held_out = (
+            training.erasures(connection, self.task),
+            training.held_out(connection, self.task),
+        )
         if erasures == self._erasures:
-            lessons = training.lessons_again(connection, self.task, self.lessons, self._position)
+            lessons = training.lessons_again(
+                connection, self.task, self.lessons, self._position, self._held_out - held_out
+            )
         else:
             lessons = training.lessons(connection, self.task)
-        kin = training.kin_of_audits(connection, self.task)
         self.learn(
-            {sample_id: class_id for sample_id, class_id in lessons.items() if sample_id not in kin},
+            {sample_id: class_id for sample_id, class_id in lessons.items() if sample_id not in held_out},
             lambda ids: self.look_up(connection, ids),
-            [*training.unusable(connection, self.task), *kin],
+            [*training.unusable(connection, self.task), *held_out],
         )
-        self.revision, self._erasures = revision, erasures
+        self.revision, self._erasures, self._held_out = revision, erasures, held_out
         self._position = labels.position(connection, self.task)

@@ -47,11 +47,14 @@ def lessons(connection: sa.Connection, task: str) -> dict[int, int]:
 
 
 def lessons_again(
-    connection: sa.Connection, task: str, before: Mapping[int, int], position: int
+    connection: sa.Connection, task: str, before: Mapping[int, int], position: int, freed: set[int]
 ) -> dict[int, int]:
-    """`lessons`, from what they were at a position in the log. Quick, but blind to erasures."""
+    """`lessons`, from what they were at a position in the log. Quick, but blind to erasures.
+
+    The `freed` samples were held out then, and are not now.
+    """
     logged = sa.select(label_log.c.sample_id).where(label_log.c.task == task, label_log.c.position > position)
-    changed = set(
+    changed = freed.union(
         connection.scalars(logged.union(sa.select(samples.c.id).where(samples.c.leader_id.in_(logged))))
     )
     now = {sample_id: class_id for sample_id, class_id in before.items() if sample_id not in changed}
@@ -60,17 +63,18 @@ def lessons_again(
     return now
 
 
-def kin_of_audits(connection: sa.Connection, task: str) -> set[int]:
-    """The other crops and near-duplicates of labelled audit samples.
+def held_out(connection: sa.Connection, task: str) -> set[int]:
+    """The labelled audit samples, with their other crops and near-duplicates.
 
-    These can come to light after they were labelled or drawn, and must then be forgotten.
+    Grouping changes this without a word in the label log.
     """
     audited = (samples.c.task == task, samples.c.audit_probability > 0, ~unlabelled)
     of_sighting = (_sibling.c.task == samples.c.task) & (_sibling.c.sighting_id == samples.c.sighting_id)
-    kin = sa.select(_sibling.c.id).where(*audited, _sibling.c.id != samples.c.id)
-    return set(
-        connection.scalars(kin.where(of_sighting).union(kin.where(_sibling.c.leader_id == samples.c.id)))
+    kin = (
+        sa.select(_sibling.c.id).where(*audited, each)
+        for each in (of_sighting, _sibling.c.leader_id == samples.c.id)
     )
+    return set(connection.scalars(sa.select(samples.c.id).where(*audited).union(*kin)))
 
 
 def unusable(connection: sa.Connection, task: str) -> Sequence[int]:
