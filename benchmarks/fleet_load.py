@@ -13,7 +13,6 @@ import multiprocessing
 import resource
 import tempfile
 import time
-from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -22,7 +21,7 @@ import numpy as np
 import psutil
 import sqlalchemy as sa
 
-from benchmarks import simulated_edges, synthetic
+from benchmarks import simulated_edges, sizing, synthetic
 from benchmarks.edge_support import print_table
 from benchmarks.simulated_edges import SAMPLE_BYTES, Fleet
 from huntaway.client import Client
@@ -90,7 +89,7 @@ class Meter:
         self._processes, self._store = {name: psutil.Process(pid) for name, pid in pids.items()}, store
 
     def cpu(self):
-        used = Counter()
+        used = dict.fromkeys(self._processes, 0)
         for name, first in self._processes.items():
             for process in (first, *first.children(recursive=True)):
                 with contextlib.suppress(psutil.NoSuchProcess):
@@ -113,48 +112,151 @@ class Meter:
             return connection.exec_driver_sql(query).scalar_one()
 
     async def cost(self, work):
-        """What `work` returns, its length in seconds, and each server's CPU seconds during it."""
+        """The length of `work` in seconds, and each server's CPU seconds during it."""
         began, before = time.monotonic(), self.cpu()
-        result = await work
-        return result, time.monotonic() - began, self.cpu() - before
+        await work
+        return time.monotonic() - began, {name: used - before[name] for name, used in self.cpu().items()}
 
 
-async def ingest(fleet, meter, idle, arguments):
-    """The rows of the table that both servers have, and each process's CPU seconds for a sample."""
+class Trial:
+    """The measurements that any server can be put through."""
 
-    async def paced():
-        # The first fifth lets the queues reach their length, so that the rate is a lasting one.
-        await fleet.offer("samples", arguments.rate, arguments.seconds / 5)
-        fleet.waits.clear()
-        rate = await fleet.offer("samples", arguments.rate, arguments.seconds)
-        await fleet.drained()
-        return rate
+    def __init__(self, arguments, fleet, meter, seconds):
+        self.fleet, self.meter, self.rate, self.seconds = fleet, meter, arguments.rate, seconds
+        self.idle = {}  # each server's CPU seconds a second, with the edges connected
+        self.cpu = {}  # seconds, by unit and then by server
+        self.ingest = {}  # rows for a table
 
-    before = fleet.delivered["samples"]
-    rate, seconds, used = await meter.cost(paced())
-    each = {
-        name: (used[name] - idle[name] * seconds) / (fleet.delivered["samples"] - before) for name in used
-    }
-    rows = {
-        f"Samples a second, of {arguments.rate:,} offered": f"{rate:,.0f}",
-        "Seconds to acknowledge, median / p95": "{:.2f} / {:.2f}".format(
-            *np.percentile(fleet.waits, [50, 95])
-        ),
-        "Left in the spools at the end": f"{fleet.behind:,}",
-    }
-    return rows, each
+    async def idling(self):
+        seconds, used = await self.meter.cost(asyncio.sleep(self.seconds / 3))
+        return {name: used[name] / seconds for name in used}
+
+    async def unit_cost(self, kind, work):
+        """Each server's CPU seconds for each thing that `work` delivers."""
+        before = self.fleet.delivered[kind]
+        seconds, used = await self.meter.cost(work)
+        count = self.fleet.delivered[kind] - before
+        return {name: (used[name] - self.idle[name] * seconds) / count for name in used}
+
+    async def paced(self):
+        fleet = self.fleet
+
+        async def offer():
+            # The first part lets the queues reach their length, so that the rate is a lasting one.
+            await fleet.offer("samples", self.rate, self.seconds / 5)
+            fleet.waits.clear()
+            rate = await fleet.offer("samples", self.rate, self.seconds)
+            self.ingest[f"Samples a second, of {self.rate:,} offered"] = f"{rate:,.0f}"
+            self.ingest["Left in the spools at the end"] = f"{fleet.spooled('samples'):,}"
+            await fleet.drained()
+
+        self.cpu["sample"] = await self.unit_cost("samples", offer())
+        self.cpu["sample"].pop("trainer", None)  # which embeds with whatever is left
+        waits = np.percentile(fleet.waits, [50, 95])
+        self.ingest["Seconds to acknowledge, median / p95"] = "{:.2f} / {:.2f}".format(*waits)
+        self.ingest["Selector's CPU ms a sample"] = ms(self.cpu["sample"]["selector"])
+
+    async def flat_out(self):
+        rate = await self.fleet.flat_out(self.seconds / 3)
+        self.ingest["Samples a second, flat out, 8 to a call"] = f"{rate:,.0f}"
+        await self.fleet.drained()
 
 
-async def flat_out(fleet, arguments):
-    rate = await fleet.flat_out(arguments.seconds / 3)
-    await fleet.drained()
-    return {"Samples a second, flat out, 8 to a call": f"{rate:,.0f}"}
+class HuntawayTrial(Trial):
+    def __init__(self, arguments, files, deployment, meter, truth):
+        super().__init__(arguments, Fleet(arguments.edges, deployment.token, files), meter, arguments.seconds)
+        self.server, self.truth = deployment.server(), truth
+        self.results = {}  # rows for a table
+        self.size = {"file": SAMPLE_BYTES}  # bytes, by what is stored
 
+    async def run(self):
+        server, fleet = self.server, self.fleet
+        with Client(server.annotator, server.token, person="reviewer") as client:
+            eventually(lambda: client.status().release, seconds=600)
+            client.return_batch(client.get_batch())
+            alone = await self.idling(), self.meter.memory()
+            async with fleet.connected(server.selector, server.trainer):
+                budget = fleet.edges[0].budget
+                await self._connections(*alone)
+                await self._releases(client)
+                await self._sightings()
+                await self._review()
+                await self._overload()
+                self.results["An edge's budget a minute, before and under overload"] = (
+                    f"{budget:g}, {fleet.edges[0].budget:.2g}"
+                )
+                alive = sum(edge.alive for edge in (await asyncio.to_thread(client.status)).edges)
+                self.results["Edges alive at the end; calls refused"] = (
+                    f"{alive:,}; {fleet.failures.total():,}"
+                )
+        await self._embedding()
+        assert self.meter.count(samples.c.id) == len(self.truth) + fleet.delivered["samples"]
 
-async def idling(meter, arguments):
-    """Each server's CPU seconds a second."""
-    _, seconds, used = await meter.cost(asyncio.sleep(arguments.seconds / 3))
-    return Counter({name: used[name] / seconds for name in used})
+    async def _connections(self, cpu_alone, memory_alone):
+        self.idle, memory, count = await self.idling(), self.meter.memory(), len(self.fleet.edges)
+        self.cpu["connected edge, each second"] = {
+            name: (self.idle[name] - cpu_alone[name]) / count for name in self.idle
+        }
+        self.results["Memory for a connected edge, selector / trainer"] = " / ".join(
+            f"{(memory[name] - memory_alone[name]) / count / 1_000:.0f} kB" for name in memory
+        )
+
+    async def _releases(self, client):
+        fleet, times = self.fleet, []
+        for _ in range(3):
+            batch = await asyncio.to_thread(client.get_batch, 10)
+            chosen = {tile.sample_id: self.truth[tile.sample_id] for tile in batch.tiles}
+            before, submitted = fleet.newest.number, time.time()
+            await asyncio.to_thread(client.submit, chosen, batch)
+            await fleet.until(lambda edge, before=before: edge.release > before)
+            made = fleet.releases[min(number for number in fleet.releases if number > before)].created
+            last = max(
+                min(at for number, at in edge.adopted.items() if number > before) for edge in fleet.edges
+            )
+            times.append((last - made.ToMilliseconds() / 1_000, last - submitted))
+        self.results[f"A release of {fleet.newest.head.size / 1_000:,.0f} kB on every edge, slowest of 3"] = (
+            "{:.1f} s after it was made, {:.1f} s after the submit".format(*np.max(times, axis=0))
+        )
+
+    async def _sightings(self):
+        async def offer():
+            await self.fleet.offer("sightings", self.rate, self.seconds / 3)
+            await self.fleet.drained()
+
+        before = self.meter.records_bytes()
+        self.cpu["sighting"] = await self.unit_cost("sightings", offer())
+        self.size["sighting"] = (self.meter.records_bytes() - before) / self.fleet.delivered["sightings"]
+
+    async def _review(self):
+        with ProcessPoolExecutor(1, _SPAWN) as person:
+            load = asyncio.create_task(self.fleet.offer("samples", self.rate / 3, 3_600))
+            times = await asyncio.wrap_future(
+                person.submit(review, self.server, self.truth, self.seconds * 1.5)
+            )
+            load.cancel()
+        await self.fleet.drained()
+        self.results[f"Submit to next batch of 50, at {self.rate / 3:,.0f} samples a second"] = (
+            "median {:.0f} ms, p95 {:.0f} ms".format(*np.percentile(times, [50, 95])) + f", of {len(times)}"
+        )
+
+    async def _overload(self):
+        before, memory = self.meter.records_bytes(), {}
+        for step in (self.paced, self.flat_out, None):
+            memory[self.fleet.delivered["samples"]] = self.meter.memory()
+            if step:
+                await step()
+        self.size["sample"] = (self.meter.records_bytes() - before) / (max(memory) - min(memory))
+        for name in ("selector", "trainer"):
+            self.results[
+                f"The {name}'s memory after {' / '.join(f'{count:,}' for count in memory)} samples"
+            ] = " / ".join(str(each[name] >> 20) for each in memory.values()) + " MB"
+
+    async def _embedding(self):
+        before = self.meter.count(embeddings.c.sample_id)
+        _, used = await self.meter.cost(asyncio.sleep(self.seconds / 3))
+        count = self.meter.count(embeddings.c.sample_id) - before
+        # The selector's work meanwhile is a fixed share of its time, not a cost of each sample.
+        self.cpu["sample embedded"] = {name: used[name] / count for name in used if name != "selector"}
 
 
 async def against_nothing(arguments, files):
@@ -163,99 +265,15 @@ async def against_nothing(arguments, files):
     server.start()
     try:
         listening.wait()
-        fleet, meter = Fleet(arguments.edges, "none", files), Meter({"server": server.pid})
-        arguments = argparse.Namespace(**vars(arguments) | {"seconds": arguments.seconds / 3})
+        fleet = Fleet(arguments.edges, "none", files)
+        trial = Trial(arguments, fleet, Meter({"selector": server.pid}), arguments.seconds / 3)
         async with fleet.connected(address):
-            rows, each = await ingest(fleet, meter, await idling(meter, arguments), arguments)
-            return (
-                rows | await flat_out(fleet, arguments) | {"Selector's CPU ms a sample": ms(each["server"])}
-            )
+            trial.idle = await trial.idling()
+            await trial.paced()
+            await trial.flat_out()
+        return trial.ingest
     finally:
         server.kill()
-
-
-async def releases(fleet, client, truth):
-    """For each of three submits: the seconds to the last edge's having the release, from it and from them."""
-    times = []
-    for _ in range(3):
-        batch = await asyncio.to_thread(client.get_batch, 10)
-        before, submitted = fleet.newest.number, time.time()
-        await asyncio.to_thread(
-            client.submit, {each.sample_id: truth[each.sample_id] for each in batch.tiles}, batch
-        )
-        await fleet.until(lambda edge, before=before: edge.release > before)
-        release = fleet.newest
-        last = max(min(at for number, at in edge.adopted.items() if number > before) for edge in fleet.edges)
-        times.append((last - release.created.ToMilliseconds() / 1_000, last - submitted))
-    return np.max(times, axis=0)
-
-
-async def against_huntaway(arguments, files, deployment, meter, truth):
-    server, fleet = deployment.server(), Fleet(arguments.edges, deployment.token, files)
-    results, costs = {}, {}
-    with Client(server.annotator, server.token, person="reviewer") as client:
-        eventually(lambda: client.status().release, seconds=600)
-        client.return_batch(client.get_batch())
-        alone, memory_alone = await idling(meter, arguments), meter.memory()
-        async with fleet.connected(server.selector, server.trainer):
-            idle, memory = await idling(meter, arguments), meter.memory()
-            costs["connected edge, each second"] = {
-                name: (idle[name] - alone[name]) / arguments.edges for name in idle
-            }
-            results["Memory for a connected edge, selector / trainer"] = " / ".join(
-                f"{(memory[name] - memory_alone[name]) / arguments.edges / 1_000:.0f} kB" for name in memory
-            )
-            from_release, from_submit = await releases(fleet, client, truth)
-            results[f"A release of {fleet.newest.head.size / 1_000:,.0f} kB on every edge, slowest of 3"] = (
-                f"{from_release:.1f} s after it was made, {from_submit:.1f} s after the submit"
-            )
-
-            size = meter.records_bytes()
-            _, seconds, used = await meter.cost(
-                fleet.offer("sightings", arguments.rate, arguments.seconds / 3)
-            )
-            count = fleet.delivered["sightings"]
-            costs["sighting"] = {name: (used[name] - idle[name] * seconds) / count for name in used}
-            results["Records for a sighting"] = f"{(meter.records_bytes() - size) / count:,.0f} bytes"
-
-            budget = fleet.edges[0].budget
-            with ProcessPoolExecutor(1, _SPAWN) as person:
-                load = asyncio.create_task(fleet.offer("samples", arguments.rate / 3, 3_600))
-                times = await asyncio.wrap_future(
-                    person.submit(review, server, truth, arguments.seconds * 1.5)
-                )
-                load.cancel()
-            results[f"Submit to next batch of 50, at {arguments.rate / 3:,.0f} samples a second"] = (
-                "median {:.0f} ms, p95 {:.0f} ms".format(*np.percentile(times, [50, 95]))
-                + f", of {len(times)}"
-            )
-
-            size, stored, memory = meter.records_bytes(), fleet.delivered["samples"], meter.memory()
-            rows, costs["sample"] = await ingest(fleet, meter, idle, arguments)
-            del costs["sample"]["trainer"]  # which embeds with whatever is left
-            rows |= await flat_out(fleet, arguments)
-            stored = fleet.delivered["samples"] - stored
-            results["Stored for a sample, before embedding"] = (
-                f"{SAMPLE_BYTES:,} bytes of file, {(meter.records_bytes() - size) / stored:,.0f} of records"
-            )
-            results["An edge's budget a minute, before and under overload"] = (
-                f"{budget:g}, {fleet.edges[0].budget:.2g}"
-            )
-            for name, after in meter.memory().items():
-                results[f"The {name}'s memory, before and after {stored:,} more samples"] = (
-                    f"{memory[name] >> 20} MB, {after >> 20} MB"
-                )
-            alive = sum(edge.alive for edge in (await asyncio.to_thread(client.status)).edges)
-            results["Edges alive at the end; calls refused"] = f"{alive:,}; {fleet.failures.total():,}"
-
-        embedded = meter.count(embeddings.c.sample_id)
-        _, _, used = await meter.cost(asyncio.sleep(arguments.seconds / 3))
-        embedded = meter.count(embeddings.c.sample_id) - embedded
-        costs["sample embedded"] = {
-            name: used[name] / max(embedded, 1) for name in used if name != "selector"
-        }
-    assert meter.count(samples.c.id) == len(truth) + fleet.delivered["samples"]
-    return rows | {"Selector's CPU ms a sample": ms(costs["sample"]["selector"])}, results, costs
 
 
 def ms(seconds):
@@ -293,21 +311,24 @@ def main():
             {name: each.process.pid for name, each in servers.items()},
             stack.enter_context(deployment.store()),
         )
-        stored, results, costs = asyncio.run(against_huntaway(arguments, files, deployment, meter, truth))
+        trial = HuntawayTrial(arguments, files, deployment, meter, truth)
+        asyncio.run(trial.run())
 
-    results["Embeddings for a sample"] = f"{2 * sum(sum(each.view_widths) for each in prepared):,} bytes"
+    trial.size["embeddings"] = 2 * sum(sum(each.view_widths) for each in prepared)
     print(f"{arguments.edges:,} edges, {arguments.stores} stores, {psutil.cpu_count()} cores\n")
     print_table(
-        ("", "Huntaway", "Discarding server"), *((row, stored[row], discarded[row]) for row in stored)
+        ("", "Huntaway", "Discarding server"),
+        *((row, trial.ingest[row], discarded[row]) for row in discarded),
     )
-    print_table(("", "Measured"), *results.items())
-    print_table(
-        ("CPU ms for a", *servers),
-        *(
-            (unit, *(ms(each[name]) if name in each else "" for name in servers))
-            for unit, each in costs.items()
-        ),
+    print_table(("", "Measured"), *trial.results.items())
+    costs = (
+        (unit, *(ms(each[name]) if name in each else "" for name in servers))
+        for unit, each in trial.cpu.items()
     )
+    print_table(("CPU ms for a", *servers), *costs)
+    print_table(("Bytes for a", *trial.size), ("", *(f"{size:,.0f}" for size in trial.size.values())))
+    print("Estimated from those costs:\n")
+    print_table(*sizing.table(trial.cpu, trial.size))
 
 
 if __name__ == "__main__":

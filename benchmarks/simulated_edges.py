@@ -75,7 +75,7 @@ class Edge:
             async for news in stub.WatchReleases(
                 release_pb2.WatchReleasesRequest(task="default", edge=self._name), metadata=fleet.token
             ):
-                release = fleet.newest = news.release
+                release = fleet.releases.setdefault(news.release.number, news.release)
                 request = release_pb2.FetchFileRequest(
                     task="default", release=release.number, sha256=release.head.sha256
                 )
@@ -121,7 +121,14 @@ class Fleet:
         self.token, self.pictures = [("authorization", f"Bearer {token}")], files
         self.edges = [Edge(self, f"edge {number}") for number in range(count)]
         self.delivered, self.failures, self.waits = Counter(), Counter(), []
-        self.newest, self.behind = None, 0
+        self.releases = {}  # by number
+
+    @property
+    def newest(self):
+        return self.releases[max(self.releases)]
+
+    def spooled(self, kind):
+        return sum(edge.spool[kind] for edge in self.edges)
 
     @contextlib.asynccontextmanager
     async def connected(self, selector, trainer=None):
@@ -149,7 +156,6 @@ class Fleet:
                 edge.news.set()
                 offered += 1
             await asyncio.sleep(0.01)
-        self.behind = sum(edge.spool[kind] for edge in self.edges)
         return (self.delivered[kind] - before) / elapsed
 
     async def flat_out(self, seconds, senders=64, together=8):

@@ -123,6 +123,20 @@ def test_a_full_disk_loses_nothing(inbox, selector, joined, store, spool):
     assert_stored_once(store, edge.sightings)
 
 
+def test_a_server_with_a_full_disk_says_so_and_the_spool_waits(inbox, selector, joined, store):
+    selector.start()
+    with Edge(inbox.path, *joined) as edge:
+        eventually(lambda: rows(store, edges))
+        limit = psutil.Process(selector.process.pid).rlimit
+        limit(resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+        inbox.drop("gear", 3)
+        eventually(lambda: len(edge.sightings) == 3 and "cannot be used" in edge.log)
+        assert edge.metric("spool_records") >= 6
+        limit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+        eventually(lambda: not edge.metric("spool_records"))
+    assert_stored_once(store, edge.sightings)
+
+
 def test_an_unknown_task_waits_in_the_spool_and_blocks_no_other(clip, inbox, selector, joined, store):
     selector.start()
     refused = huntaway("edge", clip, "--task", "later", *joined)

@@ -30,6 +30,8 @@ _ROOMY_SHARE = 0.95
 _AUDIT_SHARE = 0.25
 # Bounds on the memory of one step, and on how long one transaction holds up other writers.
 _IN_ONE_STEP, _IN_ONE_TRANSACTION = 5_000, 250
+# SQLite's writers do not queue. They poll, and would miss a gap shorter than this.
+_PAUSE_SECONDS = 0.05
 _SECONDS_BETWEEN_FULL_LOOKS = 600
 _LEASE, _LEASE_SECONDS = "retention", 60
 _MOST_DAYS = 36_500
@@ -117,6 +119,7 @@ class Retention:
         shed = 0
         for start in range(0, len(sample_ids), _IN_ONE_TRANSACTION):
             some = samples.c.id.in_(sample_ids[start : start + _IN_ONE_TRANSACTION])
+            time.sleep(_PAUSE_SECONDS if start else 0)
             with self._database.writing() as connection:
                 work_leases.check(connection, _LEASE, self._holder)
                 work_leases.take(connection, _LEASE, self._holder, _LEASE_SECONDS)

@@ -93,10 +93,11 @@ def restore(store: Store, given: IO[bytes], progress: Progress) -> Manifest:
     """The records go in last and at once, so a restore that is cut short can be run again."""
     with store.database.reading() as connection:
         copying.check_unused(connection)
-    with _sweeps_held(store.database), tempfile.TemporaryDirectory(prefix="huntaway-") as folder:
+    with tempfile.TemporaryDirectory(prefix="huntaway-") as folder:
         path = Path(folder, _RECORDS)
         try:
-            manifest = _unpack(store, given, path, progress)
+            with _sweeps_held(store.database):
+                manifest = _unpack(store, given, path, progress)
         except (tarfile.TarError, ValueError, TypeError) as error:
             raise InvalidInput(f"This is not a whole Huntaway backup: {error}.") from None
         with _opened(path) as copy, copy.reading() as source, store.database.writing() as target:
