@@ -61,7 +61,9 @@ class _Server:
         """Until it answers."""
 
         def answers():
-            assert self.process.poll() is None, self.log.read_text()[-3000:]
+            assert self.process.poll() is None, (
+                f"status {self.process.returncode}: {self.log.read_text()[-3000:]}"
+            )
             return self._answers()
 
         eventually(answers)
@@ -83,11 +85,13 @@ class _Server:
 class Postgres(_Server):
     def __init__(self, fsync=True):
         super().__init__()
-        self._fsync, self._user = fsync, {}
+        self._fsync, self._as_user = fsync, []
         (self.folder / "password").write_text(self.password)
         if os.geteuid() == 0:  # as whom PostgreSQL refuses to run
             nobody = pwd.getpwnam("nobody")
-            self._user = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+            # Popen's own `user` needs a full fork, which a process that is calling gRPC may not survive.
+            ids = f"--reuid={nobody.pw_uid}", f"--regid={nobody.pw_gid}"
+            self._as_user = [program("setpriv"), *ids, "--clear-groups"]
             for path in (self.folder, self.folder / "password"):
                 os.chown(path, nobody.pw_uid, nobody.pw_gid)
 
@@ -110,7 +114,7 @@ class Postgres(_Server):
         if not self.data.exists():
             options = ["--username=huntaway", "--auth=scram-sha-256", "--pwfile=password", "--encoding=UTF8"]
             command = [program("initdb"), *options, "--no-locale", "--no-sync", self.data]
-            subprocess.run(command, check=True, **streams, **self._user)
+            subprocess.run([*self._as_user, *command], check=True, **streams)
         settings = {
             "listen_addresses": "127.0.0.1",
             "port": self.port,
@@ -123,7 +127,7 @@ class Postgres(_Server):
             "timezone": "Pacific/Auckland",
         }
         command = [program("postgres"), "-D", self.data, *(f"--{name}={to}" for name, to in settings.items())]
-        return subprocess.Popen(command, **streams, **self._user)
+        return subprocess.Popen([*self._as_user, *command], **streams)
 
     def _answers(self):
         with contextlib.suppress(psycopg.OperationalError), psycopg.connect(self._url("postgres")):
