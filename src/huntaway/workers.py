@@ -7,6 +7,8 @@ import threading
 from collections.abc import Callable
 from typing import Self
 
+from huntaway.errors import Unavailable
+
 log = logging.getLogger(__name__)
 
 _SECONDS_AFTER_FAILURE = 5
@@ -48,6 +50,9 @@ class Worker:
                 if not self._step():
                     self._woken.wait(self._rest_seconds)
                     self._woken.clear()
+            except Unavailable as error:
+                log.warning("%s waits. %s", self._thread.name, error)
+                self._stopping.wait(_SECONDS_AFTER_FAILURE)
             except Exception:
                 log.exception("%s failed, and will be tried again.", self._thread.name)
                 self._stopping.wait(_SECONDS_AFTER_FAILURE)

@@ -24,7 +24,7 @@ def newest(client, labels):
 
 @pytest.fixture
 def two(up, client):
-    """The numbers of two releases, with 4 labels and with 5."""
+    """The numbers of two releases, with 4 labels and with 5. A new study can make another at any time."""
     pictures.teach(up, client, labelled=4)
     first = newest(client, 4).release.number
     client.submit({pictures.upload(up, client.task, {"x": pictures.noise(0)})[0]: "noise"}, person="bo")
@@ -35,29 +35,29 @@ def test_a_rollback_reaches_the_edges_and_stays_and_an_edges_own_pin_outranks_it
     def command(*arguments):
         return huntaway("--home", up.home.path, "releases", *arguments, "--task", client.task)
 
-    def edge_uses(number):
-        eventually(lambda: [s.release for e in client.status().edges for s in e.sources] == [number])
+    def on_the_edge():
+        return max((source.release for edge in client.status().edges for source in edge.sources), default=0)
 
     first, second = two
     (tmp_path / "camera").mkdir()
     edge = [*HUNTAWAY, "edge", tmp_path / "camera", "--task", client.task, "--name", "shed"]
     with subprocess.Popen([*edge, "--join", up.server.join_string]) as running:
         try:
-            edge_uses(second)
-            assert f"stays on release {first}" in command("rollback").stdout
-            edge_uses(first)
+            eventually(lambda: on_the_edge() >= second)
+            client.releases.pin(second)
+            earlier = json.loads(command("rollback", "--json").stdout)["release"]
+            assert earlier == second - 1
+            eventually(lambda: on_the_edge() == earlier)
             client.submit({pictures.upload(up, client.task, {"y": pictures.noise(1)})[0]: "noise"})
             third = newest(client, 6).release.number
-            assert (client.status().release, client.status().attention) == (
-                first,
-                f"Pinned to release {first}",
-            )
+            status = client.status()
+            assert (status.release, status.attention) == (earlier, f"Pinned to release {earlier}")
             client.releases.pin(second, edge="shed")
-            edge_uses(second)
-            assert client.releases.unpin() == third
+            eventually(lambda: on_the_edge() == second)
+            assert client.releases.unpin() >= third
             assert "The edge shed stays" in command().stdout
-            assert json.loads(command("unpin", "--edge", "shed", "--json").stdout) == {"release": third}
-            edge_uses(third)
+            assert "is in use" in command("unpin", "--edge", "shed").stdout
+            eventually(lambda: on_the_edge() >= third)
         finally:
             running.terminate()
     assert "no edge 'shad'" in one_line_error(command("pin", "--edge", "shad"))
@@ -65,14 +65,14 @@ def test_a_rollback_reaches_the_edges_and_stays_and_an_edges_own_pin_outranks_it
 
 
 def test_a_release_remembers_the_labels_that_it_came_from(client, two):
-    first, second = two
+    second = two[1]
     client.retract(person="bo")
     client.merge_classes("gear", "nut")
     before, after = (list(client.releases.labels(each)) for each in two)
     assert len(before) == 4 and "gear" in {each.class_name for each in before}
     assert after[:4] == before and (after[4].class_name, after[4].person) == ("noise", "bo")
-    assert client.releases.roll_back(bad_release=second).release == first
-    assert client.releases.roll_back(bad_release=second).release == first
+    for _ in range(2):
+        assert client.releases.roll_back(bad_release=second).release == second - 1
 
 
 def test_what_cannot_be_done_is_refused_with_the_reason(up, client, new_client, two):
@@ -111,26 +111,29 @@ def test_settings_approval_and_pins_on_the_page(up, client, two, visit):
     assert "noise=0.125" in shown.stdout
     page.get_by_role("button", name="Approve", exact=True).click()
     dialog.get_by_role("button", name="Approve").click()
-    eventually(lambda: client.status().release == two[1] + 1)
+    approved = eventually(
+        lambda: next((r for r in client.releases.history().records if r.verdict.approved_by), 0)
+    )
+    assert client.status().release == approved.release.number > two[1]
 
     person.button("Roll back").click()
     dialog.get_by_role("button", name="Roll back").click()
-    expect(page.get_by_role("link", name=f"Pinned to release {two[1]}")).to_be_visible()
+    expect(page.get_by_role("link", name="Pinned to release")).to_be_visible()
     person.button("Unpin the task").click()
     dialog.get_by_role("button", name="Unpin").click()
     expect(page.get_by_role("heading", name="Pinned")).to_have_count(0)
-    assert client.status().release == two[1] + 1
+    assert client.status().release == approved.release.number
 
 
 def test_the_page_says_why_a_release_is_held_back_and_retracts_the_cause(up, client, visit):
     ids = pictures.teach(up, client, labelled=42)
-    good = newest(client, 42).release.number
+    newest(client, 42)
     nuts = [each for each, name in pictures.labels_of(client).items() if name == "nut" and each in ids]
     client.submit(dict.fromkeys(nuts, "gear"), person="<b>bo</b>", overwrite=True)
     person = visit(client, "releases")
     held = person.page.locator(".held")
     expect(held).to_contain_text("samples of “nut”")
-    expect(held).to_contain_text(f"Edges stay on release {good}")
+    expect(held).to_contain_text("Edges stay on release")
     expect(held.get_by_role("row", name="<b>bo</b>")).to_contain_text(f"{len(nuts)} of {len(nuts)} labels")
     person.button("Compare with the live release").click()
     expect(person.page.get_by_role("dialog")).to_contain_text("by <b>bo</b>")

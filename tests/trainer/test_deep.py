@@ -47,7 +47,7 @@ def test_a_training_resumes_after_a_kill_and_its_release_works_everywhere(up, cl
     ended = json.loads(huntaway("releases", "train", "--json").stdout)
     assert (ended["id"], ended["state"], ended["step"]) == (started.id, "TRAINING_STATE_DONE", 15)
     assert "resumes at step" in up.log.read_text()
-    assert "audit labels to tell" in ended["outcome"] and client.status().release == frozen.number
+    assert "audit labels to tell" in ended["outcome"] and client.status().release < ended["release"]
 
     client.releases.approve(ended["release"])
     files = pictures.parts(1, seed=5)

@@ -81,10 +81,12 @@ class Studies:
 
     def _ready(self, lineup: Lineup, connection: sa.Connection) -> tuple[dict[int, int], Counts]:
         """The lessons that are embedded."""
-        embedded = self._shortlists.embedded(connection, lineup.backbones[-1].space)
+        embedded = self._shortlists.embedded(connection, space := lineup.backbones[-1].space)
         lessons = training.lessons(connection, self._task)
         ready = np.intersect1d(np.fromiter(lessons, np.int64), embedded).tolist()
-        counts = Counts(len(embedded), len(ready), training.erasures(connection, self._task))
+        counts = Counts(
+            self._shortlists.ever_embedded(space), len(ready), training.erasures(connection, self._task)
+        )
         return {each: lessons[each] for each in ready}, counts
 
     def _switching(self, lineup: Lineup, connection: sa.Connection) -> bool:

@@ -15,7 +15,7 @@ from huntaway.learning.arrays import Flags, Floats, Ints, pack, unpack
 # Below these, the evidence is too thin to stand in learning's way.
 AUDITS_TO_JUDGE, _WITNESSES_TO_JUDGE = 30, 20
 # How many standard errors a loss must be. Tuned with `benchmarks.gate` on splits of the pools.
-_BEYOND_CHANCE, _BEYOND_CHANCE_FOR_A_CLASS = 2.0, 2.2
+_BEYOND_CHANCE, _BEYOND_CHANCE_FOR_A_CLASS = 2.4, 2.2
 # A class is lost when no more than this share of its recall is left.
 _SHARE_LEFT = 0.5
 _WITNESSES, _FEWEST_OF_A_CLASS, _MOST_OF_A_CLASS = 1_000, 8, 40
