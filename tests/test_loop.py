@@ -57,9 +57,9 @@ def test_corrections_teach_the_running_edge(tmp_path, pictures):
         corrections = client.status().corrections
 
         def edge_is_current():
-            newest = max(client.progress().releases, key=lambda release: release.number)
-            in_use = client.status().edges[0].sources[0].release
-            return newest.labels >= 170 and newest.corrections == corrections and in_use == newest.number
+            history, status = client.releases.history(1), client.status()
+            known = len(list(client.releases.labels(history.records[0].release.number)))
+            return known == status.labels and status.edges[0].sources[0].release == history.live
 
         eventually(lambda: client.status().release and edge_is_current())
         show(unmet)
