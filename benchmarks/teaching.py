@@ -5,10 +5,7 @@ python -m benchmarks.teaching DATA [--problems NAME...] [--output FOLDER]
 
 import argparse
 import time
-from collections.abc import Callable
 from pathlib import Path
-
-import numpy as np
 
 from benchmarks.data import listing_of, parser_for
 from huntaway.learning.teaching.comparison import RECIPES
@@ -20,30 +17,28 @@ PROBLEMS = ("gaussian", "3-5", "4-9", "7-9", "vehicles")
 LIGHT_AND_HEAVY = ("bike+car+pickup", "minibus+truck+juggernaut")
 
 
-def split_of(arguments: argparse.Namespace, problem: str) -> examples.Split | Callable[[int], examples.Split]:
-    if problem == "gaussian":
-        return lambda seed: examples.gaussians(seed + (1 if arguments.tuning else 1_000))
+def data_of(arguments: argparse.Namespace, problem: str) -> examples.Data:
     if problem == "vehicles":
         return examples.in_grey(listing_of(arguments, problem)).split(LIGHT_AND_HEAVY)
-    train, test = examples.of_folder(arguments.data / "mnist").split(problem.split("-"))
-    if arguments.tuning:
-        test, train = (train[rows] for rows in np.split(np.arange(len(train)), [len(train) // 5]))
-    return train, test
+    if problem == "gaussian":
+        return examples.gaussians
+    return examples.of_folder(arguments.data / "mnist", problem.split("-"))
 
 
 def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--problems", nargs="+", default=PROBLEMS, help="any two digits will do, as in 0-1")
     parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--cnn-seeds", type=int, default=3)
+    parser.add_argument("--cnn-seeds", type=int, default=2)
     parser.add_argument("--output", type=Path, help="write each problem's plots below this folder")
     arguments = parser.parse_args()
+    first = 0 if arguments.tuning else 2_000
     for problem in arguments.problems:
         learner, seeds = (
             ("cnn", arguments.cnn_seeds) if problem == "vehicles" else ("linear", arguments.seeds)
         )
         started = time.perf_counter()
-        race = Race.run(split_of(arguments, problem), RECIPES[learner], range(seeds))
+        race = Race.run(data_of(arguments, problem), RECIPES[learner], range(first, first + seeds))
         print(f"\n{problem}, {learner} ({time.perf_counter() - started:.0f} s)\n{race.table()}", flush=True)
         if arguments.output:
             (arguments.output / problem).mkdir(parents=True, exist_ok=True)

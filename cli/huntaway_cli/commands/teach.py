@@ -74,7 +74,7 @@ def _compare(arguments: argparse.Namespace) -> None:
         arguments.output.mkdir(parents=True, exist_ok=True)
     recipe = RECIPES[arguments.learner]
     race = Race.run(
-        examples.gaussians if gaussian else examples.of_folder(Path(arguments.data)).split(arguments.classes),
+        examples.gaussians if gaussian else examples.of_folder(Path(arguments.data), arguments.classes),
         replace(
             recipe,
             batch=arguments.batch or recipe.batch,

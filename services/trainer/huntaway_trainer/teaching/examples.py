@@ -3,7 +3,7 @@
 import gzip
 import logging
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +20,8 @@ log = logging.getLogger(__name__)
 
 Split = tuple[Examples, Examples]
 """To train on, and to test on."""
+Data = Split | Callable[[int], Split]
+"""One for all seeds, or a function that draws one for each."""
 
 SIDE = 32
 _GAUSSIAN_WIDTH, _GAUSSIAN_MEAN, _GAUSSIAN_TRAIN, _GAUSSIAN_TEST = 10, 0.5, 1_000, 10_000
@@ -61,9 +63,9 @@ def gaussians(seed: int) -> Split:
     return Labelled(inputs, ("negative", "positive"), classes, np.arange(count) >= _GAUSSIAN_TRAIN).split()
 
 
-def of_folder(folder: Path) -> Labelled:
+def of_folder(folder: Path, groups: Sequence[str]) -> Data:
     files = sorted(folder.glob(f"*{_IDX_IMAGES}*"))
-    return _of_idx(files) if files else in_grey(list_folder(folder))
+    return _of_idx(files, groups) if files else in_grey(list_folder(folder)).split(groups)
 
 
 def in_grey(listing: Listing) -> Labelled:
@@ -82,8 +84,8 @@ def in_grey(listing: Listing) -> Labelled:
     )
 
 
-def _of_idx(files: Sequence[Path]) -> Labelled:
-    """All the files' images together, of which a random share is held out."""
+def _of_idx(files: Sequence[Path], groups: Sequence[str]) -> Data:
+    """All the files' images together, of which each seed holds out another share."""
     pixels = np.concatenate([_read_idx(path, 3) for path in files])
     labels = np.concatenate(
         [_read_idx(path.with_name(path.name.replace(_IDX_IMAGES, _IDX_LABELS)), 1) for path in files]
@@ -91,8 +93,13 @@ def _of_idx(files: Sequence[Path]) -> Labelled:
     if len(pixels) != len(labels):
         raise InvalidInput(f"{files[0].parent} has {len(pixels):,} images, but {len(labels):,} labels.")
     names, classes = np.unique(labels.astype(str), return_inverse=True)
-    is_test = np.random.default_rng(0).random(len(labels)) < _IDX_TEST_SHARE
-    return Labelled(pixels[..., np.newaxis].astype(np.float32), names.tolist(), classes, is_test)
+    inputs = pixels[..., np.newaxis].astype(np.float32)
+
+    def split(seed: int) -> Split:
+        is_test = np.random.default_rng(seed).random(len(labels)) < _IDX_TEST_SHARE
+        return Labelled(inputs, names.tolist(), classes, is_test).split(groups)
+
+    return split
 
 
 def _read_idx(path: Path, dimensions: int) -> images.Pixels:

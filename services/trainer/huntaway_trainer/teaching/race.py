@@ -2,7 +2,7 @@
 
 import csv
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -14,7 +14,7 @@ from tqdm import tqdm
 from huntaway.errors import InvalidInput
 from huntaway.learning.arrays import Floats, Ints
 from huntaway.learning.teaching.comparison import PASSIVE, TEACHERS, Comparison, Recipe, steps_to_reach
-from huntaway_trainer.teaching.examples import Split
+from huntaway_trainer.teaching.examples import Data
 
 
 @dataclass(frozen=True)
@@ -38,20 +38,20 @@ class Race:
     @classmethod
     def run(
         cls,
-        data: Callable[[int], Split] | Split,
+        data: Data,
         recipe: Recipe,
         seeds: Sequence[int],
         teachers: Sequence[str] = TEACHERS,
         steps: int = 0,
         rate: float = 0,
     ) -> "Race":
-        """`data` may be a function that makes new data for each seed. The first seed's sets the rate."""
+        """Where each seed has data of its own, the settings are chosen on the first's."""
         runs: dict[str, list[Floats]] = {method: [] for method in (PASSIVE, *teachers)}
         comparison = Comparison(*(data(seeds[0]) if callable(data) else data), recipe, steps, rate)
         accuracies, seconds = [], []
         for seed in tqdm(seeds, "Teaching", unit=" seeds", disable=None, leave=False):
             if callable(data) and seed != seeds[0]:
-                comparison = Comparison(*data(seed), recipe, steps, comparison.rate)
+                comparison = comparison.on(*data(seed))
             started = time.perf_counter()
             target = comparison.target(seed)
             seconds.append(time.perf_counter() - started)

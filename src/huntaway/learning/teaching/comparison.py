@@ -6,7 +6,7 @@ passive training best.
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice
 
@@ -64,8 +64,13 @@ class Comparison:
         held_out = np.array_split(order, min(_FOLDS, len(train)))[:_FOLDS_USED]
         self._folds = [(np.setdiff1d(order, rows), self._train[rows]) for rows in held_out]
         self.rate = rate or self._best_rate()
-        penalty = self._best_penalty()
-        self.target = lru_cache(2)(lambda seed: self._trained(order, penalty, seed))
+        self.penalty = self._best_penalty()
+        self.target = lru_cache(2)(lambda seed: self._trained(order, self.penalty, seed))
+
+    def on(self, train: Examples, test: Examples) -> "Comparison":
+        """On other data of the same kind, with the settings that were chosen for this."""
+        recipe = replace(self._recipe, batch=self.batch, penalties=[self.penalty])
+        return Comparison(train, test, recipe, self.steps, self.rate)
 
     def lessons(self, method: str, seed: int) -> tuple[Learner, Iterator[Ints]]:
         """A new student, and an endless iterator that gives it one batch at a time and yields the rows."""
@@ -142,7 +147,7 @@ class Comparison:
         They start from the student's own, as a CNN with its channels in another order would be no guide.
         """
         rng, weights = np.random.default_rng([seed, 3]), self._learner(seed, 0).weights
-        mean, square = np.zeros_like(weights), np.zeros_like(weights)
+        mean = square = average = np.zeros_like(weights)
         for step in range(1, _TARGET_STEPS + 1):
             batch = self._train[rows[at_most(len(rows), _TARGET_BATCH, rng)]]
             slope = self._network.run(weights, batch.inputs).gradients(batch.classes).mean()
@@ -150,7 +155,9 @@ class Comparison:
             mean, square = 0.9 * mean + 0.1 * slope, 0.99 * square + 0.01 * slope**2
             rate = self._recipe.targets_rate * (1 - step / _TARGET_STEPS)
             weights = weights - rate * mean / (np.sqrt(square / (1 - 0.99**step)) + 1e-8)
-        return weights
+            # Averaging the later steps takes out the noise of the batches.
+            average = average + (weights - average) / max(step - _TARGET_STEPS // 2, 1)
+        return average
 
 
 def steps_to_reach(checkpoints: Ints, accuracies: Floats, goal: float) -> int | None:

@@ -16,7 +16,7 @@ from huntaway.learning.arrays import Floats, Ints, softmax
 
 # (kernel side, channels) of each convolution. Each has a stride of 2, and a ReLU.
 _CONVOLUTIONS, _STRIDE = ((5, 8), (3, 16)), 2
-_FIRST_SCORES_SPREAD = 0.1
+_FIRST_SCORES_SPREAD, _BIAS_INPUT = 0.1, 0.25
 _ROWS_AT_ONCE = 256
 
 
@@ -48,11 +48,11 @@ class Network:
         seen, maps = [], []
         for (side, _), kernel in zip(self.convolutions, kernels, strict=True):
             windows = sliding_window_view(inputs, (side, side), axis=(1, 2))[:, ::_STRIDE, ::_STRIDE]
-            patches = ridge.with_intercept(windows.transpose(0, 1, 2, 4, 5, 3).reshape(-1, len(kernel) - 1))
+            patches = _with_bias(windows.transpose(0, 1, 2, 4, 5, 3).reshape(-1, len(kernel) - 1))
             inputs = np.maximum(patches @ kernel, 0).reshape(*windows.shape[:3], -1)
             seen.append(patches.reshape(len(inputs), -1, len(kernel)))
             maps.append(inputs)
-        seen.append(ridge.with_intercept(inputs.reshape(len(inputs), -1)))
+        seen.append(_with_bias(inputs.reshape(len(inputs), -1)))
         return Pass(self, matrices, seen, maps, seen[-1] @ last)
 
     def scores(self, weights: Floats, inputs: Floats) -> Floats:
@@ -136,6 +136,11 @@ class Gradients:
         errors = self.errors[rows]
         total = [self.convolutions[rows].sum(axis=0), (self.inputs[rows].T @ errors).ravel()]
         return np.asarray(np.concatenate(total) / len(errors))
+
+
+def _with_bias(rows: Floats) -> Floats:
+    # np.pad would take longer than all the rest of a small step.
+    return np.concatenate([rows, np.full((len(rows), 1), _BIAS_INPUT, np.float32)], axis=1)
 
 
 def losses(scores: Floats, classes: Ints) -> Floats:
