@@ -102,9 +102,11 @@ class Comparison:
 
     def _passively(self, student: Learner, rows: Ints, rng: np.random.Generator) -> Iterator[Ints]:
         while True:
-            for batch in np.array_split(rng.permutation(rows), max(len(rows) // self.batch, 1)):
-                student.learn(self._train[batch[: self.batch]])
-                yield batch[: self.batch]
+            order = rng.permutation(rows)
+            for start in range(0, max(len(order) - self.batch, 0) + 1, self.batch):
+                batch = order[start : start + self.batch]
+                student.learn(self._train[batch])
+                yield batch
 
     def _best_rate(self) -> float:
         """The rate at which passive training ends with the fewest mistakes, or else the lowest loss."""
