@@ -9,6 +9,7 @@ import socket
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime
 from http import HTTPStatus
 from http.server import ThreadingHTTPServer
 from typing import Any
@@ -73,6 +74,10 @@ class Monitor:
             yield
         finally:
             self._loop = None
+
+    def certificate_ends(self, moment: datetime) -> None:
+        name = "huntaway_certificate_expiry_timestamp_seconds"
+        Gauge(name, "When the certificate in use ends.", registry=self.registry).set(moment.timestamp())
 
     def count(self, protocol: str, method: str, code: str, seconds: float | None = None) -> None:
         self._requests.labels(protocol, method, code).inc()

@@ -13,11 +13,11 @@ import av
 import cv2
 
 from huntaway.home import Home
+from huntaway.metrics import exposed
 from huntaway.v1 import ingest_pb2
 from huntaway_edge.link import Link
 from huntaway_edge.metrics import Metrics
 from huntaway_edge.outputs.lines import Lines
-from huntaway_edge.outputs.monitor import monitoring
 from huntaway_edge.outputs.mqtt import Mqtt
 from huntaway_edge.outputs.output import Output
 from huntaway_edge.outputs.preview import open_preview
@@ -76,7 +76,8 @@ class _Edge:
         self._uplink = Uplink(link, state, spool_bytes, self._reports, metrics) if link else None
 
         if settings.metrics:
-            closing.enter_context(monitoring(settings.metrics_host, settings.metrics, metrics, self._health))
+            probes = {"/healthz": self._health}
+            closing.enter_context(exposed(settings.metrics_host, settings.metrics, metrics.registry, probes))
         self._outputs: list[Output] = []
         self._add(Lines(sys.stdout.fileno(), not any(source.live for source in sources), stop, metrics))
         if settings.webhook:

@@ -65,10 +65,15 @@ def _of_tasks(connection: sa.Connection) -> Iterator[Metric]:
 
     live = [release for name in names if (release := releases.live(connection, name))]
     yield _gauge("release", "The live release.", "task", [(each.task, each.number) for each in live])
+    held = [
+        (name, (now() - since).total_seconds() if (since := releases.held_since(connection, name)) else 0)
+        for name in names
+    ]
+    yield _gauge("releases_held_seconds", "How long new releases have been held back.", "task", held)
     accuracies = [
         (release.task, audits, bound, getattr(accuracy, bound))
         for release in live
-        for audits, accuracy in (("all", release.accuracy),)
+        for audits, accuracy in (("all", release.accuracy), ("recent", release.recent_accuracy))
         if accuracy.audit_labels
         for bound in ("estimate", "low", "high")
     ]
