@@ -1,13 +1,15 @@
-"""A real Kubernetes control plane on loopback: etcd, the API server and the controllers. It has no kubelet."""
+"""A real Kubernetes control plane on loopback: etcd, the API server and the controllers, but no kubelet."""
 
 import base64
 import contextlib
 import json
 import os
 import secrets
+import socket
+import ssl
 import subprocess
 
-import yaml
+import httpx
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
@@ -19,11 +21,18 @@ _CONTROLLERS = (
     "deployment,replicaset,statefulset,daemonset,job,garbagecollector,endpointslice,ttl-after-finished"
 )
 
+_GROUPS = {
+    "deployments": "/apis/apps/v1",
+    "endpointslices": "/apis/discovery.k8s.io/v1",
+    "jobs": "/apis/batch/v1",
+}
+
 
 class ControlPlane(contextlib.ExitStack):
     def __init__(self, folder):
         super().__init__()
         self.folder = folder
+        self._authority = folder / "certificates" / "apiserver.crt"
         self._processes = {}
 
     def start(self):
@@ -66,7 +75,16 @@ class ControlPlane(contextlib.ExitStack):
             disable_admission_plugins="TaintNodesByCondition",
         )
         self.admin = self._kubeconfig("admin", token)
-        self.until(lambda: self.kubectl("get", "--raw=/readyz", check=False).returncode == 0)
+        self.until(self._listens)
+        self._api = httpx.Client(
+            base_url=f"https://127.0.0.1:{self.port}",
+            headers={"authorization": f"Bearer {token}"},
+            verify=ssl.create_default_context(cafile=self._authority),
+            trust_env=False,
+            timeout=60,
+        )
+        self.enter_context(self._api)
+        self.until(lambda: self._api.get("/readyz").is_success)
         self._run(
             "kube-controller-manager",
             kubeconfig=self.admin,
@@ -93,52 +111,63 @@ class ControlPlane(contextlib.ExitStack):
         assert not (check and result.returncode), result.stderr
         return result
 
-    def get(self, namespace, *what):
-        return json.loads(self.kubectl("get", "-n", namespace, *what, "-o", "json").stdout)
+    def get(self, namespace, kind, name="", labels=""):
+        """One object, or a list. Tests poll with this, and kubectl takes far longer to start."""
+        path = f"{_GROUPS.get(kind, '/api/v1')}/namespaces/{namespace}/{kind}/{name}"
+        found = self._api.get(path, params={"labelSelector": labels}).raise_for_status().json()
+        return found if name else found["items"]
 
     def pods(self, namespace, component):
-        return self.get(namespace, "pods", "-l", f"app.kubernetes.io/component={component}")["items"]
+        return self.get(namespace, "pods", labels=f"app.kubernetes.io/component={component}")
 
-    def secret(self, namespace, name):
-        held = self.get(namespace, "secret", name).get("data", {})
-        return {key: base64.b64decode(value).decode() for key, value in held.items()}
+    def data(self, namespace, kind, name):
+        """What a secret or a configmap holds."""
+        held = self.get(namespace, kind, name).get("data", {})
+        return {key: base64.b64decode(to).decode() if kind == "secrets" else to for key, to in held.items()}
 
     def schedule(self, pod, node):
-        metadata = {key: pod["metadata"][key] for key in ("name", "namespace")}
-        binding = {"apiVersion": "v1", "kind": "Binding", "metadata": metadata, "target": {"name": node}}
-        self.kubectl("create", "-f", "-", stdin=json.dumps(binding))
+        binding = {"metadata": {"name": pod["metadata"]["name"]}, "target": {"name": node}}
+        self._api.post(f"{_path_of(pod)}/binding", json=binding).raise_for_status()
 
     def set_status(self, pod, **status):
         """As a kubelet would."""
-        name, namespace = pod["metadata"]["name"], pod["metadata"]["namespace"]
-        patch = json.dumps({"status": status})
-        self.kubectl("patch", "pod", name, "-n", namespace, "--subresource=status", "-p", patch)
+        merge = {"content-type": "application/merge-patch+json"}
+        self._api.patch(f"{_path_of(pod)}/status", json={"status": status}, headers=merge).raise_for_status()
 
     def apply(self, kustomization):
         """Any warning, such as pod security's, is a failure."""
         self.kubectl("apply", "-k", kustomization, "--validate=strict", "--warnings-as-errors")
 
-    def install(self, namespace, *parts, **fields):
-        """Apply folders of deploy/k8s in a namespace of their own, with more fields of a kustomization."""
+    def install(self, namespace, *parts, **edits):
+        """Apply folders of deploy/k8s in a namespace of their own. `edits` are a last component's fields."""
         folder = self.folder / "installs" / namespace
-        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "edits").mkdir(parents=True, exist_ok=True)
         resource, *components = (os.path.relpath(MANIFESTS / part, folder) for part in parts)
+        if edits:
+            (folder / "edits" / "kustomization.yaml").write_text(json.dumps({"kind": "Component", **edits}))
+            components.append("edits")
         kustomization = {"namespace": namespace, "resources": [resource], "components": components}
-        (folder / "kustomization.yaml").write_text(yaml.safe_dump(kustomization | fields))
+        (folder / "kustomization.yaml").write_text(json.dumps(kustomization))
         self.apply(folder)
 
     def add_node(self, name, labels):
-        node = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "labels": labels}}
-        self.kubectl("apply", "-f", "-", stdin=json.dumps(node))
+        self._api.post(
+            "/api/v1/nodes", json={"metadata": {"name": name, "labels": labels}}
+        ).raise_for_status()
 
     def account(self, namespace, name):
         """A kubeconfig with a real token of that service account."""
-        token = self.kubectl("create", "token", name, "-n", namespace).stdout.strip()
+        answer = self._api.post(f"/api/v1/namespaces/{namespace}/serviceaccounts/{name}/token", json={})
+        token = answer.raise_for_status().json()["status"]["token"]
         return self._kubeconfig(f"{namespace}-{name}", token)
 
+    def _listens(self):
+        """It opens its port before it has written its certificate, whose key comes last."""
+        with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
+            return self._authority.with_suffix(".key").exists()
+
     def _kubeconfig(self, name, token):
-        authority = self.folder / "certificates" / "apiserver.crt"
-        server = {"server": f"https://127.0.0.1:{self.port}", "certificate-authority": str(authority)}
+        server = {"server": f"https://127.0.0.1:{self.port}", "certificate-authority": str(self._authority)}
         settings = {
             "apiVersion": "v1",
             "kind": "Config",
@@ -157,3 +186,7 @@ class ControlPlane(contextlib.ExitStack):
             process = subprocess.Popen(command, cwd=self.folder, env={}, stdout=log, stderr=log)
         self._processes[name] = self.enter_context(process)
         self.callback(process.kill)
+
+
+def _path_of(pod):
+    return "/api/v1/namespaces/{namespace}/pods/{name}".format(**pod["metadata"])

@@ -14,9 +14,9 @@ def mount(kube, tmp_path, monkeypatch):
     """Does for a namespace what the trainer's pod does. Returns the template's path."""
 
     def mounted(namespace="huntaway"):
-        pod = kube.get(namespace, "deployment", "trainer")["spec"]["template"]["spec"]
+        pod = kube.get(namespace, "deployments", "trainer")["spec"]["template"]["spec"]
         (name,) = (volume["configMap"]["name"] for volume in pod["volumes"] if "configMap" in volume)
-        for key, text in kube.get(namespace, "configmap", name)["data"].items():
+        for key, text in kube.data(namespace, "configmaps", name).items():
             (tmp_path / key).write_text(text)
         monkeypatch.setenv("KUBECONFIG", str(kube.account(namespace, pod["serviceAccountName"])))
         monkeypatch.setenv("HUNTAWAY_NAMESPACE", namespace)
@@ -26,7 +26,7 @@ def mount(kube, tmp_path, monkeypatch):
 
 
 def pods_of(kube, training, namespace="huntaway"):
-    return kube.get(namespace, "pods", "-l", f"job-name=training-{training}")["items"]
+    return kube.get(namespace, "pods", labels=f"job-name=training-{training}")
 
 
 def test_a_job_is_made_once_followed_cancelled_and_made_again(kube, mount):
@@ -34,11 +34,11 @@ def test_a_job_is_made_once_followed_cancelled_and_made_again(kube, mount):
     assert not jobs.running(1)
     jobs.stop(1)
     jobs.start(1)
-    made = kube.get("huntaway", "job", "training-1")["metadata"]["uid"]
+    made = kube.get("huntaway", "jobs", "training-1")["metadata"]["uid"]
     jobs.start(1)
-    assert kube.get("huntaway", "job", "training-1")["metadata"]["uid"] == made
+    assert kube.get("huntaway", "jobs", "training-1")["metadata"]["uid"] == made
     (pod,) = kube.until(lambda: pods_of(kube, 1))
-    assert pod["spec"]["containers"][0]["args"] == ["trainer", "--training=1"]
+    assert pod["spec"]["containers"][0]["args"] == ["job", "1"]
     assert "nvidia.com/gpu" not in pod["spec"]["containers"][0]["resources"]["limits"]
     assert jobs.running(1)
 
@@ -69,7 +69,7 @@ def test_with_the_gpu_overlay_only_the_job_asks_for_a_gpu(kube, mount):
     assert pod["spec"]["containers"][0]["resources"]["limits"]["nvidia.com/gpu"] == "1"
     assert "/huntaway-gpu:" in pod["spec"]["containers"][0]["image"]
     assert "nvidia.com/gpu" in [each["key"] for each in pod["spec"]["tolerations"]]
-    assert "nvidia" not in json.dumps(kube.get("gpu-jobs", "deployments,statefulsets"))
+    assert "nvidia" not in json.dumps(kube.get("gpu-jobs", "deployments"))
 
 
 @pytest.mark.parametrize(

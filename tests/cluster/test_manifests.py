@@ -27,7 +27,7 @@ def admitted(kube, namespace, expected):
     """The pods, once there are the expected numbers of each."""
 
     def all_there():
-        pods = kube.get(namespace, "pods", "-l", "app.kubernetes.io/component!=training")["items"]
+        pods = kube.get(namespace, "pods", labels="app.kubernetes.io/component!=training")
         return Counter(map(component, pods)) == expected and pods
 
     return kube.until(all_there)
@@ -50,7 +50,7 @@ def check(pods):
 def test_the_install_applies_and_applies_again(kube):
     check(admitted(kube, "huntaway", OURS | STORES))
     kube.apply(MANIFESTS)
-    claims = kube.get("huntaway", "persistentvolumeclaims")["items"]
+    claims = kube.get("huntaway", "persistentvolumeclaims")
     assert {claim["metadata"]["name"] for claim in claims} == {"data-postgres-0", "data-seaweedfs-0"}
 
 
@@ -92,7 +92,7 @@ def test_each_public_port_leads_to_its_own_service_alone(kube):
         kube.set_status(pod, podIP=f"10.0.0.{number}", podIPs=[{"ip": f"10.0.0.{number}"}])
 
     def routes():
-        slices = kube.get("public", "endpointslices", "-l", "kubernetes.io/service-name=public")["items"]
+        slices = kube.get("public", "endpointslices", labels="kubernetes.io/service-name=public")
         return Counter(
             (port["port"], endpoint["targetRef"]["name"].partition("-")[0])
             for each in slices

@@ -13,7 +13,7 @@ spec:
       serviceAccountName: huntaway
       containers:
         - name: main
-          args: [embedder]
+          args: [embedder, --threads=2]
           resources:
             requests: {cpu: 500m, memory: 512Mi}
             limits: {memory: 2Gi}

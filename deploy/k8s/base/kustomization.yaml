@@ -37,7 +37,7 @@ configMapGenerator:
       - job.yaml=training-job.yaml
     literals:
       - image=huntaway-server
-      - "resources={requests: {cpu: 2, memory: 4Gi}, limits: {memory: 8Gi}}"
+      - "resources={requests: {cpu: 2, memory: 4Gi, ephemeral-storage: 5Gi}, limits: {memory: 8Gi}}"
       - tolerations=[]
       - runtime_class=null
 secretGenerator:

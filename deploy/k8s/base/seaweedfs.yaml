@@ -12,6 +12,27 @@ spec:
     spec:
       serviceAccountName: huntaway
       terminationGracePeriodSeconds: 60
+      initContainers:
+        # SeaweedFS acknowledges an S3 write before it is on disk, even with its fsync rule.
+        # With this attribute, which new files inherit, the kernel syncs each write for it.
+        - name: sync
+          image: debian:bookworm-slim  # for chattr
+          command:
+            - sh
+            - -ec
+            - |
+              mkdir -p "$0"
+              chattr +S "$0" || echo "This volume cannot sync each write, so a power cut may lose the last images." >&2
+            - /data/store
+          resources:
+            requests: {cpu: 100m, memory: 64Mi}
+            limits: {memory: 512Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: data, mountPath: /data}
       containers:
         - name: main
           image: chrislusf/seaweedfs:4.18
@@ -19,7 +40,7 @@ spec:
           args:
             - -logtostderr
             - server
-            - -dir=/data
+            - -dir=/data/store
             # The master, the volume server and the filer ask for no credentials, so they stay on loopback.
             - -ip=127.0.0.1
             - -ip.bind=127.0.0.1
@@ -27,7 +48,6 @@ spec:
             - -master.volumeSizeLimitMB=1024
             - -volume.port=8080
             - -volume.max=0  # as many as the disk holds
-            - -volume.index=leveldb
             - -volume.preStopSeconds=0
             - -filer.port=8888
             - -s3
@@ -41,21 +61,6 @@ spec:
               valueFrom: {secretKeyRef: {name: stores, key: AWS_SECRET_ACCESS_KEY}}
           ports:
             - {name: s3, containerPort: 8333}
-          # Without this rule it would acknowledge a write before it is on disk. The pod is not ready until then.
-          lifecycle:
-            postStart:
-              exec:
-                command:
-                  - sh
-                  - -c
-                  - |
-                    for attempt in $(seq 300); do
-                      echo 'fs.configure -locationPrefix=/buckets/ -fsync -apply' |
-                        timeout 20 weed shell -master=127.0.0.1:9333 -filer=127.0.0.1:8888 |
-                        grep -q '"fsync": *true' && exit
-                      sleep 1
-                    done
-                    exit 1
           readinessProbe:
             httpGet: {path: /healthz, port: s3}
             timeoutSeconds: 5

@@ -42,9 +42,10 @@ spec:
       containers:
         - name: main
           image: ${image}
-          args: [trainer, "--training=${training}"]
+          args: [job, "${training}"]
           env:
             - {name: HUNTAWAY_LOG_FORMAT, value: json}
+            - {name: HF_HUB_DISABLE_PROGRESS_BARS, value: "1"}
           envFrom:
             - configMapRef: {name: stores}
             - secretRef: {name: stores}

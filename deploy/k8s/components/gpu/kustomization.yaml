@@ -6,7 +6,7 @@ configMapGenerator:
     behavior: merge
     literals:
       - image=huntaway-gpu
-      - "resources={requests: {cpu: 2, memory: 8Gi}, limits: {memory: 16Gi, nvidia.com/gpu: 1}}"
+      - "resources={requests: {cpu: 2, memory: 8Gi, ephemeral-storage: 5Gi}, limits: {memory: 16Gi, nvidia.com/gpu: 1}}"
       - "tolerations=[{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]"
       # Set this to nvidia where that is not the nodes' default runtime, as on k3s.
       - runtime_class=null
