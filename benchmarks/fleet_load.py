@@ -298,7 +298,10 @@ def main():
         folder, servers = Path(stack.enter_context(tempfile.TemporaryDirectory())), {}
         if arguments.stores != "embedded":
             servers["PostgreSQL"] = stack.enter_context(Postgres())
-            servers["S3"] = stack.enter_context(S3_SERVERS[arguments.stores]())
+            s3 = S3_SERVERS[arguments.stores]()
+            if arguments.stores == "seaweed":
+                s3.make_durable()
+            servers["S3"] = stack.enter_context(s3)
         stores = {name: value for server in servers.values() for name, value in server.fresh().items()}
         # Nothing is to be shed, so that every acknowledged sample can be counted at the end.
         deployment = Deployment(folder, stores | {"HUNTAWAY_POOL_LIMIT": str(10**9)}, arguments.backbone)

@@ -167,6 +167,11 @@ class Minio(_S3Server):
 
 
 class Seaweed(_S3Server):
+    def make_durable(self):
+        """It flushes nothing by itself. As in the manifests, call this before it starts."""
+        self.data.mkdir()
+        subprocess.run([program("chattr"), "+S", self.data], check=True)
+
     def __exit__(self, *_):
         super().__exit__()
         for port in self._other_ports:

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from huntaway.errors import InvalidInput
-from huntaway.store import shortlists, tasks, training, work_leases
+from huntaway.store import labels, shortlists, tasks, training, work_leases
 from huntaway.store.blobs import digest_of
 from huntaway.store.database import now
 from huntaway.store.fleet import sightings, source_events
@@ -38,10 +38,14 @@ def precious(store):
     inheriting = add(store, sighting_id="a")
     led_by_unlabelled = add(store, 2, sighting_id="b")
     label(store, led_by_unlabelled[1])
+    retracted = add(store)
+    label(store, *retracted)
+    with store.database.writing() as connection:
+        labels.append(connection, "default", "undo", [labels.Entry(*retracted, None, "ann")])
     on_screen = add(store)
     request = selector_pb2.LeaseBatchRequest(batch_id="b", sample_ids=on_screen)
     leasing.lease(store.database, Rankers(store), request)
-    return [*labelled, *inheriting, *led_by_unlabelled, *on_screen, *add(store, 3, edge="")]
+    return [*labelled, *inheriting, *led_by_unlabelled, *retracted, *on_screen, *add(store, 3, edge="")]
 
 
 def test_only_unlabelled_camera_samples_give_way_to_the_size_limit(store, precious):

@@ -7,9 +7,9 @@ from huntaway.learning.arrays import Floats
 from huntaway.store import teachers
 from huntaway.store.batches import leases
 from huntaway.store.embeddings import embeddings, load
-from huntaway.store.labels import labels
+from huntaway.store.labels import label_log
 from huntaway.store.samples import samples
-from huntaway.store.training import is_leader, unlabelled
+from huntaway.store.training import is_leader
 
 # Samples that wait to be embedded are spared up to this share of the limit, so that new ones get their turn.
 _WAITING_SHARE = 0.1
@@ -20,14 +20,20 @@ _follower = samples.alias("follower")
 
 audit = sa.func.coalesce(samples.c.audit_probability, 0) > 0
 
+
+def _ever_labelled(sample_id: sa.ColumnElement[int]) -> sa.Exists:
+    """Even if the label was retracted, or deleting a class by mistake would cost its older pictures."""
+    return sa.exists().where(label_log.c.sample_id == sample_id)
+
+
 # What counts towards the limit. A near-duplicate of a labelled sample has that label.
-pooled = (samples.c.edge != "") & unlabelled & ~sa.exists().where(labels.c.sample_id == samples.c.leader_id)
+pooled = (samples.c.edge != "") & ~_ever_labelled(samples.c.id) & ~_ever_labelled(samples.c.leader_id)
 
 # Not while a person is looking at it. Nor if a follower that must stay would take over, label and all.
 sheddable = (
     pooled
     & ~sa.exists().where(leases.c.sample_id == samples.c.id)
-    & ~sa.exists().where(_follower.c.leader_id == samples.c.id, labels.c.sample_id == _follower.c.id)
+    & ~_ever_labelled(_follower.c.id).where(_follower.c.leader_id == samples.c.id)
 )
 
 
