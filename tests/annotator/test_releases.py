@@ -46,7 +46,7 @@ def test_a_rollback_reaches_the_edges_and_stays_and_an_edges_own_pin_outranks_it
             eventually(lambda: on_the_edge() >= second)
             client.releases.pin(second)
             earlier = json.loads(command("rollback", "--json").stdout)["release"]
-            assert earlier == second - 1
+            assert first <= earlier < second
             eventually(lambda: on_the_edge() == earlier)
             client.submit({pictures.upload(up, client.task, {"y": pictures.noise(1)})[0]: "noise"})
             third = newest(client, 6).release.number
@@ -71,8 +71,8 @@ def test_a_release_remembers_the_labels_that_it_came_from(client, two):
     before, after = (list(client.releases.labels(each)) for each in two)
     assert len(before) == 4 and "gear" in {each.class_name for each in before}
     assert after[:4] == before and (after[4].class_name, after[4].person) == ("noise", "bo")
-    for _ in range(2):
-        assert client.releases.roll_back(bad_release=second).release == second - 1
+    once, again = (client.releases.roll_back(bad_release=second).release for _ in range(2))
+    assert list(client.releases.labels(once)) == before and once == again
 
 
 def test_what_cannot_be_done_is_refused_with_the_reason(up, client, new_client, two):

@@ -74,8 +74,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _rule(text: str) -> tuple[str, float]:
-    name, _, share = text.rpartition("=")
     try:
+        name, share = text.rsplit("=", 1)
         return name, between(0.0, 1.0)(share)
     except ValueError:
         raise argparse.ArgumentTypeError(

@@ -183,7 +183,7 @@ class Gatekeeper:
     def _reason(self, connection: sa.Connection, loss: Loss, rival: str) -> str:
         if not loss.class_id:
             return (
-                f"It is right about {loss.after:.1%} of {loss.samples:,} audit samples, against "
+                f"It gets {loss.after:.1%} of {loss.samples:,} audit samples right, against "
                 f"{loss.before:.1%} for {rival}. That is more than chance would explain."
             )
         name = connection.scalar(sa.select(tasks.classes.c.name).filter_by(id=loss.class_id))
@@ -203,7 +203,7 @@ def _why_no_win(compared: Comparison, rival: str) -> str:
         )
     if after <= before:
         return (
-            f"It is right about {after:.1%} of {compared.audits:,} audit samples, "
+            f"It gets {after:.1%} of {compared.audits:,} audit samples right, "
             f"against {before:.1%} for {rival}."
         )
     return ""

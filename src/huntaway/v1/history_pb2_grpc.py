@@ -108,7 +108,7 @@ class HistoryServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def RollBack(self, request, context):
-        """Pins the task, or one edge, to the last release before a bad one. That stays until UnpinRelease.
+        """Pins the task, or one edge, to the last different model before a bad one. That stays until UnpinRelease.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

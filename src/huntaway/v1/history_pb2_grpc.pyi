@@ -40,7 +40,7 @@ class HistoryServiceStub:
     ListReleaseLabels: _grpc.UnaryUnaryMultiCallable[_history_pb2.ListReleaseLabelsRequest, _history_pb2.ListReleaseLabelsResponse]
     """Lists the labels as they stood when a release was made."""
     RollBack: _grpc.UnaryUnaryMultiCallable[_history_pb2.RollBackRequest, _history_pb2.RollBackResponse]
-    """Pins the task, or one edge, to the last release before a bad one. That stays until UnpinRelease."""
+    """Pins the task, or one edge, to the last different model before a bad one. That stays until UnpinRelease."""
     PinRelease: _grpc.UnaryUnaryMultiCallable[_history_pb2.PinReleaseRequest, _history_pb2.PinReleaseResponse]
     """Keeps the task, or one edge, on a release, whatever the gate said of it. An edge's pin outranks the task's."""
     UnpinRelease: _grpc.UnaryUnaryMultiCallable[_history_pb2.UnpinReleaseRequest, _history_pb2.UnpinReleaseResponse]
@@ -64,7 +64,7 @@ class HistoryServiceAsyncStub(HistoryServiceStub):
     ListReleaseLabels: _aio.UnaryUnaryMultiCallable[_history_pb2.ListReleaseLabelsRequest, _history_pb2.ListReleaseLabelsResponse]  # type: ignore[assignment]
     """Lists the labels as they stood when a release was made."""
     RollBack: _aio.UnaryUnaryMultiCallable[_history_pb2.RollBackRequest, _history_pb2.RollBackResponse]  # type: ignore[assignment]
-    """Pins the task, or one edge, to the last release before a bad one. That stays until UnpinRelease."""
+    """Pins the task, or one edge, to the last different model before a bad one. That stays until UnpinRelease."""
     PinRelease: _aio.UnaryUnaryMultiCallable[_history_pb2.PinReleaseRequest, _history_pb2.PinReleaseResponse]  # type: ignore[assignment]
     """Keeps the task, or one edge, on a release, whatever the gate said of it. An edge's pin outranks the task's."""
     UnpinRelease: _aio.UnaryUnaryMultiCallable[_history_pb2.UnpinReleaseRequest, _history_pb2.UnpinReleaseResponse]  # type: ignore[assignment]
@@ -109,7 +109,7 @@ class HistoryServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _history_pb2.RollBackRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_history_pb2.RollBackResponse, _abc.Awaitable[_history_pb2.RollBackResponse]]:
-        """Pins the task, or one edge, to the last release before a bad one. That stays until UnpinRelease."""
+        """Pins the task, or one edge, to the last different model before a bad one. That stays until UnpinRelease."""
 
     @_abc_1.abstractmethod
     def PinRelease(

@@ -48,11 +48,18 @@ def roll_back(backend: Backend, request: pb.RollBackRequest) -> pb.RollBackRespo
     table = releases.releases
     with backend.changing(request.task) as (connection, task):
         bad = request.bad_release or _in_use(connection, task, request.edge)
-        releases.record(connection, task, bad)
+        backbone = releases.get(connection, task, bad).backbone.sha256
+        # One that was fitted to the same labels, on the same backbone, would be just as bad.
+        revision = sa.select(table.c.revision).filter_by(task=task, number=bad)
+        differs = (table.c.revision < connection.scalar(revision)) | (table.c.backbone != backbone)
         earlier = sa.select(sa.func.max(table.c.number)).filter_by(task=task).where(table.c.number < bad)
-        number = connection.scalar(earlier.where(releases.kept, table.c.standing.in_(releases.LET_THROUGH)))
+        number = connection.scalar(
+            earlier.where(differs, releases.kept, table.c.standing.in_(releases.LET_THROUGH))
+        )
         if number is None:
-            raise Conflict(f"No release from before release {bad} is kept, so there is none to roll back to.")
+            raise Conflict(
+                f"No other model from before release {bad} is kept, so there is none to roll back to."
+            )
         return pb.RollBackResponse(pin=_pin(connection, task, request.edge, number, request.by))
 
 

@@ -71,7 +71,13 @@ export async function show({ root, session, signal }) {
     button("Roll back…", () => decisions.rollBack()),
     button("Settings…", () => askSettings(session).then(refresh)),
   ];
-  fill(root, h("header", { class: "heading" }, h("h1", {}, "Releases"), controls), state, history, training);
+  fill(
+    root,
+    h("header", { class: "heading" }, h("h1", {}, "Releases"), h("div", { class: "actions" }, controls)),
+    state,
+    history,
+    training,
+  );
   keepFresh();
 }
 
