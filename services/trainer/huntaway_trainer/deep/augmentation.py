@@ -11,7 +11,6 @@ from huntaway.images import Pixels
 # Pictures are kept at this size, so that zooming in doesn't blur them.
 KEPT_SIDE = 288
 
-# Tuned on a split of the pool of `signs`.
 _ZOOMS = (0.85, 1.5)
 _MOST_STRETCH, _MOST_DEGREES, _MOST_SHIFT = 1.15, 15, 0.1
 _MOST_GAIN, _MOST_OFFSET = 1.3, 25

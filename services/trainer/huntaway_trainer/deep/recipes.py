@@ -29,7 +29,7 @@ class Recipe:
 
 
 # Tuned on a split of the pool of `signs`.
-_EPOCHS, _BATCH, _RATE = 10, 16, 2e-4
+_EPOCHS, _BATCH, _RATE = 12, 16, 5e-4
 _MOST_STEPS = 5_000
 # A GPU takes the same steps, each on more pictures.
 _GPU_BATCH = 128
