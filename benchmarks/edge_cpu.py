@@ -60,9 +60,9 @@ def floor(path):
     return timed(lambda: sum(1 for _ in decoded(path)))
 
 
-def ours(path, home):
+def ours(path, home, cascade=CASCADE):
     """The whole of `huntaway edge --dry-run`, loading its release included, but not Python's start."""
-    chosen = settings.load(None, [str(path)], {}, {"cascade": CASCADE})
+    chosen = settings.load(None, [str(path)], {}, {"cascade": cascade})
     with tempfile.TemporaryFile("w+") as output:
         with contextlib.redirect_stdout(output):
             seconds, _ = timed(lambda: edge.run(chosen, home, True, None, threading.Event()))

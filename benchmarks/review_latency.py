@@ -24,6 +24,7 @@ VIEWS = (
     "library?doubts",
     "classes",
     "progress",
+    "releases",
     "fleet",
     "transfer",
 )
