@@ -26,7 +26,8 @@ RUN --mount=source=pyproject.toml,target=/pyproject.toml --mount=source=constrai
 # CUDA comes as wheels. The node's NVIDIA runtime adds the driver.
 FROM server-libraries AS gpu-libraries
 RUN --mount=source=constraints.txt,target=/constraints.txt \
-    pip install --only-binary :all: --constraint /constraints.txt 'tensorflow[and-cuda]'
+    pip install --only-binary :all: --constraint /constraints.txt 'tensorflow[and-cuda]' \
+    && ls -d /usr/local/lib/python3.11/site-packages/nvidia/*/lib >/etc/ld.so.conf.d/nvidia-wheels.conf && ldconfig
 
 FROM edge-libraries AS edge
 RUN --mount=from=wheel,source=/wheel,target=/wheel pip install --no-deps /wheel/*.whl
