@@ -4,6 +4,7 @@ import logging
 import os
 import sys
 import threading
+import time
 from collections.abc import Callable
 from typing import Self
 
@@ -46,13 +47,37 @@ class Worker:
         if self._patient and sys.platform == "linux":
             os.nice(_NICENESS)  # only there does it hold for one thread
         while not self._stopping.is_set():
-            try:
-                if not self._step():
-                    self._woken.wait(self._rest_seconds)
-                    self._woken.clear()
-            except Unavailable as error:
-                log.warning("%s waits. %s", self._thread.name, error)
+            found_work = _attempt(self._thread.name, self._step)
+            if found_work is None:
                 self._stopping.wait(_SECONDS_AFTER_FAILURE)
-            except Exception:
-                log.exception("%s failed, and will be tried again.", self._thread.name)
-                self._stopping.wait(_SECONDS_AFTER_FAILURE)
+            elif not found_work:
+                self._woken.wait(self._rest_seconds)
+                self._woken.clear()
+
+
+class Separately:
+    """For a step that serves every task, so that one task's failure does not stop the work on the others."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._rest_until: dict[str, float] = {}
+
+    def run(self, task: str, part: Callable[[], object]) -> bool:
+        """Whether the part returned something true. A task whose part has just failed is passed over."""
+        if time.monotonic() < self._rest_until.get(task, 0):
+            return False
+        found_work = _attempt(f"{self._name} for the task {task!r}", part)
+        if found_work is None:
+            self._rest_until[task] = time.monotonic() + _SECONDS_AFTER_FAILURE
+        return bool(found_work)
+
+
+def _attempt(name: str, step: Callable[[], object]) -> bool | None:
+    """None if it failed."""
+    try:
+        return bool(step())
+    except Unavailable as error:
+        log.warning("%s waits. %s", name, error)
+    except Exception:
+        log.exception("%s failed, and will be tried again.", name)
+    return None

@@ -8,6 +8,7 @@ from huntaway.store import garbage, release_lines, releases, tasks
 from huntaway.v1 import common_pb2
 from huntaway.v1.history_pb2 import STANDING_HELD, STANDING_PASSED, STANDING_WAITING
 from huntaway.v1.release_pb2 import ClassRule
+from huntaway_selector import erasure
 from huntaway_trainer import pruning
 from huntaway_trainer.fitting import Fitters
 from huntaway_trainer.predictions import Predictor
@@ -213,3 +214,43 @@ def test_one_trainer_fits_a_task_at_a_time(taught, monkeypatch):
     assert taught.fit().release.number == 2
     taught.fitters = first
     assert taught.fit().release.number == 3
+
+
+def test_a_trainer_does_not_release_again_what_another_has(taught):
+    first = taught.fitters
+    taught.restart()
+    taught.label(taught.add("a"))
+    assert taught.fit().release.number == 2
+    taught.restart()
+    taught.fitters = first
+    assert taught.fit().release.number == 2
+
+
+def test_one_tasks_failure_does_not_stop_anothers_releases(bench, monkeypatch, caplog):
+    def fail(_):
+        raise ZeroDivisionError
+
+    with bench.store.database.writing() as connection:
+        tasks.create(connection, "broken")
+    bench.label(bench.add("ab" * 5))
+    every = sorted(bench.fitters.every(), key=lambda pair: pair[0].task)
+    monkeypatch.setattr(bench.fitters, "every", lambda: every)
+    for step in ("study", "refit"):
+        monkeypatch.setattr(bench.fitters.of("broken"), step, fail)
+    bench.fitters.study(lambda: None)
+    bench.fitters.refit()
+    assert bench.live == 1
+    assert "Refitting for the task 'broken' failed" in caplog.text
+
+
+def test_a_sample_that_was_shed_while_held_out_does_not_break_the_refits(bench):
+    bench.add("ab" * 50)
+    shed = bench.add("a", sighting_id="one")
+    bench.label(bench.add("ab" * 10))
+    bench.fit()
+    bench.label(bench.add("a", audit=True, sighting_id="one"), person="bo")
+    bench.fit()
+    with bench.store.database.writing() as connection:
+        erasure.remove(connection, shed)
+    bench.retract("bo")
+    assert bench.fit().release.number == bench.live == 3

@@ -1,13 +1,13 @@
 """When deep trainings start, and what becomes of their results. `test_deep` runs real ones."""
 
-from datetime import timedelta
-
 import numpy as np
 import pytest
 import sqlalchemy as sa
 
 from huntaway.store import deep_trainings, release_lines, releases, teachers
+from huntaway.store.database import now
 from huntaway.store.embeddings import embeddings
+from huntaway.store.labels import label_log
 from huntaway.v1 import history_pb2
 from huntaway.v1 import trainings_pb2 as pb
 from huntaway_trainer import pruning
@@ -78,12 +78,17 @@ def test_it_starts_by_itself_when_enough_labels_have_come_and_labelling_has_paus
                 deep_trainings.update(connection, row, state=pb.TRAINING_STATE_CANCELLED)
         return bool(row)
 
+    def pause():
+        with bench.store.database.writing() as connection:
+            connection.execute(label_log.update().values(time=now() - 2 * schedule.PAUSE))
+
     monkeypatch.setattr(schedule, "FIRST_LABELS", 60)
     assert not asked()
-    monkeypatch.setattr(schedule, "PAUSE", timedelta(0))
-    assert asked()
+    pause()
+    assert asked(), "a release that is new, but has no new labels, is no reason to wait"
     assert not asked()
     bench.label(bench.add("abc" * 10))
+    pause()
     bench.configure(deep_training_on_request=True)
     assert not asked()
     bench.configure()
@@ -126,6 +131,15 @@ def test_a_better_backbone_goes_live_and_refits_build_on_it_until_a_rollback(ben
     assert (release.number, release.feature_space, release.labels) == (3, space, 61)
     bench.write(release_lines.pin, release_lines.WHOLE_TASK, 1, "ann")
     assert bench.fit().release.feature_space == bench.backbone.space
+
+
+def test_labels_are_not_blamed_for_falling_short_of_a_tuned_release_that_waits_for_approval(bench):
+    tuned(bench, noise=0.5)
+    bench.configure(approval=True)
+    assert bench.fit().release.number == 3
+    bench.label(bench.add("a" * 3), "b")
+    verdict = bench.fit().verdict
+    assert "Release 2 has another backbone" in verdict.reason and not verdict.suspect_sample_ids
 
 
 def test_a_sample_that_the_tuned_backbone_has_not_embedded_is_left_out_rather_than_mixed_in(bench):

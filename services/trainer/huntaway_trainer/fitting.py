@@ -1,6 +1,7 @@
 """Keeping each task's release up to date. A refit is linear algebra on features that are in memory."""
 
 import contextlib
+import functools
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -22,6 +23,7 @@ from huntaway.store.activity import Activity
 from huntaway.store.classrooms import StoredClassroom
 from huntaway.store.store import Store
 from huntaway.v1 import history_pb2, trainings_pb2
+from huntaway.workers import Separately
 from huntaway_trainer import lineups, releasing
 from huntaway_trainer.backbones import Prepared
 from huntaway_trainer.gatekeeper import Gatekeeper
@@ -40,7 +42,7 @@ class Fitter:
     def __init__(
         self, store: Store, task: str, shared: Sequence[Prepared], announce: Callable[[], None]
     ) -> None:
-        self._store, self._task, self._shared, self._announce = store, task, shared, announce
+        self._store, self.task, self._shared, self._announce = store, task, shared, announce
         self._holder = work_leases.new_holder()
         self._studies, self._gatekeeper = Studies(task), Gatekeeper(store, task)
         self._study: Study | None = None
@@ -58,7 +60,7 @@ class Fitter:
                 with self._store.database.reading() as connection:
                     self._study.classroom.catch_up(connection)
             if self._study is None or self._study.classroom.teacher is None:
-                raise Conflict(f"The task {self._task!r} has no model yet. Label a few samples first.")
+                raise Conflict(f"The task {self.task!r} has no model yet. Label a few samples first.")
             yield self._study
 
     @contextlib.contextmanager
@@ -74,16 +76,18 @@ class Fitter:
         with self._store.database.reading() as connection:
             if self._is_anothers(connection):
                 return False
-            lineup = lineups.in_use(self._store, connection, self._task, self._shared)
+            lineup = lineups.in_use(self._store, connection, self.task, self._shared)
             study = self._studies.after(self._study, lineup, connection)
             # A trainer that has only started again has nothing new to release.
             released = None if self._study else self._newest(connection, lineup.student.space)
-            rival = lineups.on_trial(self._store, connection, self._task, self._shared)
-            trial = self._studies.whole(rival, connection) if rival else None
         if study:
             with self._lock:
                 if not self._adopt(study, released):
                     return False
+        # Only now, so that a trial which fails cannot keep the refits from their study.
+        with self._store.database.reading() as connection:
+            rival = lineups.on_trial(self._store, connection, self.task, self._shared)
+            trial = self._studies.whole(rival, connection) if rival else None
         if trial and not self._try(trial):
             return bool(study)
         self._studied_at = now.revision, now.newest_embedding, version
@@ -105,14 +109,20 @@ class Fitter:
                 self._rest_until = time.monotonic() + _SECONDS_BETWEEN_PARTIAL_FITS
             classroom.catch_up(connection, look_again)
             state = classroom.revision, len(classroom.lesson_ids)
+            if self._released not in (None, state):
+                # Another trainer may have released these labels.
+                self._released = self._newest(connection, study.lineup.student.space)
             if self._released == state:
                 return
             made = releasing.draft(self._store, connection, study, self._gatekeeper)
         with self._store.database.writing() as connection:
-            if not self._take(connection) or (made and not releasing.publish(self._store, connection, made)):
+            if not self._take(connection):
+                releasing.abandon(connection, made)
+                return
+            if made and not releasing.publish(self._store, connection, made):
                 return
             if not classroom.lessons:
-                releases.withdraw(connection, self._task)
+                releases.withdraw(connection, self.task)
         self._released = state
         self._announce()
 
@@ -123,8 +133,9 @@ class Fitter:
                 trial.classroom.catch_up(connection)
                 made = releasing.draft(self._store, connection, trial, self._gatekeeper, must_win=True)
             with self._store.database.writing() as connection:
-                row = deep_trainings.under_way(connection, self._task)
+                row = deep_trainings.under_way(connection, self.task)
                 if not (row and row.id == trial.lineup.training and self._take(connection)):
+                    releasing.abandon(connection, made)
                     return False
                 if made is None:
                     failed = trainings_pb2.TRAINING_STATE_FAILED
@@ -133,12 +144,10 @@ class Fitter:
                 release = releasing.publish(self._store, connection, made)
                 if release is None:
                     return False
-                outcome, done = (
-                    _outcome(release.number, made.judgement.verdict),
-                    trainings_pb2.TRAINING_STATE_DONE,
-                )
+                outcome = _outcome(release.number, made.judgement.verdict)
+                done = trainings_pb2.TRAINING_STATE_DONE
                 deep_trainings.update(connection, row, state=done, release=release.number, outcome=outcome)
-                live = release_lines.get(connection, self._task).live
+                live = release_lines.get(connection, self.task).live
             self._announce()
             if live == release.number:
                 self._adopt(trial, (made.revision, release.labels))
@@ -148,30 +157,30 @@ class Fitter:
         with self._store.database.writing() as connection:
             if not self._take(connection):
                 return False
-            position = labels.position(connection, self._task)
-            teachers.replace(connection, self._task, study.classroom.stored, position)
+            position = labels.position(connection, self.task)
+            teachers.replace(connection, self.task, study.classroom.stored, position)
         self._study, self._released = study, released
         return True
 
     def _is_stale(self, connection: sa.Connection, study: Study) -> bool:
         """Whether it holds an erased sample, or a backbone no longer in use. Another is on its way."""
-        lineup = lineups.in_use(self._store, connection, self._task, self._shared)
-        return lineup != study.lineup or training.erasures(connection, self._task) != study.counts.erasures
+        lineup = lineups.in_use(self._store, connection, self.task, self._shared)
+        return lineup != study.lineup or training.erasures(connection, self.task) != study.counts.erasures
 
     def _is_anothers(self, connection: sa.Connection) -> bool:
-        return work_leases.holder_of(connection, f"fit {self._task}") not in (None, self._holder)
+        return work_leases.holder_of(connection, f"fit {self.task}") not in (None, self._holder)
 
     def _take(self, connection: sa.Connection) -> bool:
-        return work_leases.take(connection, f"fit {self._task}", self._holder, LEASE_SECONDS)
+        return work_leases.take(connection, f"fit {self.task}", self._holder, LEASE_SECONDS)
 
     def _newest(self, connection: sa.Connection, space: str) -> tuple[int, int] | None:
         """What the newest release with this backbone was fitted to."""
         table = releases.releases
-        query = sa.select(table.c.number, table.c.revision).filter_by(task=self._task, backbone=space)
+        query = sa.select(table.c.number, table.c.revision).filter_by(task=self.task, backbone=space)
         row = connection.execute(query.order_by(table.c.number.desc()).limit(1)).first()
-        if row is None or row.number < release_lines.get(connection, self._task).passed:
+        if row is None or row.number < release_lines.get(connection, self.task).passed:
             return None
-        return row.revision, releases.get(connection, self._task, row.number).labels
+        return row.revision, releases.get(connection, self.task, row.number).labels
 
 
 def _outcome(number: int, verdict: history_pb2.Verdict) -> str:
@@ -187,6 +196,16 @@ class Fitters:
     def __init__(self, store: Store, shared: Sequence[Prepared], announce: Callable[[], None]) -> None:
         self._store, self._shared, self._announce = store, shared, announce
         self._fitters: dict[str, Fitter] = {}
+        self._refitting, self._studying = Separately("Refitting"), Separately("Studying")
+
+    def refit(self) -> None:
+        for fitter, moment in self.every():
+            self._refitting.run(fitter.task, functools.partial(fitter.refit, moment))
+
+    def study(self, studied: Callable[[], None]) -> None:
+        for fitter, moment in self.every():
+            if self._studying.run(fitter.task, functools.partial(fitter.study, moment)):
+                studied()
 
     def of(self, task: str) -> Fitter:
         if task not in self._fitters:

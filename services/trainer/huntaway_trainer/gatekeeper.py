@@ -87,6 +87,8 @@ class Gatekeeper:
                 verdict = pb.Verdict(standing=pb.STANDING_HELD, reason=self._reason(connection, loss, rival))
                 if must_win:
                     verdict.standing = pb.STANDING_NOT_BETTER
+                elif earlier.release.feature_space != candidate.study.lineup.student.space:
+                    verdict.reason += f" Release {number} has another backbone, which may be the cause."
                 else:
                     verdict.suspect_sample_ids.extend(self._suspects(connection, compared, candidate))
                 return Judgement(verdict, witnesses, is_best=False)

@@ -69,7 +69,7 @@ def publish(store: Store, connection: sa.Connection, made: Draft) -> Release | N
     """None if a pin, an approval or another release has come between, so that it must be judged again."""
     task, judgement = made.release.task, made.judgement
     if release_lines.get(connection, task).version != made.judged_at:
-        garbage.discard(connection, made.files)
+        abandon(connection, made)
         return None
     garbage.keep(connection, store.blobs, made.files)
     release = releases.publish(
@@ -79,3 +79,7 @@ def publish(store: Store, connection: sa.Connection, made: Draft) -> Release | N
         release_lines.change(connection, task, best=release.number)
     pruning.prune(connection, task)
     return release
+
+
+def abandon(connection: sa.Connection, made: Draft | None) -> None:
+    garbage.discard(connection, made.files if made else ())

@@ -57,14 +57,11 @@ def _working(store: Store, backbones: Sequence[Prepared], fitters: Fitters) -> I
     """Embed, study and refit while the block lasts. Yields a function that asks for a refit now."""
 
     def refit() -> bool:
-        for fitter, now in fitters.every():
-            fitter.refit(now)
+        fitters.refit()
         return False
 
     def study() -> bool:
-        for fitter, now in fitters.every():
-            if fitter.study(now):
-                refitting.wake()
+        fitters.study(refitting.wake)
         return False
 
     with contextlib.ExitStack() as stack:

@@ -71,6 +71,8 @@ class Distiller:
         self._basis = basis
         self._ids, self._inputs = sample_ids, basis.inputs(embeddings)
         self._gram = self._inputs.T @ self._inputs
+        # The inputs of samples that were dropped. One may come back after the store has shed its embedding.
+        self._aside: dict[int, Floats] = {}
         self._invert()
 
     def distil(self, classroom: Classroom, embeddings_of: Callable[[Ints], Floats]) -> Student | None:
@@ -103,11 +105,20 @@ class Distiller:
     def _hold(self, sample_ids: Ints, embeddings_of: Callable[[Ints], Floats]) -> None:
         kept, new = np.isin(self._ids, sample_ids), np.setdiff1d(sample_ids, self._ids)
         if len(new) or not kept.all():
-            added, dropped = self._basis.inputs(embeddings_of(new)), self._inputs[~kept]
+            added, dropped = self._inputs_of(new, embeddings_of), self._inputs[~kept]
+            self._aside.update(zip(self._ids[~kept].tolist(), dropped, strict=True))
             self._gram += added.T @ added - dropped.T @ dropped
             self._ids = np.concatenate([self._ids[kept], new])
             self._inputs = np.concatenate([self._inputs[kept], added])
             self._invert()
+
+    def _inputs_of(self, sample_ids: Ints, embeddings_of: Callable[[Ints], Floats]) -> Floats:
+        inputs = np.empty((len(sample_ids), self._inputs.shape[1]), self._inputs.dtype)
+        back = np.isin(sample_ids, list(self._aside))
+        inputs[~back] = self._basis.inputs(embeddings_of(sample_ids[~back]))
+        for row in np.flatnonzero(back):
+            inputs[row] = self._aside.pop(int(sample_ids[row]))
+        return inputs
 
     def _invert(self) -> None:
         self._inverse = ridge.inverted(self._gram, _PENALTY)

@@ -1,20 +1,22 @@
 """Deciding when deep trainings start, keeping each one's job running, and clearing up after them."""
 
+import functools
 import logging
 from collections.abc import Sequence
-from datetime import UTC, timedelta
+from datetime import timedelta
 from typing import Any
 
 import sqlalchemy as sa
 
 from huntaway.learning.gate import AUDITS_TO_JUDGE
-from huntaway.store import deep_trainings, garbage, release_lines, releases, tasks, work_leases
+from huntaway.store import deep_trainings, garbage, labels, release_lines, releases, tasks, work_leases
 from huntaway.store.database import now
 from huntaway.store.deep_trainings import Row
 from huntaway.store.embeddings import embeddings
 from huntaway.store.store import Store
 from huntaway.v1 import trainings_pb2 as pb
 from huntaway.v1.history_pb2 import STANDING_HELD
+from huntaway.workers import Separately
 from huntaway_trainer.backbones import Prepared
 from huntaway_trainer.deep.launching import Launcher
 from huntaway_trainer.deep.recipes import FEWEST_LABELS
@@ -40,6 +42,7 @@ class Schedule:
         self._store, self._shared, self._launcher = store, shared, launcher
         self._holder = work_leases.new_holder()
         self._launched: set[int] = set()
+        self._beginning = Separately("Beginning a deep training")
 
     def step(self) -> bool:
         """One training runs at a time, as it takes all of a machine."""
@@ -60,7 +63,11 @@ class Schedule:
                 return True
         for row in running:
             self._keep_running(row)
-        return not running and any(self._begin(row) for row in rows if row.state == pb.TRAINING_STATE_WAITING)
+        return not running and any(
+            self._beginning.run(row.task, functools.partial(self._begin, row))
+            for row in rows
+            if row.state == pb.TRAINING_STATE_WAITING
+        )
 
     def tend(self) -> bool:
         """Ask for the trainings that are due, and delete a little of what old ones left."""
@@ -72,8 +79,8 @@ class Schedule:
         with self._store.database.writing() as connection:
             for task in due:
                 if _is_due(connection, task):
-                    labels = releases.newest(connection, task, 1)[0].release.labels
-                    deep_trainings.request(connection, task, pb.TRAINING_KIND_STUDENT, "", labels)
+                    count = releases.newest(connection, task, 1)[0].release.labels
+                    deep_trainings.request(connection, task, pb.TRAINING_KIND_STUDENT, "", count)
             for row, columns in _spent(connection)[:1]:
                 if "space" not in columns or not _delete_some_embeddings(connection, row):
                     garbage.discard(connection, [getattr(row, column) for column in columns])
@@ -142,8 +149,14 @@ def _is_due(connection: sa.Connection, task: str) -> bool:
         newest.verdict.standing != STANDING_HELD
         and newest.release.labels >= max(FIRST_LABELS, _GROWTH * last)
         and newest.release.accuracy.audit_labels >= AUDITS_TO_JUDGE
-        and newest.release.created.ToDatetime(UTC) < now() - PAUSE
+        and _has_paused(connection, task)
     )
+
+
+def _has_paused(connection: sa.Connection, task: str) -> bool:
+    """Not by the newest release's age, as busy cameras bring new studies, and so releases, by themselves."""
+    last = sa.select(labels.label_log.c.time).filter_by(position=labels.position(connection, task))
+    return bool(connection.execute(last).scalar_one() < now() - PAUSE)
 
 
 def _spent(connection: sa.Connection) -> list[tuple[Row, list[str]]]:

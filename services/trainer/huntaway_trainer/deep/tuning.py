@@ -81,7 +81,7 @@ class Tuning:
         batches = _Batches(self._batch, range(first, first + steps), self._gpu)
         loss = self._model.fit(batches, shuffle=False, verbose=0, callbacks=[told]).history["loss"][-1]
         if not np.isfinite(loss):
-            raise FloatingPointError("the loss is no longer a number")
+            raise FloatingPointError("The training diverged: its loss is no longer a number.")
         self.step += steps
         if recipe.plain and self.step % epoch == 0 and (accuracy := self._validate()) > self._best_accuracy:
             self._best, self._best_step, self._best_accuracy = (
