@@ -117,6 +117,18 @@ def test_a_message_past_the_limit_is_refused_by_name():
         assert replica.calls == 0
 
 
+def test_an_error_or_a_token_that_is_too_long_for_grpc_is_not_taken_for_throttling(monkeypatch):
+    def refuse(*_):
+        raise InvalidInput(f"There is no edge {'ā' * 20_000}.")
+
+    monkeypatch.setattr(Replica, "ReportEdge", refuse)
+    with Replica() as replica:
+        with pytest.raises(InvalidInput, match=r"no edge ā+…"):
+            replica.report(OWN_TOKEN)
+        with pytest.raises(InvalidInput, match="token is far longer"):
+            replica.report("a" * 20_000)
+
+
 def test_a_service_that_stops_ends_its_streams_and_finishes_its_calls(monkeypatch):
     monkeypatch.setattr("huntaway.rpc.serving._GRACE_SECONDS", 600)
     monkeypatch.setattr("huntaway.rpc.serving._PARTING_SECONDS", 60)

@@ -71,6 +71,8 @@ def _mishap(address: str, code: grpc.StatusCode, message: str) -> HuntawayError:
     """What gRPC itself reports. Only its words tell a bad certificate from a server that is away."""
     if code == grpc.StatusCode.RESOURCE_EXHAUSTED and "larger than max" in message:
         return InvalidInput(f"The message is longer than the limit of {MAX_MESSAGE_BYTES >> 20} MB.")
+    if code == grpc.StatusCode.RESOURCE_EXHAUSTED and "metadata size" in message:
+        return InvalidInput("The token is far longer than any token. Copy it again.")
     if code not in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED):
         return error_of(code, message)
     for words, reason in _CERTIFICATE_FAULTS.items():

@@ -16,7 +16,7 @@ from huntaway.metrics import Monitor
 from huntaway.rpc import rules
 from huntaway.rpc.callers import CALLER, Caller
 from huntaway.rpc.keyring import Keyring, digest_in
-from huntaway.rpc.status import ERROR_TRAILER, code_of
+from huntaway.rpc.status import ERROR_TRAILER, code_of, message_of
 
 log = logging.getLogger(__name__)
 
@@ -116,4 +116,4 @@ class Guard(grpc.aio.ServerInterceptor):
 
 
 async def _abort(context: Context, error: HuntawayError) -> NoReturn:
-    await context.abort(code_of(error), str(error), ((ERROR_TRAILER, type(error).__name__),))
+    await context.abort(code_of(error), message_of(error), ((ERROR_TRAILER, type(error).__name__),))

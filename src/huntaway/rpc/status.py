@@ -6,6 +6,8 @@ from huntaway import errors
 
 # Tells our own UNAVAILABLE, whose message is for people, from that of a failed connection.
 ERROR_TRAILER = "huntaway-error"
+# A message travels in the trailers, where a byte can take three, and gRPC refuses those from 8 kB.
+_MOST_MESSAGE_BYTES = 2_400
 
 STATUS_CODES: dict[type[errors.HuntawayError], grpc.StatusCode] = {
     errors.InvalidInput: grpc.StatusCode.INVALID_ARGUMENT,
@@ -22,6 +24,12 @@ def code_of(error: errors.HuntawayError) -> grpc.StatusCode:
     return next(
         (code for kind, code in STATUS_CODES.items() if isinstance(error, kind)), grpc.StatusCode.INTERNAL
     )
+
+
+def message_of(error: errors.HuntawayError) -> str:
+    """Cut short if it quotes too much of a request."""
+    message = str(error).encode(errors="replace")
+    return message[:_MOST_MESSAGE_BYTES].decode(errors="ignore") + "…" * (len(message) > _MOST_MESSAGE_BYTES)
 
 
 def error_of(code: grpc.StatusCode, message: str) -> errors.HuntawayError:
