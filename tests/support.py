@@ -1,5 +1,6 @@
 """What tests of every part need: waiting, outside programs, and the real command."""
 
+import contextlib
 import os
 import shutil
 import socket
@@ -8,6 +9,7 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 ROOT = Path(__file__).parent.parent
@@ -39,6 +41,11 @@ def eventually(condition, seconds=120):
             pytest.fail(f"still false after {seconds} s: {condition.__code__}")
         time.sleep(0.05)
     return value
+
+
+def alive(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
 
 
 def free_port():

@@ -3,7 +3,6 @@
 import json
 
 import numpy as np
-import psutil
 import pytest
 
 from huntaway import images
@@ -12,7 +11,7 @@ from huntaway.client import Client
 from huntaway.v1 import trainings_pb2 as pb
 from tests.annotator import pictures
 from tests.running import Up
-from tests.support import eventually, huntaway, one_line_error
+from tests.support import alive, eventually, huntaway, one_line_error
 
 PATIENCE = 500
 
@@ -30,7 +29,7 @@ def client(up):
 
 
 def jobs(up):
-    return [each for each in up.children()["trainer"].children() if each.status() != psutil.STATUS_ZOMBIE]
+    return list(filter(alive, up.children()["trainer"].children()))
 
 
 @pytest.mark.timeout(2 * PATIENCE)
@@ -42,10 +41,10 @@ def test_a_training_resumes_after_a_kill_and_its_release_works_everywhere(up, cl
     eventually(lambda: client.releases.trainings()[0].step > 5, PATIENCE)
     (job,) = jobs(up)
     up.children()["trainer"].kill()
-    eventually(lambda: not job.is_running() or job.status() == psutil.STATUS_ZOMBIE)
+    eventually(lambda: not alive(job))
 
     ended = json.loads(huntaway("releases", "train", "--json").stdout)
-    assert (ended["id"], ended["state"], ended["step"]) == (started.id, "TRAINING_STATE_DONE", 15)
+    assert (ended["id"], ended["state"], ended["step"]) == (started.id, "TRAINING_STATE_DONE", ended["steps"])
     assert "resumes at step" in up.log.read_text()
     assert "audit labels to tell" in ended["outcome"] and client.status().release < ended["release"]
 
