@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from huntaway.errors import NotFound
-from huntaway.store import garbage, release_lines, releases, tasks
+from huntaway.store import garbage, release_lines, releases, tasks, training
+from huntaway.store.embeddings import embeddings
 from huntaway.v1 import common_pb2
 from huntaway.v1.history_pb2 import STANDING_HELD, STANDING_PASSED, STANDING_WAITING
 from huntaway.v1.release_pb2 import ClassRule
@@ -224,6 +225,20 @@ def test_a_trainer_does_not_release_again_what_another_has(taught):
     taught.restart()
     taught.fitters = first
     assert taught.fit().release.number == 2
+
+
+def test_a_label_without_an_embedding_is_looked_for_only_when_one_has_come(taught, monkeypatch):
+    monkeypatch.setattr("huntaway_trainer.fitting._SECONDS_BETWEEN_PARTIAL_FITS", -1)
+    taught.restart()
+    late = taught.label(taught.add("a"))
+    with taught.store.database.writing() as connection:
+        connection.execute(embeddings.delete().where(embeddings.c.sample_id.in_(late)))
+    assert taught.fit().release.labels == taught.fit().release.labels == 60
+    with monkeypatch.context() as idle:
+        idle.delattr(training, "held_out")
+        taught.fit()
+    taught.embed(late, taught.backbone.space)
+    assert taught.fit().release.labels == 61
 
 
 def test_one_tasks_failure_does_not_stop_anothers_releases(bench, monkeypatch, caplog):

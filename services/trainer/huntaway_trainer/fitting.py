@@ -49,6 +49,8 @@ class Fitter:
         self._studied_at: tuple[int, int, int] | None = None
         # The task's revision and the number of labels in the newest release from this study.
         self._released: tuple[int, int] | None = None
+        # The revision and the newest embedding at which the labels that are left out still had no embedding.
+        self._looked_at: tuple[int, int] | None = None
         self._lock = threading.Lock()
         self._rest_until = 0.0
 
@@ -95,11 +97,14 @@ class Fitter:
 
     def refit(self, moment: Moment) -> None:
         """Make a release, unless the newest knows all that is stored."""
+        now, _ = moment
         with self._lock:
-            if self._study and self._released != (moment[0].revision, len(self._study.classroom.lessons)):
-                self._release(self._study)
+            if not self._study or self._looked_at == (now.revision, now.newest_embedding):
+                return
+            if self._released != (now.revision, len(self._study.classroom.lessons)):
+                self._release(self._study, now)
 
-    def _release(self, study: Study) -> None:
+    def _release(self, study: Study, now: Activity) -> None:
         classroom = study.classroom
         with self._store.database.reading() as connection:
             if self._is_anothers(connection) or self._is_stale(connection, study):
@@ -113,6 +118,8 @@ class Fitter:
                 # Another trainer may have released these labels.
                 self._released = self._newest(connection, study.lineup.student.space)
             if self._released == state:
+                # An unreadable image is left out for good, and must not be looked for again and again.
+                self._looked_at = (now.revision, now.newest_embedding) if look_again else None
                 return
             made = releasing.draft(self._store, connection, study, self._gatekeeper)
         with self._store.database.writing() as connection:
@@ -159,7 +166,7 @@ class Fitter:
                 return False
             position = labels.position(connection, self.task)
             teachers.replace(connection, self.task, study.classroom.stored, position)
-        self._study, self._released = study, released
+        self._study, self._released, self._looked_at = study, released, None
         return True
 
     def _is_stale(self, connection: sa.Connection, study: Study) -> bool:
