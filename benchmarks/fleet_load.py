@@ -240,12 +240,17 @@ class HuntawayTrial(Trial):
         )
 
     async def _overload(self):
-        before, memory = self.meter.records_bytes(), {}
+        def without_embeddings():
+            return self.meter.records_bytes() - self.size["embeddings"] * self.meter.count(
+                embeddings.c.sample_id
+            )
+
+        before, memory = without_embeddings(), {}
         for step in (self.paced, self.flat_out, None):
             memory[self.fleet.delivered["samples"]] = self.meter.memory()
             if step:
                 await step()
-        self.size["sample"] = (self.meter.records_bytes() - before) / (max(memory) - min(memory))
+        self.size["sample"] = (without_embeddings() - before) / (max(memory) - min(memory))
         for name in ("selector", "trainer"):
             self.results[
                 f"The {name}'s memory after {' / '.join(f'{count:,}' for count in memory)} samples"
@@ -315,9 +320,9 @@ def main():
             stack.enter_context(deployment.store()),
         )
         trial = HuntawayTrial(arguments, files, deployment, meter, truth)
+        trial.size["embeddings"] = 2 * sum(sum(each.view_widths) for each in prepared)
         asyncio.run(trial.run())
 
-    trial.size["embeddings"] = 2 * sum(sum(each.view_widths) for each in prepared)
     print(f"{arguments.edges:,} edges, {arguments.stores} stores, {psutil.cpu_count()} cores\n")
     print_table(
         ("", "Huntaway", "Discarding server"),

@@ -1,6 +1,7 @@
 """Each service as a process of its own, with replicas, as in a cluster. For tests and benchmarks."""
 
 import contextlib
+import http.client
 import os
 import secrets
 import subprocess
@@ -41,7 +42,7 @@ class Service:
         def answers():
             assert self.process.poll() is None, f"{self.name} ended: {self.log.read_text()[-3000:]}"
             if self.address is None:
-                return True
+                return "HUNTAWAY_METRICS" not in self._variables or self._ready()
             own_connection = [("grpc.use_local_subchannel_pool", 1), ("grpc.enable_http_proxy", 0)]
             with (
                 contextlib.suppress(grpc.RpcError),
@@ -50,6 +51,12 @@ class Service:
                 return health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(), timeout=5)
 
         eventually(answers, seconds=300)
+
+    def _ready(self):
+        probe = http.client.HTTPConnection(self._variables["HUNTAWAY_METRICS"], timeout=5)
+        with contextlib.suppress(OSError), contextlib.closing(probe):
+            probe.request("GET", "/readyz")
+            return probe.getresponse().status == http.HTTPStatus.OK
 
     def kill(self):
         if self.process:
@@ -63,7 +70,7 @@ class Deployment:
     def __init__(self, folder, stores, backbones, selectors=1, annotators=1, embedders=0, edges=0):
         self.home, self.stores, self.token = Home(folder / "home"), stores, secrets.token_hex(24)
         variables = stores | {"HUNTAWAY_HOME": str(self.home.path), "HUNTAWAY_TOKEN": self.token}
-        addresses = (f"127.0.0.1:{port}" for port in free_ports(1 + selectors + 2 * annotators))
+        addresses = (f"127.0.0.1:{port}" for port in free_ports(1 + selectors + 2 * annotators + embedders))
 
         def service(name, *arguments, serves=True, **more):
             return Service(name, folder, arguments, variables | more, next(addresses) if serves else None)
@@ -79,7 +86,10 @@ class Deployment:
             for n in range(annotators)
         ]
         self.embedders = [
-            service(f"embedder-{n}", "embedder", "--threads=1", serves=False) for n in range(embedders)
+            service(
+                f"embedder-{n}", "embedder", "--threads=1", serves=False, HUNTAWAY_METRICS=next(addresses)
+            )
+            for n in range(embedders)
         ]
         self.edges = [
             service(

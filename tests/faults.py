@@ -157,7 +157,7 @@ def run(deployment, servers, kills, seed):
     with Workload(deployment, seed) as workload:
         while killed.total() < kills:
             workload.wait_for_progress()
-            victims = set(itertools.islice(order, min(rng.choice([1, 1, 2, 3]), kills - killed.total())))
+            victims = set(itertools.islice(order, min(rng.choice([1, 2, 4, 6]), kills - killed.total())))
             for name in sorted(victims):
                 time.sleep(rng.uniform(0, 0.5))  # so that the blow lands at any point of the work
                 parts[name].wait()  # which fails if it has died by itself
