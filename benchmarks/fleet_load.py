@@ -288,6 +288,9 @@ def ms(seconds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--stores", choices=["embedded", *S3_SERVERS], default="embedded")
+    parser.add_argument(
+        "--unsynced", action="store_true", help="let SeaweedFS acknowledge before the disk has it"
+    )
     parser.add_argument("--edges", type=int, default=1_000)
     parser.add_argument("--rate", type=int, help="samples a second (default: 1,050, or 315 with PostgreSQL)")
     parser.add_argument("--seconds", type=float, default=24, help="of paced ingest; other parts are in step")
@@ -304,7 +307,7 @@ def main():
         if arguments.stores != "embedded":
             servers["PostgreSQL"] = stack.enter_context(Postgres())
             s3 = S3_SERVERS[arguments.stores]()
-            if arguments.stores == "seaweed":
+            if arguments.stores == "seaweed" and not arguments.unsynced:
                 s3.make_durable()
             servers["S3"] = stack.enter_context(s3)
         stores = {name: value for server in servers.values() for name, value in server.fresh().items()}
