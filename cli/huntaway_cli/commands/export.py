@@ -5,6 +5,7 @@ It never replaces a file.
 """
 
 import argparse
+import csv
 from pathlib import Path
 
 from huntaway.errors import InvalidInput
@@ -46,6 +47,8 @@ def run(arguments: argparse.Namespace) -> None:
             table = arguments.table or next((name for name in _TABLES if name in path.stem.lower()), "labels")
             client.export_table(path, table)
             print(f"Wrote the {table} of task {client.task} to {path}.")
+            if table == "predictions" and (pending := _count_pending(path)):
+                print(f"{pending:,} are pending: they await their embedding, or the task's first model.")
         elif is_model:
             names = client.export_model(path, arguments.release)
             print(f"Wrote the model of task {client.task} to {path}, and its classes to {names}.")
@@ -54,3 +57,8 @@ def run(arguments: argparse.Namespace) -> None:
                 path, labelled_only=arguments.labelled_only, originals=arguments.originals
             )
             print(f"Wrote {count:,} images of task {client.task} to {path}.")
+
+
+def _count_pending(predictions: Path) -> int:
+    with predictions.open(encoding="utf-8-sig", newline="") as file:
+        return sum(row["answered_by"] == "pending" for row in csv.DictReader(file))
