@@ -8,7 +8,6 @@ import threading
 import grpc
 import httpx
 import numpy as np
-import psutil
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
@@ -18,17 +17,13 @@ from huntaway.errors import HuntawayError
 from huntaway.rpc.channels import connect
 from huntaway.v1 import common_pb2, ingest_pb2, ingest_pb2_grpc
 from tests.running import Up
-from tests.support import eventually, free_port, huntaway, one_line_error
+from tests.support import alive, eventually, free_port, huntaway, one_line_error
 
 
 @pytest.fixture(scope="module")
 def up(tmp_path_factory):
     with Up(tmp_path_factory.mktemp("up") / "home") as running:
         yield running
-
-
-def ended(process):
-    return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
 
 
 def test_it_listens_on_loopback_only(up):
@@ -94,7 +89,7 @@ def test_with_models_cached_it_starts_offline_and_ctrl_c_stops_everything(up, tm
         assert httpx.get(second.link, follow_redirects=True, trust_env=False).status_code == 200
         children = eventually(lambda: len(found := second.children()) == 4 and found)
         assert second.stop() == 0
-        assert all(map(ended, children.values()))
+        assert not any(map(alive, children.values()))
         assert "Traceback" not in second.log.read_text()
 
 
@@ -102,7 +97,7 @@ def test_the_services_do_not_outlive_an_up_that_is_killed(tmp_path):
     with Up(tmp_path / "home") as doomed:
         children = doomed.children().values()
         doomed.process.kill()
-        assert eventually(lambda: all(map(ended, children)))
+        assert eventually(lambda: not any(map(alive, children)))
 
 
 def test_kill_9_loses_nothing_that_was_acknowledged(tmp_path):

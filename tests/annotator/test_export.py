@@ -109,6 +109,13 @@ def test_predictions_cover_every_imported_path_and_say_who_answered(up, client, 
     assert answers[str(folder / "nut/5-1.jpg")] == ("unusable", "person", "ann")
     assert answers[str(folder / "bolt/5-0.jpg")] == answers[str(folder / "copy.jpg")] == ("bolt", "model", "")
 
+    client.export_images(tmp_path / "sorted", predicted=True)
+    exported = {int(row["sample_id"]): row for row in rows(tmp_path / "sorted" / "labels.csv")}
+    assert exported[nut.id]["path"] == "unusable/5-1.jpg"
+    assert exported[bolt.id]["path"].startswith("bolt/")
+    assert (tmp_path / "sorted" / exported[bolt.id]["path"]).read_bytes() == files["bolt/5-0.jpg"]
+    assert exported[bolt.id]["label"] == ""
+
 
 def test_tables_of_labels_and_sightings(up, client, store_noise, tmp_path):
     leader, _ = store_noise(2, sighting_id="one")

@@ -5,7 +5,6 @@ import json
 import os
 import pkgutil
 import re
-import signal
 import subprocess
 from pathlib import Path
 
@@ -66,7 +65,7 @@ def running(install, *arguments):
         try:
             yield process
         finally:
-            process.send_signal(signal.SIGINT)
+            process.terminate()
 
 
 def draw(folder, count, rng):
@@ -112,6 +111,8 @@ def test_the_server_teaches_an_edge_of_the_base_install(monkeypatch):
             return browser.post(page.url.join(f"/api/v1/{name}"), json=request).raise_for_status().json()
 
         output(base("import", "photos"))
+        output(base("export", "unsorted", "--predicted"))
+        assert len(list(Path("unsorted").glob("*.jpg"))) == 16
         assert "16 are pending" in output(base("export", "predictions.csv"))
         while int(call("GetStatus").get("labels", 0)) < 16:
             batch = eventually(

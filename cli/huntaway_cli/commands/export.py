@@ -22,8 +22,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--release", type=int, default=0, metavar="N", help="which model (default: the live one)"
     )
-    parser.add_argument(
+    unlabelled = parser.add_mutually_exclusive_group()
+    unlabelled.add_argument(
         "--labelled-only", action="store_true", help="leave unlabelled images out of the folders"
+    )
+    unlabelled.add_argument(
+        "--predicted", action="store_true", help="put each in the folder of the class that the model gives it"
     )
     parser.add_argument(
         "--originals",
@@ -54,7 +58,10 @@ def run(arguments: argparse.Namespace) -> None:
             print(f"Wrote the model of task {client.task} to {path}, and its classes to {names}.")
         else:
             count = client.export_images(
-                path, labelled_only=arguments.labelled_only, originals=arguments.originals
+                path,
+                labelled_only=arguments.labelled_only,
+                originals=arguments.originals,
+                predicted=arguments.predicted,
             )
             print(f"Wrote {count:,} images of task {client.task} to {path}.")
 

@@ -8,6 +8,8 @@ from huntaway.client.folders import LABELS_FILE
 from huntaway.v1.exports_pb2 import ExportImagesRequest
 from huntaway_annotator import file_names, spreadsheet, tables
 from huntaway_annotator.backend import Backend
+from huntaway_annotator.class_book import ClassBook
+from huntaway_annotator.predictions import predict
 
 # Leaves room for a sample's id and a suffix.
 _MAX_STEM_BYTES = file_names.MAX_BYTES - 32
@@ -19,14 +21,20 @@ def files(backend: Backend, request: ExportImagesRequest) -> Iterator[tuple[str,
     wanted = set(request.sample_ids)
     rows: list[spreadsheet.Row] = [("path", *tables.LABEL_COLUMNS, "original_path")]
     for book, page in tables.sample_pages(backend, request.task):
-        for row in page:
-            if (request.labelled_only and not row.class_id) or (wanted and row.id not in wanted):
-                continue
+        chosen = [
+            row
+            for row in page
+            if (row.class_id or not request.labelled_only) and (not wanted or row.id in wanted)
+        ]
+        unlabelled = [row.id for row in chosen if not row.class_id]
+        guesses = _guesses(backend, request.task, unlabelled) if request.predicted else {}
+        for row in chosen:
             original = backend.store.blobs.get(row.image)
             data, suffix = (
                 (original, images.suffix(original)) if request.originals else images.portable(original)
             )
-            folder = file_names.escape(book.present(row.class_id).name) + "/" if row.class_id else ""
+            name = book.present(row.class_id).name if row.class_id else guesses.get(row.id)
+            folder = file_names.escape(name) + "/" if name else ""
             path = folder + _stem(row.id, row.path)
             while (path + suffix).casefold() in taken:
                 path += f"-{row.id}"
@@ -35,6 +43,14 @@ def files(backend: Backend, request: ExportImagesRequest) -> Iterator[tuple[str,
             rows.append((path, *tables.label_cells(book, row), row.path))
             yield path, data
     yield LABELS_FILE, b"".join(spreadsheet.write(rows))
+
+
+def _guesses(backend: Backend, given_task: str, sample_ids: list[int]) -> dict[int, str]:
+    """The name of the model's class, for each sample that it has an answer for."""
+    likeliest = predict(backend, given_task, sample_ids)
+    with backend.reading(given_task) as (connection, task):
+        book = ClassBook(connection, task)
+    return {sample_id: book.present(best[0].class_id).name for sample_id, best in likeliest.items()}
 
 
 def _stem(sample_id: int, original_path: str | None) -> str:

@@ -53,10 +53,6 @@ class Address:
         return self._host_and_port + _SECRET_PARAMETER.sub(r"\1***", self.target).rstrip("/")
 
     @property
-    def url_without_login(self) -> str:
-        return f"{self.scheme}://{self._host_and_port}{self.target}"
-
-    @property
     def url_with_login(self) -> str:
         login = f"{quote(self.user, safe='')}:{quote(self.password, safe='')}@"
         return (

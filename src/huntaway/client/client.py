@@ -354,11 +354,16 @@ class Client:
         *,
         labelled_only: bool = False,
         originals: bool = False,
+        predicted: bool = False,
         sample_ids: Iterable[int] = (),
     ) -> int:
         """Write class folders and labels.csv into a new or empty folder. Returns how many images."""
         request = exports_pb2.ExportImagesRequest(
-            task=self.task, labelled_only=labelled_only, originals=originals, sample_ids=sample_ids
+            task=self.task,
+            labelled_only=labelled_only,
+            originals=originals,
+            predicted=predicted,
+            sample_ids=sample_ids,
         )
         with folders.staging(Path(folder)) as scratch, translated_errors(self.address):
             files = folders.write_files(scratch, self._exports.ExportImages(request))

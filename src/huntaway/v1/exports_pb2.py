@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from huntaway.v1 import trainer_pb2 as huntaway_dot_v1_dot_trainer__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19huntaway/v1/exports.proto\x12\x0bhuntaway.v1\x1a\x19huntaway/v1/trainer.proto\"E\n\x12\x45xportTableRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12!\n\x05table\x18\x02 \x01(\x0e\x32\x12.huntaway.v1.Table\"$\n\x13\x45xportTableResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\"a\n\x13\x45xportImagesRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x15\n\rlabelled_only\x18\x02 \x01(\x08\x12\x11\n\toriginals\x18\x03 \x01(\x08\x12\x12\n\nsample_ids\x18\x04 \x03(\x03\"3\n\x14\x45xportImagesResponse\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\r\n\x05\x63hunk\x18\x02 \x01(\x0c\"]\n\x12\x45xportModelRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12(\n\x06\x66ormat\x18\x02 \x01(\x0e\x32\x18.huntaway.v1.ModelFormat\x12\x0f\n\x07release\x18\x03 \x01(\x05\"2\n\x13\x45xportModelResponse\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\r\n\x05\x63hunk\x18\x02 \x01(\x0c*\\\n\x05Table\x12\x15\n\x11TABLE_UNSPECIFIED\x10\x00\x12\x10\n\x0cTABLE_LABELS\x10\x01\x12\x13\n\x0fTABLE_SIGHTINGS\x10\x02\x12\x15\n\x11TABLE_PREDICTIONS\x10\x03\x32\x9d\x02\n\rExportService\x12W\n\x0b\x45xportTable\x12\x1f.huntaway.v1.ExportTableRequest\x1a .huntaway.v1.ExportTableResponse\"\x03\x90\x02\x01\x30\x01\x12Z\n\x0c\x45xportImages\x12 .huntaway.v1.ExportImagesRequest\x1a!.huntaway.v1.ExportImagesResponse\"\x03\x90\x02\x01\x30\x01\x12W\n\x0b\x45xportModel\x12\x1f.huntaway.v1.ExportModelRequest\x1a .huntaway.v1.ExportModelResponse\"\x03\x90\x02\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19huntaway/v1/exports.proto\x12\x0bhuntaway.v1\x1a\x19huntaway/v1/trainer.proto\"E\n\x12\x45xportTableRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12!\n\x05table\x18\x02 \x01(\x0e\x32\x12.huntaway.v1.Table\"$\n\x13\x45xportTableResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\"t\n\x13\x45xportImagesRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x15\n\rlabelled_only\x18\x02 \x01(\x08\x12\x11\n\toriginals\x18\x03 \x01(\x08\x12\x12\n\nsample_ids\x18\x04 \x03(\x03\x12\x11\n\tpredicted\x18\x05 \x01(\x08\"3\n\x14\x45xportImagesResponse\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\r\n\x05\x63hunk\x18\x02 \x01(\x0c\"]\n\x12\x45xportModelRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12(\n\x06\x66ormat\x18\x02 \x01(\x0e\x32\x18.huntaway.v1.ModelFormat\x12\x0f\n\x07release\x18\x03 \x01(\x05\"2\n\x13\x45xportModelResponse\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\r\n\x05\x63hunk\x18\x02 \x01(\x0c*\\\n\x05Table\x12\x15\n\x11TABLE_UNSPECIFIED\x10\x00\x12\x10\n\x0cTABLE_LABELS\x10\x01\x12\x13\n\x0fTABLE_SIGHTINGS\x10\x02\x12\x15\n\x11TABLE_PREDICTIONS\x10\x03\x32\x9d\x02\n\rExportService\x12W\n\x0b\x45xportTable\x12\x1f.huntaway.v1.ExportTableRequest\x1a .huntaway.v1.ExportTableResponse\"\x03\x90\x02\x01\x30\x01\x12Z\n\x0c\x45xportImages\x12 .huntaway.v1.ExportImagesRequest\x1a!.huntaway.v1.ExportImagesResponse\"\x03\x90\x02\x01\x30\x01\x12W\n\x0b\x45xportModel\x12\x1f.huntaway.v1.ExportModelRequest\x1a .huntaway.v1.ExportModelResponse\"\x03\x90\x02\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,20 +38,20 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EXPORTSERVICE'].methods_by_name['ExportImages']._serialized_options = b'\220\002\001'
   _globals['_EXPORTSERVICE'].methods_by_name['ExportModel']._loaded_options = None
   _globals['_EXPORTSERVICE'].methods_by_name['ExportModel']._serialized_options = b'\220\002\001'
-  _globals['_TABLE']._serialized_start=477
-  _globals['_TABLE']._serialized_end=569
+  _globals['_TABLE']._serialized_start=496
+  _globals['_TABLE']._serialized_end=588
   _globals['_EXPORTTABLEREQUEST']._serialized_start=69
   _globals['_EXPORTTABLEREQUEST']._serialized_end=138
   _globals['_EXPORTTABLERESPONSE']._serialized_start=140
   _globals['_EXPORTTABLERESPONSE']._serialized_end=176
   _globals['_EXPORTIMAGESREQUEST']._serialized_start=178
-  _globals['_EXPORTIMAGESREQUEST']._serialized_end=275
-  _globals['_EXPORTIMAGESRESPONSE']._serialized_start=277
-  _globals['_EXPORTIMAGESRESPONSE']._serialized_end=328
-  _globals['_EXPORTMODELREQUEST']._serialized_start=330
-  _globals['_EXPORTMODELREQUEST']._serialized_end=423
-  _globals['_EXPORTMODELRESPONSE']._serialized_start=425
-  _globals['_EXPORTMODELRESPONSE']._serialized_end=475
-  _globals['_EXPORTSERVICE']._serialized_start=572
-  _globals['_EXPORTSERVICE']._serialized_end=857
+  _globals['_EXPORTIMAGESREQUEST']._serialized_end=294
+  _globals['_EXPORTIMAGESRESPONSE']._serialized_start=296
+  _globals['_EXPORTIMAGESRESPONSE']._serialized_end=347
+  _globals['_EXPORTMODELREQUEST']._serialized_start=349
+  _globals['_EXPORTMODELREQUEST']._serialized_end=442
+  _globals['_EXPORTMODELRESPONSE']._serialized_start=444
+  _globals['_EXPORTMODELRESPONSE']._serialized_end=494
+  _globals['_EXPORTSERVICE']._serialized_start=591
+  _globals['_EXPORTSERVICE']._serialized_end=876
 # @@protoc_insertion_point(module_scope)

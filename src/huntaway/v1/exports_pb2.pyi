@@ -101,11 +101,16 @@ class ExportImagesRequest(_message.Message):
     LABELLED_ONLY_FIELD_NUMBER: _builtins.int
     ORIGINALS_FIELD_NUMBER: _builtins.int
     SAMPLE_IDS_FIELD_NUMBER: _builtins.int
+    PREDICTED_FIELD_NUMBER: _builtins.int
     task: _builtins.str
     labelled_only: _builtins.bool
     originals: _builtins.bool
     """Send each file as it was imported. Otherwise one that some programs would misread, such as a
     rotated photo or a HEIC file, becomes an upright sRGB JPEG or PNG.
+    """
+    predicted: _builtins.bool
+    """Put each unlabelled image in the folder of the class that the model gives it, if it has an answer yet.
+    labels.csv still has only people's labels.
     """
     @_builtins.property
     def sample_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
@@ -118,10 +123,11 @@ class ExportImagesRequest(_message.Message):
         labelled_only: _builtins.bool = ...,
         originals: _builtins.bool = ...,
         sample_ids: _abc.Iterable[_builtins.int] | None = ...,
+        predicted: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["labelled_only", b"labelled_only", "originals", b"originals", "sample_ids", b"sample_ids", "task", b"task"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["labelled_only", b"labelled_only", "originals", b"originals", "predicted", b"predicted", "sample_ids", b"sample_ids", "task", b"task"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
