@@ -114,15 +114,18 @@ def test_the_server_teaches_an_edge_of_the_base_install(monkeypatch):
         output(base("export", "unsorted", "--predicted"))
         assert len(list(Path("unsorted").glob("*.jpg"))) == 16
         assert "16 are pending" in output(base("export", "predictions.csv"))
-        while int(call("GetStatus").get("labels", 0)) < 16:
-            batch = eventually(
-                lambda: (offered := call("GetBatch", person="ann")["batch"]).get("tiles") and offered
-            )
+
+        def review():
+            batch = call("GetBatch", person="ann").get("batch", {})
             labels = [
                 {"sample_id": tile["sample_id"], "class_name": kind_of(tile["origin"]["path"])}
-                for tile in batch["tiles"]
+                for tile in batch.get("tiles", [])
             ]
-            call("SubmitLabels", batch_id=batch["id"], labels=labels)
+            if labels:
+                call("SubmitLabels", batch_id=batch["id"], labels=labels)
+            return int(call("GetStatus").get("labels", 0))
+
+        eventually(lambda: review() == 16)
 
         script = "from huntaway.client import Client\nwith Client.find() as c: print(c.status().labels)"
         assert output(base("-c", script, program="python")) == "16\n"
