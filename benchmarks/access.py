@@ -16,8 +16,8 @@ from huntaway.client import Client
 from huntaway.rpc.channels import connect
 from huntaway.rpc.server_address import Server
 from huntaway.v1 import directory_pb2, directory_pb2_grpc, release_pb2, release_pb2_grpc
-from tests.access.rigs import free_ports
 from tests.running import Up
+from tests.support import free_port
 
 
 def call_milliseconds(server: Server, calls: int) -> float:
@@ -57,7 +57,7 @@ def main() -> None:
     arguments = parser.parse_args()
     with (
         tempfile.TemporaryDirectory() as scratch,
-        Up(Path(scratch, "home"), "--no-camera", "--listen", "127.0.0.1", port=free_ports(5)) as up,
+        Up(Path(scratch, "home"), "--no-camera", "--listen", "127.0.0.1", port=free_port(5)) as up,
         Client.find(up.home.path) as owner,
     ):
         named = Server.from_join_string(owner.tokens.create("gate", "edge").join)

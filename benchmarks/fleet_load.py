@@ -30,8 +30,8 @@ from huntaway.store.samples import samples
 from huntaway.v1 import ingest_pb2, ingest_pb2_grpc, library_pb2, library_pb2_grpc
 from huntaway_trainer import backbones
 from tests.deployment import Deployment
-from tests.servers import S3_SERVERS, Postgres, free_ports
-from tests.support import eventually
+from tests.servers import S3_SERVERS, Postgres
+from tests.support import eventually, free_port
 
 _LOOK_SECONDS = 1
 _SPAWN = multiprocessing.get_context("spawn")
@@ -265,7 +265,7 @@ class HuntawayTrial(Trial):
 
 
 async def against_nothing(arguments, files):
-    address, listening = f"127.0.0.1:{free_ports(1)[0]}", _SPAWN.Event()
+    address, listening = f"127.0.0.1:{free_port()}", _SPAWN.Event()
     server = _SPAWN.Process(target=discard, args=(address, listening), daemon=True)
     server.start()
     try:

@@ -12,8 +12,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from huntaway.home import Home
 from huntaway.rpc.server_address import Server
 from huntaway.store.store import Store
-from tests.servers import free_ports
-from tests.support import HUNTAWAY, eventually
+from tests.support import HUNTAWAY, eventually, free_ports
 
 
 class Service:

@@ -5,7 +5,6 @@ import os
 import pwd
 import secrets
 import shutil
-import socket
 import subprocess
 import tempfile
 from pathlib import Path
@@ -15,17 +14,7 @@ import psycopg
 
 from huntaway.errors import Unavailable
 from huntaway.store.s3 import S3Blobs
-from tests.support import eventually, program
-
-
-def free_ports(count):
-    """Below the range from which the system picks for others, so that each stays free across a restart."""
-    ports = set()
-    while len(ports) < count:
-        port = 10_000 + secrets.randbelow(20_000)
-        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
-            ports.add(port)
-    return list(ports)
+from tests.support import eventually, free_ports, program
 
 
 class _Server:

@@ -1,6 +1,7 @@
 """What tests of every part need: waiting, outside programs, and the real command."""
 
 import contextlib
+import itertools
 import os
 import shutil
 import socket
@@ -15,6 +16,9 @@ import pytest
 ROOT = Path(__file__).parent.parent
 HUNTAWAY = [sys.executable, "-P", "-m", "huntaway_cli"]
 DATA = Path(os.environ.get("HUNTAWAY_TEST_DATA", ROOT.parent / "shared" / "data"))
+# Each of pytest's workers has ports of its own.
+_WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw")) % 10
+_PORTS = itertools.cycle(range(10_000 + 1_000 * _WORKER, 10_990 + 1_000 * _WORKER))
 
 
 def missing(what):
@@ -48,9 +52,18 @@ def alive(process):
         return process.status() != psutil.STATUS_ZOMBIE
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+def free_port(run=1):
+    """The first of a run that nothing takes meanwhile: outgoing connections and `up` get higher ones."""
+    while True:
+        ports = list(itertools.islice(_PORTS, run))
+        with contextlib.suppress(OSError), contextlib.ExitStack() as held:
+            for port in range(ports[0], ports[0] + run):
+                held.enter_context(socket.create_server(("127.0.0.1", port)))
+            return ports[0]
+
+
+def free_ports(count):
+    return [free_port() for _ in range(count)]
 
 
 def huntaway(*arguments, env=None):

@@ -3,15 +3,16 @@ import itertools
 import pytest
 
 from huntaway.client import Client
-from tests.access.rigs import Holder, free_ports
+from tests.access.rigs import Holder
 from tests.running import Up
+from tests.support import free_port
 
 
 @pytest.fixture(scope="package")
 def up(tmp_path_factory):
     """Open as it is to other machines, with TLS, but on an address that only this one can reach."""
     home = tmp_path_factory.mktemp("access") / "home"
-    with Up(home, "--no-camera", "--listen", "127.0.0.1", port=free_ports(5)) as running:
+    with Up(home, "--no-camera", "--listen", "127.0.0.1", port=free_port(5)) as running:
         yield running
 
 

@@ -2,9 +2,7 @@
 
 import asyncio
 import contextlib
-import random
 import secrets
-import socket
 import ssl
 import threading
 from concurrent.futures import Future
@@ -21,16 +19,6 @@ from huntaway.store import tokens
 from huntaway.v1 import ingest_pb2, ingest_pb2_grpc, release_pb2, release_pb2_grpc, tokens_pb2
 
 OWN_TOKEN = "the-token-of-the-services"
-
-
-def free_ports(count):
-    """The first of a run, below those that the system and `up` hand out."""
-    while True:
-        first = random.SystemRandom().randrange(10_000, 19_990)
-        with contextlib.suppress(OSError), contextlib.ExitStack() as held:
-            for port in range(first, first + count):
-                held.enter_context(socket.create_server(("127.0.0.1", port)))
-            return first
 
 
 class Holder:

@@ -13,8 +13,7 @@ import httpx
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from tests.servers import free_ports
-from tests.support import ROOT, eventually, program
+from tests.support import ROOT, eventually, free_ports, program
 
 MANIFESTS = ROOT / "deploy" / "k8s"
 _CONTROLLERS = (

@@ -25,8 +25,7 @@ from huntaway.v1.history_pb2 import STANDING_HELD, STANDING_PASSED, Verdict
 from huntaway.v1.ingest_pb2 import ReportEdgeRequest, SourceReport
 from huntaway.v1.release_pb2 import Accuracy, Release
 from huntaway_annotator.web.counting import Counting
-from tests.servers import free_ports
-from tests.support import ROOT, huntaway, one_line_error, program
+from tests.support import ROOT, free_ports, huntaway, one_line_error, program
 
 MONITORING = ROOT / "deploy" / "monitoring"
 

@@ -33,6 +33,8 @@ _GRACE_SECONDS, _PARTING_SECONDS = 8, 1
 _OPTIONS = (
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
     ("grpc.http2.min_ping_interval_without_data_ms", KEEPALIVE_MS // 2),
+    # By default an edge that vanished would keep its stream for two hours.
+    ("grpc.keepalive_time_ms", 15 * KEEPALIVE_MS),
     # By default a second server may share the port, and would take half of the calls.
     ("grpc.so_reuseport", 0),
 )

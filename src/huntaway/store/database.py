@@ -32,6 +32,7 @@ _PARAMETERS_PER_QUERY = 5_000
 _PRAGMAS = (
     "journal_mode = WAL",
     "synchronous = FULL",
+    "fullfsync = ON",  # or macOS leaves it in the drive's cache
     "foreign_keys = ON",
     "secure_delete = ON",
     # A sample changes a page in each of four indexes, so the usual 1,000 pages would last a quarter second.
