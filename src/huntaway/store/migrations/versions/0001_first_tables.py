@@ -14,14 +14,28 @@ def upgrade() -> None:
         "discarded_blobs",
         sa.Column("number", ID, nullable=False),
         sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("claimed", sa.DateTime(), nullable=True),
+        sa.Column("swept", sa.DateTime(), nullable=True),
         sa.PrimaryKeyConstraint("number", name=op.f("pk_discarded_blobs")),
+        info={"transient": True},
     )
+    op.create_index(op.f("ix_discarded_blobs_digest"), "discarded_blobs", ["digest"], unique=False)
+    op.create_index(op.f("ix_discarded_blobs_swept"), "discarded_blobs", ["swept"], unique=False)
     op.create_table(
         "edges",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("seen", sa.DateTime(), nullable=False),
         sa.Column("report", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("name", name=op.f("pk_edges")),
+    )
+    op.create_table(
+        "shared_backbones",
+        sa.Column("place", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("space", sa.Text(), nullable=False),
+        sa.Column("view_widths", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("place", name=op.f("pk_shared_backbones")),
+        info={"transient": True},
     )
     op.create_table(
         "tasks",
@@ -32,6 +46,25 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name", name=op.f("pk_tasks")),
     )
     op.create_table(
+        "tokens",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("role", sa.Integer(), nullable=False),
+        sa.Column("tasks", sa.JSON(), nullable=False),
+        sa.Column("created", sa.DateTime(), nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column("revoked", sa.DateTime(), nullable=True),
+        sa.PrimaryKeyConstraint("digest", name=op.f("pk_tokens")),
+    )
+    op.create_table(
+        "work_leases",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("holder", sa.Text(), nullable=False),
+        sa.Column("expires", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_work_leases")),
+        info={"transient": True},
+    )
+    op.create_table(
         "batches",
         sa.Column("task", sa.Text(), nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
@@ -40,6 +73,7 @@ def upgrade() -> None:
         sa.Column("content", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(["task"], ["tasks.name"], name=op.f("fk_batches_task")),
         sa.PrimaryKeyConstraint("task", "id", name=op.f("pk_batches")),
+        info={"transient": True},
     )
     op.create_table(
         "classes",
@@ -55,13 +89,58 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_classes_task"), "classes", ["task"], unique=False)
     op.create_table(
+        "deep_trainings",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("task", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Integer(), nullable=False),
+        sa.Column("state", sa.Integer(), nullable=False),
+        sa.Column("person", sa.Text(), nullable=False),
+        sa.Column("requested", sa.DateTime(), nullable=False),
+        sa.Column("step", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("steps", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("device", sa.Text(), server_default="", nullable=False),
+        sa.Column("release", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("outcome", sa.Text(), server_default="", nullable=False),
+        sa.Column("labels", sa.Integer(), nullable=False),
+        sa.Column("job", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("starts", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("base_name", sa.Text(), nullable=True),
+        sa.Column("base_space", sa.Text(), nullable=True),
+        sa.Column("syllabus", sa.Text(), nullable=True),
+        sa.Column("checkpoint", sa.Text(), nullable=True),
+        sa.Column("weights", sa.Text(), nullable=True),
+        sa.Column("space", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["task"], ["tasks.name"], name=op.f("fk_deep_trainings_task")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_deep_trainings")),
+    )
+    op.create_index(op.f("ix_deep_trainings_state"), "deep_trainings", ["state"], unique=False)
+    op.create_index(op.f("ix_deep_trainings_task"), "deep_trainings", ["task"], unique=False)
+    op.create_table(
+        "release_lines",
+        sa.Column("task", sa.Text(), nullable=False),
+        sa.Column("version", sa.BigInteger(), nullable=False),
+        sa.Column("passed", sa.Integer(), nullable=False),
+        sa.Column("best", sa.Integer(), nullable=False),
+        sa.Column("settings", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["task"], ["tasks.name"], name=op.f("fk_release_lines_task")),
+        sa.PrimaryKeyConstraint("task", name=op.f("pk_release_lines")),
+    )
+    op.create_table(
         "releases",
         sa.Column("task", sa.Text(), nullable=False),
         sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("created", sa.DateTime(), nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.Column("standing", sa.Integer(), nullable=False),
+        sa.Column("backbone", sa.Text(), nullable=False),
+        sa.Column("head", sa.Text(), nullable=True),
+        sa.Column("verdict", sa.LargeBinary(), nullable=False),
         sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.Column("witnesses", sa.LargeBinary(), nullable=True),
         sa.ForeignKeyConstraint(["task"], ["tasks.name"], name=op.f("fk_releases_task")),
         sa.PrimaryKeyConstraint("task", "number", name=op.f("pk_releases")),
     )
+    op.create_index(op.f("ix_releases_head"), "releases", ["head"], unique=False)
     op.create_table(
         "samples",
         sa.Column("id", ID, nullable=False),
@@ -216,19 +295,20 @@ def upgrade() -> None:
             ondelete="CASCADE",
         ),
         sa.PrimaryKeyConstraint("sample_id", name=op.f("pk_leases")),
+        info={"transient": True},
     )
     op.create_index(op.f("ix_leases_task_batch_id"), "leases", ["task", "batch_id"], unique=False)
     op.create_table(
-        "live_releases",
+        "pins",
         sa.Column("task", sa.Text(), nullable=False),
+        sa.Column("edge", sa.Text(), nullable=False),
         sa.Column("number", sa.Integer(), nullable=False),
-        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.Column("person", sa.Text(), nullable=False),
+        sa.Column("time", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(
-            ["task", "number"],
-            ["releases.task", "releases.number"],
-            name=op.f("fk_live_releases_task_number"),
+            ["task", "number"], ["releases.task", "releases.number"], name=op.f("fk_pins_task_number")
         ),
-        sa.PrimaryKeyConstraint("task", name=op.f("pk_live_releases")),
+        sa.PrimaryKeyConstraint("task", "edge", name=op.f("pk_pins")),
     )
     op.create_table(
         "sample_paths",
