@@ -33,7 +33,8 @@ class Ranker:
         self._grouper = Grouper(store)
         self._shortlists = Shortlists(task)
         self._classroom: StoredClassroom | None = None
-        self._audits: tuple[Ints, Floats] = np.empty(0, np.int64), np.empty((0, 0), np.float32)
+        # The shortlist and the audit samples that are grouped with it.
+        self._to_group: tuple[Ints, Floats] = np.empty(0, np.int64), np.empty((0, 0), np.float32)
         self._drawn_in: tuple[int, ...] = ()
         self._seen: Activity | None = None
         self._using, self._drawing = threading.Lock(), threading.Lock()
@@ -58,7 +59,7 @@ class Ranker:
         with self._drawing:
             if self._classroom is None or self._grouper.finished:
                 return False
-            self._group(self._classroom.sample_ids, self._classroom.pool.features)
+            self._grouper.step(*self._to_group)
             if self._grouper.finished and self._grouper.followers:
                 self._seen, self._drawn_in = None, ()  # others can have the followers' places
         return True
@@ -87,19 +88,18 @@ class Ranker:
                 connection, stored.spaces, imported_audits(connection, self._task)
             )
         features = stored.lens.features(vectors)
-        self._audits = audits, stored.lens.features(theirs)
+        self._to_group = (
+            np.concatenate([ids, audits]),
+            np.concatenate([features, stored.lens.features(theirs)]),
+        )
         self._grouper.followers.clear()  # none is drawn, unless its leader was erased
-        self._group(ids, features)
+        self._grouper.step(*self._to_group)
         leading = ~np.isin(ids, list(self._grouper.followers))
         classroom = StoredClassroom(self._task, stored, ids[leading], features[leading])
         with self._store.database.reading() as connection:
             classroom.catch_up(connection)
         next(classroom.rank(STRATEGIES[DEFAULT_STRATEGY], self._rng), None)  # computes its kernel
         return classroom
-
-    def _group(self, ids: Ints, features: Floats) -> None:
-        audits, theirs = self._audits
-        self._grouper.step(np.concatenate([ids, audits]), np.concatenate([features, theirs]))
 
 
 class Rankers:
