@@ -51,15 +51,17 @@ def test_corrections_teach_the_running_edge(tmp_path, pictures):
     with Up(tmp_path / "home", camera) as up, Client.find(up.home.path) as client:
         eventually(lambda: len(up.sightings()) == TO_LEARN_FROM)
         edge = up.children()["edge"]
+        given = set()
         while client.status().labels < 200:
             batch = eventually(lambda: (offered := client.get_batch()).tiles and offered)
             client.submit({tile.sample_id: truth[Path(tile.origin.path).name] for tile in batch.tiles}, batch)
+            given.update(tile.sample_id for tile in batch.tiles)
         corrections = client.status().corrections
 
         def edge_is_current():
             history, status = client.releases.history(1), client.status()
-            known = len(list(client.releases.labels(history.records[0].release.number)))
-            return known == status.labels and status.edges[0].sources[0].release == history.live
+            known = {each.sample_id for each in client.releases.labels(history.records[0].release.number)}
+            return known >= given and status.edges[0].sources[0].release == history.live
 
         eventually(lambda: client.status().release and edge_is_current())
         show(unmet)

@@ -24,7 +24,14 @@ def test_import_status_classes_and_export(command, tmp_path):
     assert command("classes", "merge", "kitten", "cat", *task).stdout.split()[-2:] == ["2", "cat"]
     status = json.loads(command("status", "--json", *task).stdout)
     del status["release"], status["server"]
-    assert status == {"task": task[1], "samples": 2, "labels": 2, "corrections": 0, "edges": []}
+    assert status == {
+        "task": task[1],
+        "samples": 2,
+        "labels": 2,
+        "corrections": 0,
+        "attention": "",
+        "edges": [],
+    }
     assert command("export", tmp_path / "out", *task).returncode == 0
     assert sorted(path.name for path in (tmp_path / "out" / "cat").iterdir()) == ["a.jpg", "b.jpg"]
     assert command("export", tmp_path / "Predictions.CSV", *task).returncode == 0
