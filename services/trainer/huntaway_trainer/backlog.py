@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
+from huntaway.learning.pool import SHORTLIST
 from huntaway.store import activity, release_lines, training, work_leases
 from huntaway.store.activity import Activity
 from huntaway.store.embeddings import embeddings
@@ -30,6 +31,8 @@ _DRAWING_SHARE = 0.05
 _LEASE_SECONDS = 15
 # Retention hands a leader's place to a follower, which was never embedded, and tells nobody.
 _SECONDS_BETWEEN_FULL_LOOKS = 600
+# Samples a second, over about a second. It is many times what a machine can embed.
+_FLOOD, _FLOOD_SECONDS = 100, 1
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,7 @@ class _Queue:
         # No leader below the floor lacks an embedding.
         self._floor = self._newest = 0
         self._full_look_due = 0.0
+        self.flooded, self._gauged = False, (0.0, 0)
         embedded = sa.exists().where(embeddings.c.sample_id == samples.c.id)
         self._missing = sa.or_(*(~embedded.where(embeddings.c.space == each.space) for each in prepared))
 
@@ -84,7 +88,7 @@ class _Queue:
         if time.monotonic() >= self._full_look_due:
             self._floor = self._newest = 0
             self._full_look_due = time.monotonic() + _SECONDS_BETWEEN_FULL_LOOKS
-        if self.pool.due(news=now.newest_sample > self._newest):
+        if not self.flooded and self.pool.due(news=now.newest_sample > self._newest):
             waiting = sa.select(samples.c.id).where(
                 samples.c.task == self.task, training.is_leader, self._missing
             )
@@ -93,6 +97,21 @@ class _Queue:
             self.pool.make(connection, waiting.where(samples.c.id >= self._floor))
             self._newest = now.newest_sample
 
+    def gauge(self, connection: sa.Connection, now: Activity) -> None:
+        """See whether samples are flooding a task that has a full shortlist already."""
+        (then, newest), moment = self._gauged, time.monotonic()
+        if moment >= then + _FLOOD_SECONDS:
+            self._gauged = moment, now.newest_sample
+            enough = sa.select(embeddings.c.number).filter_by(task=self.task, space=self.prepared[-1].space)
+            self.flooded = (
+                now.newest_sample - newest > _FLOOD * (moment - then)
+                and connection.scalar(enough.offset(SHORTLIST).limit(1)) is not None
+            )
+
+    @property
+    def waiting(self) -> list[int]:
+        return self.labelled.ids or ([] if self.flooded else self.pool.ids)
+
 
 class Backlog:
     """Labelled samples come first.
@@ -100,8 +119,9 @@ class Backlog:
     The rest come at random, so that what is embedded is a fair sample of the pool.
     """
 
-    def __init__(self, store: Store, shared: Sequence[Prepared]) -> None:
-        self._store, self._shared = store, shared
+    def __init__(self, store: Store, shared: Sequence[Prepared], gives_way: bool = False) -> None:
+        """One that `gives_way` leaves the cores to ingest in a flood, and embeds only labelled samples."""
+        self._store, self._shared, self._gives_way = store, shared, gives_way
         self._queues: dict[str, _Queue] = {}
         self._versions: dict[str, int] = {}
         self._lock = threading.Lock()
@@ -112,12 +132,13 @@ class Backlog:
             with self._store.database.reading() as connection:
                 versions = release_lines.versions(connection)
                 for task, now in activity.of_tasks(connection).items():
-                    self._queue(connection, task, versions.get(task, 0)).refresh(connection, now)
-            while waiting := [
-                queue for queue in self._queues.values() if queue.labelled.ids or queue.pool.ids
-            ]:
+                    queue = self._queue(connection, task, versions.get(task, 0))
+                    if self._gives_way:
+                        queue.gauge(connection, now)
+                    queue.refresh(connection, now)
+            while waiting := [queue for queue in self._queues.values() if queue.waiting]:
                 queue = random.choice(waiting)
-                drawn = queue.labelled.ids or queue.pool.ids
+                drawn = queue.waiting
                 ids, drawn[-_AT_ONCE:] = drawn[-_AT_ONCE:], []
                 with self._store.database.writing() as connection:
                     if jobs := _lease(connection, queue, ids, holder):

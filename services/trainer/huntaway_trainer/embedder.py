@@ -10,6 +10,7 @@ from huntaway.store.shared_backbones import Shared
 from huntaway.store.store import Store
 from huntaway.workers import Worker
 from huntaway_trainer.backbones import Prepared
+from huntaway_trainer.backlog import Backlog
 from huntaway_trainer.embedding import embedding
 from huntaway_trainer.lineups import file_of
 
@@ -29,7 +30,7 @@ async def serve(store: Store, threads: int) -> None:
                 Prepared(name, file_of(store, space), space, widths) for name, space, widths in shared
             ]
             working.close()
-            working.enter_context(embedding(store, prepared, threads))
+            working.enter_context(embedding(store, Backlog(store, prepared), threads))
             following[:] = shared
             log.info("Embedding with %s.", ", ".join(each.name for each in shared))
         return False

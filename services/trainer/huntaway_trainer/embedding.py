@@ -36,16 +36,15 @@ def working(store: Store, shared: Sequence[Prepared], embedded: Callable[[], Non
 
     with (
         Worker("Sharing the backbones", functools.cache(lambda: _share(store, shared)), _REST_SECONDS),
-        embedding(store, shared, EMBEDDERS, embedded),
+        embedding(store, Backlog(store, shared, gives_way=True), EMBEDDERS, embedded),
     ):
         yield
 
 
 @contextlib.contextmanager
 def embedding(
-    store: Store, shared: Sequence[Prepared], threads: int, embedded: Callable[[], None] = lambda: None
+    store: Store, backlog: Backlog, threads: int, embedded: Callable[[], None] = lambda: None
 ) -> Iterator[None]:
-    backlog = Backlog(store, shared)
     with contextlib.ExitStack() as stack:
         for _ in range(threads):
             step = Embedder(store, backlog, embedded).step

@@ -1,0 +1,29 @@
+import pytest
+
+from huntaway.store.embeddings import embeddings
+from huntaway_trainer import backlog
+from tests.trainer.bench import Bench
+
+
+@pytest.mark.parametrize(("shortlist", "taken"), [(5, 0), (50, 4)])
+def test_in_a_flood_the_pool_waits_if_there_is_enough_to_rank_but_labels_do_not(
+    store, tmp_path, monkeypatch, shortlist, taken
+):
+    monkeypatch.setattr(backlog, "SHORTLIST", shortlist)
+    monkeypatch.setattr(backlog, "_FLOOD", 0)
+    monkeypatch.setattr(backlog, "_FLOOD_SECONDS", 0)
+    bench = Bench(store, tmp_path)
+    waiting = backlog.Backlog(store, [bench.backbone], gives_way=True)
+
+    def arrive(count):
+        ids = bench.add("a" * count)
+        with store.database.writing() as connection:
+            connection.execute(embeddings.delete().where(embeddings.c.sample_id.in_(ids)))
+        return ids
+
+    bench.add("a" * 10)
+    arrive(20)
+    assert len(waiting.take("holder")) == taken
+    labelled = bench.label(arrive(1))
+    assert [job.sample_id for job in waiting.take("holder")] == labelled
+    assert len(waiting.take("holder")) == 4
