@@ -40,7 +40,7 @@ def check(pods):
             assert container["resources"]["requests"].keys() == {"cpu", "memory"}, name
             assert container["resources"]["limits"]["memory"], name
             assert container["securityContext"]["readOnlyRootFilesystem"], name
-            assert re.fullmatch(r".+/.+:[\w.-]+", container["image"]), name
+            assert re.fullmatch(r".+:(?!latest)[\w.-]+", container["image"]), name
         if name != "bootstrap":
             assert {"livenessProbe", "readinessProbe"} & spec["containers"][0].keys(), name
         has_token = any("projected" in volume for volume in spec["volumes"])

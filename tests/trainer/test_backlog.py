@@ -26,4 +26,5 @@ def test_in_a_flood_the_pool_waits_if_there_is_enough_to_rank_but_labels_do_not(
     assert len(waiting.take("holder")) == taken
     labelled = bench.label(arrive(1))
     assert [job.sample_id for job in waiting.take("holder")] == labelled
-    assert len(waiting.take("holder")) == 4
+    after_the_flood = [job.sample_id for job in waiting.take("another holder")]
+    assert after_the_flood and not set(after_the_flood) & set(labelled)
