@@ -14,7 +14,6 @@ import numpy as np
 from benchmarks.data import listing_of, parser_for
 from huntaway import images
 from huntaway.home import Home
-from huntaway.learning.student import Student
 from huntaway.names import DEFAULT_TASK as TASK
 from huntaway.store import embeddings, labels, releases, tasks
 from huntaway.store.store import Store
@@ -38,7 +37,7 @@ def scored(store, fitters, unseen, truth) -> tuple[bool, float, int]:
         fitter.refit(moment)
     with store.database.reading() as connection:
         release = releases.newest(connection, TASK, 1)[0].release
-        student = Student.from_bytes(store.blobs.get(release.head.sha256))
+        student = releases.student_of(store.blobs, release)
         shown = Audit.of(connection, TASK, student, release.feature_space).accuracy()
     accuracy = np.mean(student.answers(unseen) == truth)
     return shown.low <= accuracy <= shown.high, shown.estimate - accuracy, shown.audit_labels

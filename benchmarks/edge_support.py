@@ -48,10 +48,8 @@ def store_release(home):
     ids = [*kinds] * 20
     embeddings = Backbone(tiny_backbone()).embed(draw_part(kinds[each], rng) for each in ids)
     shelf, files = Shelf(State.named(home, None).releases("default")), {}
-    for role, data in (
-        ("backbone", tiny_backbone().read_bytes()),
-        ("head", student_for(embeddings, ids).to_bytes()),
-    ):
+    basis, head = student_for(embeddings, ids).to_files()
+    for role, data in {"backbone": tiny_backbone().read_bytes(), "basis": basis, "head": head}.items():
         files[role] = release_pb2.File(sha256=hashlib.sha256(data).hexdigest(), size=len(data))
         shelf.fetch(files[role], lambda _, data=data: [data])
     classes = [

@@ -71,16 +71,18 @@ class Edge:
         fleet = self._fleet
         await asyncio.sleep(random.uniform(0, _REPORT_SECONDS))
         async with grpc.aio.insecure_channel(address, _OPTIONS) as channel:
-            stub = release_pb2_grpc.ReleaseServiceStub(channel)
+            stub, held = release_pb2_grpc.ReleaseServiceStub(channel), set()
             async for news in stub.WatchReleases(
                 release_pb2.WatchReleasesRequest(task="default", edge=self._name), metadata=fleet.token
             ):
                 release = fleet.releases.setdefault(news.release.number, news.release)
-                request = release_pb2.FetchFileRequest(
-                    task="default", release=release.number, sha256=release.head.sha256
-                )
-                size = sum([len(part.chunk) async for part in stub.FetchFile(request, metadata=fleet.token)])
-                assert size == release.head.size
+                for file in (file for file in (release.basis, release.head) if file.sha256 not in held):
+                    request = release_pb2.FetchFileRequest(
+                        task="default", release=release.number, sha256=file.sha256
+                    )
+                    parts = stub.FetchFile(request, metadata=fleet.token)
+                    assert sum([len(part.chunk) async for part in parts]) == file.size
+                held = {release.basis.sha256, release.head.sha256}
                 self.release, self.adopted[release.number] = release.number, time.time()
         raise AssertionError(f"{self._name} lost its stream of releases.")
 

@@ -228,7 +228,7 @@ def damage(store, workload):
             found.append(f"the label of sample {sample_id} is lost")
     found += [f"sample {each} was passed over as unreadable" for each in blank]
     needed = {digest for row in rows for digest in (row.image, row.preview)}
-    needed |= {live.head.sha256, live.backbone.sha256} if live else set()
+    needed |= {live.backbone.sha256, live.basis.sha256, live.head.sha256} if live else set()
     whole = {digest_of(data) for data in store.blobs.get_all(needed).values()}
     return found + [f"file {digest} is missing or damaged" for digest in needed - whole]
 

@@ -41,6 +41,7 @@ def loop(tmp_path_factory):
 @dataclass(frozen=True)
 class Trained:
     backbone: bytes
+    basis: bytes
     head: bytes
     classes: tuple
 
@@ -56,7 +57,7 @@ def trained():
         common_pb2.Class(id=12, name="gear", kind=common_pb2.CLASS_KIND_ANSWER),
         common_pb2.Class(id=13, name="not an object", kind=common_pb2.CLASS_KIND_NOT_AN_OBJECT),
     )
-    return Trained(tiny_backbone().read_bytes(), student_for(embeddings, ids).to_bytes(), classes)
+    return Trained(tiny_backbone().read_bytes(), *student_for(embeddings, ids).to_files(), classes)
 
 
 @pytest.fixture

@@ -205,8 +205,8 @@ class Releases:
         self.files.setdefault(digest, data)
         return release_pb2.File(sha256=digest, size=len(data))
 
-    def publish(self, number, backbone, head, classes):
-        files = {"backbone": self.add(backbone), "head": self.add(head)}
+    def publish(self, number, backbone, basis, head, classes):
+        files = {"backbone": self.add(backbone), "basis": self.add(basis), "head": self.add(head)}
         self._release = release_pb2.Release(task="default", number=number, classes=classes, **files)
 
     def withdraw(self):

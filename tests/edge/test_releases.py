@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from huntaway.learning.student import Student
+from huntaway.learning.arrays import pack, unpack
 from huntaway.store.fleet import sightings
 from huntaway.store.samples import samples
 from huntaway.v1 import common_pb2
@@ -29,8 +29,8 @@ def classify(edge, inbox, kind):
 
 def other_head(head):
     """The same student, in a file with another hash."""
-    student = Student.from_bytes(head)
-    return dataclasses.replace(student, class_ids=student.class_ids.astype(np.int32)).to_bytes()
+    arrays = unpack(head)
+    return pack(arrays | {"class_ids": arrays["class_ids"].astype(np.int32)})
 
 
 @pytest.fixture
@@ -51,7 +51,7 @@ def test_releases_are_swapped_in_and_only_changed_files_are_fetched(edge, inbox,
     eventually(lambda: edge.metric("release") == 2)
     assert classify(edge, inbox, "bolt") == (2, "bolt")
     assert releases.fetches == [(releases.add(head).sha256, 0)]
-    eventually(lambda: len(list(tmp_path.glob("home/edges/*/releases/*/*"))) == 3)
+    eventually(lambda: len(list(tmp_path.glob("home/edges/*/releases/*/*"))) == 4)
 
     releases.withdraw()
     eventually(lambda: edge.metric("release") == 0)
@@ -68,12 +68,12 @@ def test_a_broken_download_is_resumed(edge, releases, trained):
 def test_a_corrupt_release_never_replaces_a_good_one(edge, inbox, releases, trained):
     publish(releases, 1, trained)
     eventually(lambda: edge.metric("release") == 1)
-    student = Student.from_bytes(trained.head)
-    not_numbers = {name: value * np.nan for name, value in vars(student).items() if value.dtype.kind == "f"}
+    arrays = unpack(trained.head)
     corruptions = [
         {"head": b"not a head"},
         {"head": trained.head[:-100]},
-        {"head": dataclasses.replace(student, **not_numbers).to_bytes()},
+        {"head": pack(arrays | {"weights": arrays["weights"] * np.nan})},
+        {"basis": trained.head},
         {"backbone": trained.backbone[:5000]},
         {"classes": trained.classes[:1]},
     ]

@@ -65,5 +65,7 @@ def test_a_student_of_one_class_or_few_labels_asks_about_everything():
 def test_the_file_gives_the_same_verdicts():
     embeddings, labels = blobs([50, 50])
     student = student_for(embeddings, labels)
-    again = Student.from_bytes(student.to_bytes())
-    assert (again.judge(embeddings).probabilities == student.judge(embeddings).probabilities).all()
+    before, after = (each.judge(embeddings) for each in (student, Student.from_files(*student.to_files())))
+    assert np.allclose(after.probabilities, before.probabilities, atol=1e-3)
+    assert (after.chosen == before.chosen).all() and (after.novel == before.novel).all()
+    assert (after.uncertain == before.uncertain).mean() >= 0.98

@@ -44,7 +44,7 @@ def laptop(opened):
     with store.database.writing() as connection:
         tasks.create(connection, "default")
         tokens.add(connection, "secret", "ann", ROLE_ADMIN, ["default"])
-        files = {role: {"sha256": store.blobs.put(role.encode())} for role in ("head", "backbone")}
+        files = {role: {"sha256": store.blobs.put(role.encode())} for role in ("backbone", "basis", "head")}
         releases.publish(connection, Release(task="default", **files))
     ids = add(store, 20, path="a/é.jpg")
     merged, kept = label(store, ids[1], name="kitten"), label(store, ids[2], ids[-1])

@@ -6,7 +6,6 @@ from datetime import timedelta
 
 import numpy as np
 
-from huntaway.learning.student import Student
 from huntaway.store import embeddings, labels, release_lines, releases, tasks
 from huntaway.store.blobs import digest_of
 from huntaway.store.database import now
@@ -109,4 +108,4 @@ class Bench:
         return self.read(release_lines.get).live
 
     def student(self, release):
-        return Student.from_bytes(self.store.blobs.get(release.head.sha256))
+        return releases.student_of(self.store.blobs, release)

@@ -40,7 +40,7 @@ def die_at(step):
 
 def live(bench):
     release = bench.read(releases.live)
-    for file in (release.backbone, release.head):
+    for file in (release.backbone, release.basis, release.head):
         assert digest_of(bench.store.blobs.get(file.sha256)) == file.sha256
     assert bench.student(release).class_ids.tolist() == [each.id for each in release.classes]
     return len(release.classes)

@@ -116,6 +116,15 @@ def test_labels_that_come_before_their_embeddings_are_all_released_in_the_end(st
     assert trainer.settle().labels == len(parts)
 
 
+def test_a_refit_changes_the_head_alone(store, parts, label):
+    label(1, 2, 3)
+    trainer = Trainer(store)
+    before = trainer.settle()
+    label(4)
+    after = trainer.fit()
+    assert (after.backbone, after.basis) == (before.backbone, before.basis) and after.head != before.head
+
+
 def test_the_models_are_refitted_without_an_erased_sample(store, parts, label):
     label(1, 2, 3)
     trainer = Trainer(store)

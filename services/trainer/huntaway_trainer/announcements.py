@@ -63,7 +63,7 @@ class Announcements:
         if release is None:
             with self._store.database.reading() as connection:
                 release = releases.usable(connection, tasks.get(connection, task).name, number).release
-        if sha256 not in (release.backbone.sha256, release.head.sha256):
+        if sha256 not in (release.backbone.sha256, release.basis.sha256, release.head.sha256):
             raise NotFound(f"Release {number} has no such file.")
         if offset < 0:
             raise InvalidInput(f"The offset {offset} is negative.")

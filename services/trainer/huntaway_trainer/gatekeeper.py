@@ -103,7 +103,7 @@ class Gatekeeper:
         release = releases.get(connection, self._task, number)
         query = sa.select(releases.releases.c.witnesses).filter_by(task=self._task, number=number)
         try:
-            student = Student.from_bytes(self._store.blobs.get(release.head.sha256))
+            student = releases.student_of(self._store.blobs, release)
         except NotFound:
             return None
         return _Earlier(release, student, Witnesses.from_bytes(connection.execute(query).scalar_one()))

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from huntaway import images
 from huntaway.backbone import Backbone
 from huntaway.errors import Conflict, InvalidInput
+from huntaway.learning.arrays import pack
 from huntaway.learning.student import Student
 from huntaway.rpc.probabilities import likeliest
 from huntaway.store import deep_trainings, release_lines, releases, tasks
@@ -106,7 +107,7 @@ class Predictor:
         release, student = self._student(given_task, number)
         with self._building, tempfile.TemporaryDirectory() as scratch:
             head, model = Path(scratch, "head.npz"), Path(scratch, "model").with_suffix(_SUFFIXES[kind])
-            head.write_bytes(student.to_bytes())
+            head.write_bytes(pack(vars(student)))
             arguments = [backbones.weights_of(release.backbone_name), head, model]
             with self._store.database.reading() as connection:
                 tuned = deep_trainings.get(connection, release.training)
@@ -135,4 +136,4 @@ class Predictor:
             if not number:
                 raise Conflict(f"The task {task!r} has no release yet. Label a few samples first.")
             release = releases.usable(connection, task, number).release
-        return release, Student.from_bytes(self._store.blobs.get(release.head.sha256))
+        return release, releases.student_of(self._store.blobs, release)

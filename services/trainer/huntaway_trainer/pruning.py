@@ -14,7 +14,7 @@ NEWEST_LET_THROUGH, _DAYS = 10, timedelta(days=30)
 
 
 def prune(connection: sa.Connection, task: str) -> None:
-    columns = releases.c["number", "created", "standing", "backbone", "head"]
+    columns = releases.c["number", "created", "standing", "backbone", "basis", "head"]
     query = sa.select(*columns).where(releases.c.task == task, kept).order_by(releases.c.number)
     rows, line = connection.execute(query).all(), release_lines.get(connection, task)
     through, since = [row for row in rows if row.standing in LET_THROUGH], now() - _DAYS
@@ -26,4 +26,4 @@ def prune(connection: sa.Connection, task: str) -> None:
         connection.execute(
             releases.update().filter_by(task=task).where(numbers).values(head=None, witnesses=None)
         )
-        garbage.discard(connection, {digest for row in doomed for digest in (row.head, row.backbone)})
+        garbage.discard(connection, {each for row in doomed for each in (row.backbone, row.basis, row.head)})

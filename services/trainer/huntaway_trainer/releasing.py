@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from huntaway.learning.student import Student
 from huntaway.store import garbage, labels, release_lines, releases, tasks
+from huntaway.store.blobs import digest_of
 from huntaway.store.store import Store
 from huntaway.v1.release_pb2 import File, Release
 from huntaway_trainer import pruning
@@ -36,17 +38,19 @@ def draft(
     student = study.student(connection)
     if student is None:
         return None
-    student = with_thresholds(student, line.settings)
+    basis, head = with_thresholds(student, line.settings).to_files()
+    student = Student.from_files(basis, head)  # so that what is judged is what edges get
     audit = Audit.of(connection, task, student, backbone.space)
     judgement = gatekeeper.judge(connection, line, Candidate(study, student, audit), must_win)
-    head = student.to_bytes()
-    files = {store.blobs.put(head): head}
+    files = {digest_of(data): data for data in (basis, head)}
+    store.blobs.put_all(files)
     classes, main = {each.id: each for each in tasks.live_classes(connection, task)}, audit.main()
     release = Release(
         task=task,
         classes=[classes[class_id] for class_id in student.class_ids.tolist()],
         backbone=File(sha256=backbone.space, size=backbone.path.stat().st_size),
-        head=File(sha256=next(iter(files)), size=len(head)),
+        basis=File(sha256=digest_of(basis), size=len(basis)),
+        head=File(sha256=digest_of(head), size=len(head)),
         feature_space=backbone.space,
         backbone_name=backbone.name,
         training=study.lineup.training,

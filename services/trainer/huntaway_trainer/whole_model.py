@@ -13,7 +13,7 @@ from huntaway_trainer.conversion import to_litert
 
 def main(weights: str, head: str, output: str, tuned: str = "") -> None:
     embedder = views.Embedder.load(Path(weights))
-    student = Student.from_bytes(Path(head).read_bytes())
+    student = Student(**unpack(Path(head).read_bytes()))
     if tuned:
         embedder.model.set_weights(list(unpack(Path(tuned).read_bytes()).values()))
     scores = views.scores(embedder.model.output, student.centre, student.scale, student.weights, student.bias)

@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from huntaway.learning.arrays import Flags, Floats, Ints, entropy, pack, softmax, unit, unpack
+
+# Every submit sends each edge a head, so a head has only what labels change, in as few bits as will do.
+_OF_THE_BASIS = ("centre", "scale", "axes", "whitening")
+_PROTOTYPE_STEPS = 127
 
 
 @dataclass(frozen=True)
@@ -28,9 +31,9 @@ class Student:
     bias: Floats  # (classes,)
     entropy_threshold: Floats  # () in bits; at or above it, an object is uncertain
     # The head is linear, and so is sure of much that it has never met. Two distances make up for that.
-    axes: NDArray[np.float16]  # (width, axes) the few directions in which the task's objects mostly vary
+    axes: Floats  # (width, axes) the few directions in which the task's objects mostly vary
     whitening: Floats  # (axes,)
-    prototypes: NDArray[np.float16]  # (prototypes, axes) samples whose class is known, of length 1
+    prototypes: Floats  # (prototypes, axes) samples whose class is known, of length 1
     unusual_threshold: Floats  # () less like every prototype than this, an object is uncertain
     novel_threshold: Floats  # () further off those axes than this, an object is novel
     thresholds: (
@@ -41,7 +44,7 @@ class Student:
         """Judge n objects, from (n, width) embeddings, or (n, crops, width) with several crops of each."""
         crops = embeddings[:, np.newaxis] if embeddings.ndim == 2 else embeddings
         scaled = ((crops - self.centre) * self.scale).reshape(-1, len(self.centre))
-        along = scaled @ self.axes.astype(np.float32)
+        along = scaled @ self.axes
 
         def of_objects(values: Floats) -> Floats:
             return np.asarray(values.reshape(*crops.shape[:2], *values.shape[1:]).mean(axis=1))
@@ -70,12 +73,22 @@ class Student:
         """Class ids."""
         return self.class_ids[self.choose(self.probabilities(embeddings))]
 
-    def to_bytes(self) -> bytes:
-        return pack(vars(self))
+    def to_files(self) -> tuple[bytes, bytes]:
+        """A release's basis and head. They round its numbers a little."""
+        head = vars(self) | {
+            "axes": self.axes.astype(np.float16),
+            "weights": self.weights.astype(np.float16),
+            "prototypes": np.round(self.prototypes * _PROTOTYPE_STEPS).astype(np.int8),
+        }
+        basis = {name: head.pop(name) for name in _OF_THE_BASIS}
+        return pack(basis), pack(head)
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Student":
-        return cls(**unpack(data))
+    def from_files(cls, basis: bytes, head: bytes) -> "Student":
+        arrays = unpack(basis) | unpack(head)
+        arrays |= {name: arrays[name].astype(np.float32) for name in ("axes", "weights", "prototypes")}
+        arrays["prototypes"] /= _PROTOTYPE_STEPS
+        return cls(**arrays)
 
 
 def off_axes(rows: Floats, along: Floats) -> Floats:

@@ -5,7 +5,9 @@ from datetime import UTC, datetime
 import sqlalchemy as sa
 
 from huntaway.errors import NotFound
+from huntaway.learning.student import Student
 from huntaway.store import deep_trainings, release_lines
+from huntaway.store.blobs import Blobs
 from huntaway.store.database import Time, metadata
 from huntaway.v1 import history_pb2 as pb
 from huntaway.v1.release_pb2 import Release
@@ -22,6 +24,7 @@ releases = sa.Table(
     sa.Column("revision", sa.BigInteger, nullable=False),
     sa.Column("standing", sa.Integer, nullable=False),  # its verdict's
     sa.Column("backbone", sa.Text, nullable=False),
+    sa.Column("basis", sa.Text, nullable=False),
     # NULL once it is pruned.
     sa.Column("head", sa.Text, index=True),
     sa.Column("verdict", sa.LargeBinary, nullable=False),  # a Verdict
@@ -56,6 +59,10 @@ def usable(connection: sa.Connection, task: str, number: int) -> pb.ReleaseRecor
     if not found.kept:
         raise NotFound(f"Release {number} is too old: its files are no longer kept.")
     return found
+
+
+def student_of(blobs: Blobs, release: Release) -> Student:
+    return Student.from_files(blobs.get(release.basis.sha256), blobs.get(release.head.sha256))
 
 
 def newest(connection: sa.Connection, task: str, limit: int, before: int = 0) -> list[pb.ReleaseRecord]:
@@ -100,6 +107,7 @@ def publish(
             revision=revision,
             standing=verdict.standing,
             backbone=release.backbone.sha256,
+            basis=release.basis.sha256,
             head=release.head.sha256,
             verdict=verdict.SerializeToString(),
             content=numbered.SerializeToString(),
@@ -129,7 +137,7 @@ def withdraw(connection: sa.Connection, task: str) -> None:
 
 def files_in_use(connection: sa.Connection) -> set[str]:
     """The digests of the blobs that releases and deep trainings need."""
-    rows = connection.execute(sa.select(releases.c.backbone, releases.c.head).where(kept))
+    rows = connection.execute(sa.select(*releases.c["backbone", "basis", "head"]).where(kept))
     return {digest for row in rows for digest in row} | deep_trainings.files_in_use(connection)
 
 

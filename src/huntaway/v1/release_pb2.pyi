@@ -172,6 +172,7 @@ class Release(_message.Message):
     CREATED_FIELD_NUMBER: _builtins.int
     CLASSES_FIELD_NUMBER: _builtins.int
     BACKBONE_FIELD_NUMBER: _builtins.int
+    BASIS_FIELD_NUMBER: _builtins.int
     HEAD_FIELD_NUMBER: _builtins.int
     FEATURE_SPACE_FIELD_NUMBER: _builtins.int
     LABEL_POSITION_FIELD_NUMBER: _builtins.int
@@ -210,8 +211,12 @@ class Release(_message.Message):
         """
 
     @_builtins.property
+    def basis(self) -> Global___File:
+        """NumPy arrays (.npz) that centre and scale an embedding, and the task's main axes. Most releases share the last one's."""
+
+    @_builtins.property
     def head(self) -> Global___File:
-        """NumPy arrays (.npz) that turn an embedding into probabilities, with the thresholds for "uncertain" and "novel"."""
+        """NumPy arrays (.npz) that turn that into probabilities, with the thresholds for "uncertain" and "novel"."""
 
     @_builtins.property
     def accuracy(self) -> Global___Accuracy:
@@ -233,6 +238,7 @@ class Release(_message.Message):
         created: _timestamp_pb2.Timestamp | None = ...,
         classes: _abc.Iterable[_common_pb2.Class] | None = ...,
         backbone: Global___File | None = ...,
+        basis: Global___File | None = ...,
         head: Global___File | None = ...,
         feature_space: _builtins.str = ...,
         label_position: _builtins.int = ...,
@@ -245,9 +251,9 @@ class Release(_message.Message):
         backbone_name: _builtins.str = ...,
         training: _builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["accuracy", b"accuracy", "backbone", b"backbone", "created", b"created", "head", b"head", "recent_accuracy", b"recent_accuracy", "settings", b"settings"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["accuracy", b"accuracy", "backbone", b"backbone", "basis", b"basis", "created", b"created", "head", b"head", "recent_accuracy", b"recent_accuracy", "settings", b"settings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["accuracy", b"accuracy", "backbone", b"backbone", "backbone_name", b"backbone_name", "classes", b"classes", "corrections", b"corrections", "created", b"created", "feature_space", b"feature_space", "head", b"head", "label_position", b"label_position", "labels", b"labels", "number", b"number", "recalls", b"recalls", "recent_accuracy", b"recent_accuracy", "settings", b"settings", "task", b"task", "training", b"training"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accuracy", b"accuracy", "backbone", b"backbone", "backbone_name", b"backbone_name", "basis", b"basis", "classes", b"classes", "corrections", b"corrections", "created", b"created", "feature_space", b"feature_space", "head", b"head", "label_position", b"label_position", "labels", b"labels", "number", b"number", "recalls", b"recalls", "recent_accuracy", b"recent_accuracy", "settings", b"settings", "task", b"task", "training", b"training"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -11,7 +11,7 @@ from huntaway.v1 import release_pb2, release_pb2_grpc
 from huntaway_edge.link import Link
 from huntaway_edge.metrics import Metrics
 from huntaway_edge.releases.model import Model, Opinion
-from huntaway_edge.releases.shelf import Shelf
+from huntaway_edge.releases.shelf import Shelf, files_of
 from huntaway_edge.retries import Retries
 from huntaway_edge.vision.crops import Crop
 
@@ -79,7 +79,7 @@ class Follower:
             self._model = None
         elif self._model is None or release != self._model.release:
             try:
-                for file in (release.backbone, release.head):
+                for file in files_of(release):
                     self._shelf.fetch(file, functools.partial(self._chunks, trainer, release, file))
                 self._use(release)
             except InvalidInput as error:
@@ -100,6 +100,6 @@ class Follower:
         return (response.chunk for response in trainer.FetchFile(request))
 
     def _use(self, release: release_pb2.Release) -> None:
-        backbone, head = self._shelf.path(release.backbone), self._shelf.path(release.head)
-        self._model = Model(release, backbone, head, previous=self._model)
+        backbone, basis, head = map(self._shelf.path, files_of(release))
+        self._model = Model(release, backbone, basis, head, previous=self._model)
         log.info("Task %r uses release %d.", self._task, release.number)

@@ -53,7 +53,12 @@ class _Embedder:
 
 class Model:
     def __init__(
-        self, release: release_pb2.Release, backbone: Path, head: Path, previous: "Model | None" = None
+        self,
+        release: release_pb2.Release,
+        backbone: Path,
+        basis: Path,
+        head: Path,
+        previous: "Model | None" = None,
     ) -> None:
         """Raises InvalidInput unless the release classifies a trial picture."""
         self.release = release
@@ -62,7 +67,7 @@ class Model:
             previous._embedder if previous and previous._embedder.path == backbone else _Embedder(backbone)
         )
         try:
-            self._student = Student.from_bytes(head.read_bytes())
+            self._student = Student.from_files(basis.read_bytes(), head.read_bytes())
             trial = self._verdicts([_TRIAL]).probabilities
         except (ValueError, LookupError, TypeError, EOFError, RuntimeError, zipfile.BadZipFile) as error:
             raise InvalidInput(f"Its head does not run: {error}") from None

@@ -16,6 +16,10 @@ _LARGEST_FILE_BYTES = 2**30
 _SHA256 = re.compile(r"[0-9a-f]{64}")
 
 
+def files_of(release: release_pb2.Release) -> tuple[release_pb2.File, ...]:
+    return release.backbone, release.basis, release.head
+
+
 class Shelf:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -30,7 +34,7 @@ class Shelf:
             return None
         except DecodeError:
             raise InvalidInput("Its description is damaged.") from None
-        if not (self._has(release.backbone) and self._has(release.head)):
+        if not all(map(self._has, files_of(release))):
             raise InvalidInput("A file of it is missing or damaged.")
         return release
 
@@ -67,7 +71,7 @@ class Shelf:
         wanted = set()
         if release:
             write_durably(self._current, release.SerializeToString())
-            wanted = {self._current, self.path(release.backbone), self.path(release.head)}
+            wanted = {self._current, *map(self.path, files_of(release))}
         self._checked &= wanted
         for path in set(self._folder.glob("*")) - wanted:
             path.unlink()

@@ -133,6 +133,7 @@ def upgrade() -> None:
         sa.Column("revision", sa.BigInteger(), nullable=False),
         sa.Column("standing", sa.Integer(), nullable=False),
         sa.Column("backbone", sa.Text(), nullable=False),
+        sa.Column("basis", sa.Text(), nullable=False),
         sa.Column("head", sa.Text(), nullable=True),
         sa.Column("verdict", sa.LargeBinary(), nullable=False),
         sa.Column("content", sa.LargeBinary(), nullable=False),
