@@ -37,7 +37,7 @@ class Classroom:
         self.opinions: Opinions | None = None  # of the shortlist
         # The labelled samples, in the order in which they were first met.
         self.lesson_ids = np.empty(0, np.int64)
-        self.lesson_features = features[:0]
+        self._lesson_inputs = ridge.with_intercept(features[:0])
         self.labels = np.empty(0, np.int64)
         self._gram = ridge.Gram()
         self._nearest = np.full(len(self.pool.targets), -np.inf, np.float32)
@@ -56,22 +56,26 @@ class Classroom:
         ids = np.fromiter(lessons, np.int64, len(lessons))
         kept = np.isin(self.lesson_ids, ids)
         if not kept.all():
-            self.lesson_ids, self.lesson_features = self.lesson_ids[kept], self.lesson_features[kept]
+            self.lesson_ids, self._lesson_inputs = self.lesson_ids[kept], self._lesson_inputs[kept]
             self._gram, self._nearest = ridge.Gram(), self._nearest_to(self.lesson_features)
-        new_ids, new_features = look_up(np.setdiff1d(ids, self.lesson_ids))
+        new_ids, new_features = look_up(np.sort(ids[~np.isin(ids, self.lesson_ids)]))
         unlabelled = ~np.isin(self.sample_ids, np.concatenate([ids, np.fromiter(unusable, np.int64)]))
         if not len(new_ids) and lessons == self.lessons and (unlabelled == self.unlabelled).all():
             return
         self.lessons, self.unlabelled = dict(lessons), unlabelled
         self.lesson_ids = np.concatenate([self.lesson_ids, new_ids])
-        self.lesson_features = np.concatenate([self.lesson_features, new_features])
+        self._lesson_inputs = np.concatenate([self._lesson_inputs, ridge.with_intercept(new_features)])
         self._nearest = np.maximum(self._nearest, self._nearest_to(new_features))
         self.labels = np.array([lessons[sample_id] for sample_id in self.lesson_ids.tolist()], np.int64)
         self.teacher = self.opinions = None
         if len(self.lesson_ids):
             self.teacher, self.opinions = teacher.fit(
-                self.lesson_features, self.labels, self.pool, unlabelled, self._gram
+                self._lesson_inputs, self.labels, self.pool, unlabelled, self._gram
             )
+
+    @property
+    def lesson_features(self) -> Floats:
+        return self._lesson_inputs[:, :-1]
 
     @property
     def class_ids(self) -> Ints:
@@ -88,12 +92,12 @@ class Classroom:
     ) -> Iterator[int]:
         """Places in the shortlist, best first, leaving out what is labelled or leased."""
         away = np.isin(self.sample_ids, list(leased))
-        count = len(self.pool)
+        count, lent = len(self.pool), self.pool.features[away]
         situation = Situation(
             self.pool,
             open=self.unlabelled & ~away,
-            taken=np.concatenate([self.lesson_features, self.pool.features[away]]),
-            nearest=np.maximum(self._nearest, self._nearest_to(self.pool.features[away])),
+            taken=np.concatenate([self.lesson_features, lent]) if len(lent) else self.lesson_features,
+            nearest=np.maximum(self._nearest, self._nearest_to(lent)),
             probabilities=self.opinions.probabilities if self.opinions else np.empty((count, 0), np.float32),
             confidence=self.opinions.confidence if self.opinions else np.zeros(count, np.float32),
             embed=self._embed,
@@ -123,7 +127,7 @@ class Classroom:
         return probabilities
 
     def _nearest_to(self, features: Floats) -> Floats:
-        return np.asarray((self.pool.features[self.pool.targets] @ features.T).max(axis=1, initial=-np.inf))
+        return np.asarray((self.pool.target_features @ features.T).max(axis=1, initial=-np.inf))
 
     def _embed(self, features: Floats) -> Floats:
         if self.teacher is None or len(self.teacher.class_ids) < 2:

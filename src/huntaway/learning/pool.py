@@ -19,6 +19,7 @@ class Pool:
         """(n, width) features of length 1."""
         self.features = features
         self.targets = ridge.spread(len(features), MOST_TARGETS)
+        self.target_features = features[self.targets]
         self._kernels: dict[float, Floats] = {}
 
     def __len__(self) -> int:
@@ -27,7 +28,7 @@ class Pool:
     def kernel(self, gamma: float) -> Floats:
         """(n, targets) `rbf` values."""
         if gamma not in self._kernels:
-            self._kernels[gamma] = rbf(self.features @ self.features[self.targets].T, gamma)
+            self._kernels[gamma] = rbf(self.features @ self.target_features.T, gamma)
         return self._kernels[gamma]
 
     @cached_property

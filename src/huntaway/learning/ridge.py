@@ -3,17 +3,20 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from huntaway.learning.arrays import Floats, Ints
 
-# Constants here are tuned on splits of the pools of `birds`, `vehicles` and `signs`, for features of length
-# 1.
+# Constants here are tuned for features of length 1, on splits of the pools of three public sets.
 PENALTY = 0.25
 # The constant input. At 0, a class that fills most of the pool is often missed; at 1, the rare ones are.
 _INTERCEPT = 0.25
 # Leave-one-out scores only set a few numbers, for which this many samples are plenty.
 MOST_HELD_OUT = 500
+# The penalty stops fading at this many rows, so that it stays above the rounding errors of the Gram matrix.
+_MOST_OUTWEIGHING = 30_000
 _STEPS_PER_DOUBLING = 4
+_SMALL_BLOCK = 48
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ def fit(inputs: Floats, classes: Ints, gram: Gram | None = None, most_held_out: 
     shares = np.exp2(-np.round(np.log2(counts) * _STEPS_PER_DOUBLING) / _STEPS_PER_DOUBLING).astype(
         np.float32
     )
-    penalty = PENALTY * float(shares[classes].mean())
+    penalty = PENALTY * float(shares[classes].sum()) / min(len(classes), _MOST_OUTWEIGHING)
     sums = class_sums(inputs, classes, len(counts))
     held_out = spread(len(inputs), most_held_out)
     if len(inputs) < inputs.shape[1]:
@@ -86,7 +89,21 @@ def spread(count: int, most: int) -> Ints:
 
 
 def inverted(gram: Floats, penalty: float) -> Floats:
-    return np.asarray(np.linalg.inv(gram + penalty * np.eye(len(gram), dtype=np.float32)), np.float32)
+    """By way of the Cholesky factor, which takes a third of the time of a general inverse."""
+    lower = np.asarray(np.linalg.cholesky(gram + penalty * np.eye(len(gram))), np.float64)
+    root = _lower_inverse(lower).astype(np.float32)
+    return root.T @ root
+
+
+def _lower_inverse(lower: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Of a triangular matrix, for which NumPy has no routine."""
+    if len(lower) <= _SMALL_BLOCK:
+        return np.asarray(np.linalg.inv(lower), np.float64)
+    half, inverse = len(lower) // 2, np.zeros_like(lower)
+    inverse[:half, :half] = first = _lower_inverse(lower[:half, :half])
+    inverse[half:, half:] = second = _lower_inverse(lower[half:, half:])
+    inverse[half:, :half] = -second @ lower[half:, :half] @ first
+    return inverse
 
 
 def leverages(rows: Floats, inverse: Floats) -> Floats:

@@ -48,11 +48,11 @@ class Teacher:
 
 
 def fit(
-    features: Floats, labels: Ints, pool: Pool, unlabelled: Flags, gram: ridge.Gram
+    inputs: Floats, labels: Ints, pool: Pool, unlabelled: Flags, gram: ridge.Gram
 ) -> tuple[Teacher, Opinions]:
-    """Learn from at least one labelled sample. Returns the teacher, and its view of the pool."""
+    """Learn from at least one labelled sample, `with_intercept`. Also returns its view of the pool."""
     class_ids, classes = np.unique(labels, return_inverse=True)
-    supervised = ridge.fit(ridge.with_intercept(features), classes, gram)
+    supervised = ridge.fit(inputs, classes, gram)
     first_scores = pool.inputs @ supervised.weights
     weights, scores = supervised.weights, first_scores
 

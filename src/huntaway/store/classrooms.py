@@ -21,10 +21,12 @@ class StoredClassroom(Classroom):
         self._held_out: set[int] = set()
 
     def look_up(self, connection: sa.Connection, sample_ids: Ints) -> tuple[Ints, Floats]:
-        """Those of the samples that are embedded, and their features."""
-        ids, parts = [sample_ids[:0]], [self.pool.features[:0]]
+        """Those of the samples that are embedded, in any order, and their features."""
+        listed = np.isin(self.sample_ids, sample_ids)
+        ids, parts = [self.sample_ids[listed]], [self.pool.features[listed]]
+        others = sample_ids[~np.isin(sample_ids, ids[0])]
         # In parts, because embeddings are many times the size of features.
-        for some in np.array_split(sample_ids, len(sample_ids) // 2_000 + 1):
+        for some in filter(len, np.array_split(others, len(others) // 2_000 + 1)):
             ready = embeddings.load(connection, self._also, some.tolist())[0] if self._also else some
             found, vectors = embeddings.load_joined(connection, self.stored.spaces, ready.tolist())
             ids.append(found)

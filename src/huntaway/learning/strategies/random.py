@@ -1,6 +1,7 @@
 """Random order: the yardstick."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import TypeVar
 
 import numpy as np
@@ -15,11 +16,13 @@ def order(situation: Situation, rng: np.random.Generator) -> Iterator[int]:
 
 
 def reservoir(stream: Iterable[T], size: int, rng: np.random.Generator) -> list[T]:
-    """A uniform sample of a stream of unknown length, holding only `size` items (Vitter's algorithm R)."""
-    kept: list[T] = []
-    for seen, item in enumerate(stream):
-        if seen < size:
-            kept.append(item)
-        elif (place := int(rng.random() * (seen + 1))) < size:
-            kept[place] = item
+    """A uniform sample of a stream of unknown length, holding only `size` items (Li's algorithm L)."""
+    items, chance = iter(stream), 1.0
+    kept = list(islice(items, size))
+    while kept:
+        chance *= rng.beta(size, 1)
+        passed = rng.geometric(chance) - 1
+        if not (following := list(islice(items, passed, passed + 1))):
+            break
+        kept[rng.integers(size)] = following[0]
     return kept

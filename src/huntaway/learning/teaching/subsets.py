@@ -121,10 +121,9 @@ def _worth(features: Floats, classes: Ints, chosen: Ints, others: Ints) -> Float
     # As in the ridge head, each class counts alike.
     says = (1 / np.bincount(classes[taken])).astype(np.float32)[classes]
     says /= says[taken].mean()
-    weighed = inputs[taken] * says[taken, np.newaxis]
-    inverse = ridge.inverted(weighed.T @ inputs[taken], ridge.PENALTY)
-    weights = inverse @ (weighed.T @ targets[taken])
-    scores, scale, leverages = inputs @ weights, ridge.evening(weights), ridge.leverages(inputs, inverse)
+    solved = _over_gram(inputs, inputs[taken] * np.sqrt(says[taken, np.newaxis]))
+    weights = solved[taken].T @ (targets[taken] * says[taken, np.newaxis])
+    scores, scale, leverages = inputs @ weights, ridge.evening(weights), np.einsum("nd,nd->n", solved, inputs)
 
     # No row has a say in its own score or its own worth, or the oddest would be chosen to put itself right.
     unseen = scores.copy()
@@ -134,6 +133,14 @@ def _worth(features: Floats, classes: Ints, chosen: Ints, others: Ints) -> Float
     descent = inputs.T @ wishes
     # Evening undoes any change in the length of a class's weights.
     descent -= weights * (descent * weights).sum(axis=0) / np.maximum((weights**2).sum(axis=0), 1e-12)
-    usefulness = inputs @ (inverse @ descent) - leverages[:, np.newaxis] * wishes
+    usefulness = solved @ descent - leverages[:, np.newaxis] * wishes
     leverages[taken] *= -1
     return np.asarray((usefulness * scale * (targets - scores)).sum(axis=1) / (1 / says + leverages))
+
+
+def _over_gram(inputs: Floats, rows: Floats) -> Floats:
+    """`inputs` times the inverse of the rows' penalised Gram matrix. For few rows, by Woodbury's identity."""
+    if 2 * len(rows) > rows.shape[1]:
+        return inputs @ ridge.inverted(rows.T @ rows, ridge.PENALTY)
+    along = inputs @ rows.T @ (ridge.inverted(rows @ rows.T, ridge.PENALTY) @ rows)
+    return np.asarray((inputs - along) / ridge.PENALTY, np.float32)
