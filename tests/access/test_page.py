@@ -44,7 +44,7 @@ def test_a_person_signs_in_with_their_link_labels_under_their_name_and_signs_out
         person.press("Escape")
         page.locator("#person").click()
         page.get_by_role("button", name="Sign out").click()
-        expect(page.get_by_role("heading")).to_have_text("You are not signed in")
+        expect(page.get_by_role("heading")).to_have_text(["You are not signed in"])
         assert person.errors == []
 
 

@@ -102,7 +102,7 @@ def test_the_syllabus_has_labels_and_soft_labels_but_no_audit_sample(bench):
     assert (
         sorted(syllabus.sample_ids[:60]) == bench.lessons and sorted(syllabus.sample_ids[60:]) == bench.pool
     )
-    assert syllabus.targets[:60].argmax(axis=1).tolist() == [0, 1, 2] * 20
+    assert syllabus.targets[np.argsort(syllabus.sample_ids[:60])].argmax(axis=1).tolist() == [0, 1, 2] * 20
     assert (
         np.allclose(syllabus.targets.sum(axis=1), 1, atol=0.01)
         and syllabus.targets[60:].max(axis=1).min() < 0.9
