@@ -26,12 +26,14 @@ class Worker:
         self, name: str, step: Callable[[], bool], rest_seconds: float, patient: bool = False
     ) -> None:
         """A patient worker gives way to others when the cores are busy."""
-        self._patient = patient
+        self._patient, self._not_before = patient, 0.0
         self._step, self._rest_seconds = step, rest_seconds
         self._woken, self._stopping = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, name=name)
 
-    def wake(self) -> None:
+    def wake(self, after_seconds: float = 0) -> None:
+        """The next step comes after that long, even if the rest would have ended sooner."""
+        self._not_before = max(self._not_before, time.monotonic() + after_seconds)
         self._woken.set()
 
     def __enter__(self) -> Self:
@@ -52,6 +54,7 @@ class Worker:
                 self._stopping.wait(_SECONDS_AFTER_FAILURE)
             elif not found_work:
                 self._woken.wait(self._rest_seconds)
+                self._stopping.wait(self._not_before - time.monotonic())
                 self._woken.clear()
 
 

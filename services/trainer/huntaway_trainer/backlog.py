@@ -74,8 +74,6 @@ class _Queue:
         self._floor = self._newest = 0
         self._full_look_due = 0.0
         self.flooded, self._gauged = False, (0.0, 0)
-        embedded = sa.exists().where(embeddings.c.sample_id == samples.c.id)
-        self._missing = sa.or_(*(~embedded.where(embeddings.c.space == each.space) for each in prepared))
 
     def refresh(self, connection: sa.Connection, now: Activity) -> None:
         if now.revision != self._revision or self.labelled.due(news=False):
@@ -84,13 +82,13 @@ class _Queue:
                 self._full_look_due = 0  # an erased leader hands over to a follower
             self._revision, self._erasures = now.revision, erasures
             voting = sa.select(samples.c.id).join(labels).where(labels.c.task == self.task, training.own_vote)
-            self.labelled.make(connection, voting.where(self._missing))
+            self.labelled.make(connection, voting.where(self._missing(labels.c.sample_id)))
         if time.monotonic() >= self._full_look_due:
             self._floor = self._newest = 0
             self._full_look_due = time.monotonic() + _SECONDS_BETWEEN_FULL_LOOKS
         if not self.flooded and self.pool.due(news=now.newest_sample > self._newest):
             waiting = sa.select(samples.c.id).where(
-                samples.c.task == self.task, training.is_leader, self._missing
+                samples.c.task == self.task, training.is_leader, self._missing(samples.c.id)
             )
             oldest = waiting.where(samples.c.id >= self._floor).order_by(samples.c.id).limit(1)
             self._floor = connection.scalar(oldest) or now.newest_sample + 1
@@ -111,6 +109,10 @@ class _Queue:
     @property
     def waiting(self) -> list[int]:
         return self.labelled.ids or ([] if self.flooded else self.pool.ids)
+
+    def _missing(self, sample_id: sa.ColumnElement[int]) -> sa.ColumnElement[bool]:
+        embedded = sa.exists().where(embeddings.c.sample_id == sample_id)
+        return sa.or_(*(~embedded.where(embeddings.c.space == each.space) for each in self.prepared))
 
 
 class Backlog:

@@ -28,20 +28,20 @@ _CHUNK_BYTES = 2**20
 
 async def serve(store: Store, backbones: Sequence[Prepared], door: Door, launcher: Launcher) -> None:
     share_cores()
-    announcements, loop = Announcements(store), asyncio.get_running_loop()
+    announcements = Announcements(store)
     announcing = Worker("Announcing", announcements.refresh, _REST_SECONDS)
     fitters = Fitters(store, backbones, announcing.wake)
     schedule = Schedule(store, backbones, launcher)
     with (
         announcing,
-        _working(store, backbones, fitters) as refit,
+        _working(store, backbones, fitters) as refitting,
         Worker("Deep training", schedule.step, _SECONDS_BETWEEN_LOOKS_AT_JOBS, patient=True),
         Worker("Tending deep training", schedule.tend, _SECONDS_BETWEEN_TENDING, patient=True),
     ):
 
         def request_refit() -> None:
             announcing.wake()
-            loop.call_soon_threadsafe(loop.call_later, _SECONDS_BEFORE_REFIT, refit)
+            refitting.wake(_SECONDS_BEFORE_REFIT)
 
         servicers = [
             (release_pb2_grpc, "ReleaseService", _Releases(announcements)),
@@ -53,8 +53,8 @@ async def serve(store: Store, backbones: Sequence[Prepared], door: Door, launche
 
 
 @contextlib.contextmanager
-def _working(store: Store, backbones: Sequence[Prepared], fitters: Fitters) -> Iterator[Callable[[], None]]:
-    """Embed, study and refit while the block lasts. Yields a function that asks for a refit now."""
+def _working(store: Store, backbones: Sequence[Prepared], fitters: Fitters) -> Iterator[Worker]:
+    """Embed, study and refit while the block lasts. Yields the worker that refits."""
 
     def refit() -> bool:
         fitters.refit()
@@ -68,7 +68,7 @@ def _working(store: Store, backbones: Sequence[Prepared], fitters: Fitters) -> I
         refitting = stack.enter_context(Worker("Refitting", refit, _REST_SECONDS, patient=True))
         studying = stack.enter_context(Worker("Studying", study, _REST_SECONDS, patient=True))
         stack.enter_context(embedding.working(store, backbones, studying.wake))
-        yield refitting.wake
+        yield refitting
 
 
 class _Releases:

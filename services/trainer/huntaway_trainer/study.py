@@ -16,6 +16,7 @@ from huntaway.learning.pool import SHORTLIST
 from huntaway.learning.student import Student
 from huntaway.store import embeddings, teachers, training
 from huntaway.store.classrooms import StoredClassroom
+from huntaway.store.labels import labels
 from huntaway.store.samples import samples
 from huntaway.store.shortlists import Shortlists
 from huntaway.store.teachers import StoredTeacher
@@ -29,6 +30,10 @@ class Counts(NamedTuple):
     embedded: int
     lessons: int
     erasures: int
+
+    def outgrown_by(self, now: "Counts") -> bool:
+        grown = outgrown(self.embedded, now.embedded) or due_for_weighing(self.lessons, now.lessons)
+        return grown or now.erasures != self.erasures
 
 
 @dataclass(frozen=True)
@@ -59,11 +64,11 @@ class Studies:
         if not same and (last or self._switching(lineup, connection)):
             # Other backbones' teacher and release serve until ours know as much.
             return self.whole(lineup, connection)
+        if same and not same.counts.outgrown_by(self._at_most(lineup, connection)):
+            return None
         lessons, now = self._ready(lineup, connection)
         if same:
-            then = same.counts
-            due = now.erasures != then.erasures or outgrown(then.embedded, now.embedded)
-            due |= due_for_weighing(then.lessons, now.lessons)
+            due = same.counts.outgrown_by(now)
         else:
             due = teachers.version(connection, self._task) > 0 or now.embedded > 0
         return self._make(lineup, connection, lessons, now) if due else None
@@ -81,13 +86,18 @@ class Studies:
 
     def _ready(self, lineup: Lineup, connection: sa.Connection) -> tuple[dict[int, int], Counts]:
         """The lessons that are embedded."""
-        embedded = self._shortlists.embedded(connection, space := lineup.backbones[-1].space)
+        embedded = self._shortlists.embedded(connection, lineup.backbones[-1].space)
         lessons = training.lessons(connection, self._task)
         ready = np.intersect1d(np.fromiter(lessons, np.int64), embedded).tolist()
-        counts = Counts(
-            self._shortlists.ever_embedded(space), len(ready), training.erasures(connection, self._task)
-        )
+        counts = self._at_most(lineup, connection)._replace(lessons=len(ready))
         return {each: lessons[each] for each in ready}, counts
+
+    def _at_most(self, lineup: Lineup, connection: sa.Connection) -> Counts:
+        """With every label counted as a lesson, which is far quicker than finding those that are."""
+        self._shortlists.embedded(connection, space := lineup.backbones[-1].space)
+        labelled = connection.execute(sa.select(sa.func.count()).where(labels.c.task == self._task))
+        erasures = training.erasures(connection, self._task)
+        return Counts(self._shortlists.ever_embedded(space), labelled.scalar_one(), erasures)
 
     def _switching(self, lineup: Lineup, connection: sa.Connection) -> bool:
         spaces = tuple(backbone.space for backbone in lineup.teacher)
@@ -105,9 +115,9 @@ class Studies:
         pool = vectors if len(ids) else np.zeros((1, ends[-1]), np.float32)
         some = np.fromiter(lessons, np.int64)[at_most(len(lessons), MOST_LABELS, self._rng)]
         known, labelled = embeddings.load_joined(connection, spaces, some.tolist())
-        labels = np.array([lessons[each] for each in known.tolist()])
+        classes = np.array([lessons[each] for each in known.tolist()])
         widths = [width for backbone in lineup.teacher for width in backbone.view_widths]
-        lens = Lens.fit(pool[:, of_teacher], widths).weighed(pool[:, of_teacher], labelled, labels)
+        lens = Lens.fit(pool[:, of_teacher], widths).weighed(pool[:, of_teacher], labelled, classes)
         also = "" if lineup.student in lineup.teacher else lineup.student.space
         classroom = StoredClassroom(
             self._task, StoredTeacher(spaces, lens), ids, lens.features(vectors[:, of_teacher]), also

@@ -12,6 +12,21 @@ Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
 
+class Rows:
+    """A matrix to which rows are added without copying the rest. What `all` has given never changes."""
+
+    def __init__(self, first: Floats) -> None:
+        self._room = self.all = first
+
+    def add(self, rows: Floats) -> None:
+        start, end = len(self.all), len(self.all) + len(rows)
+        if end > len(self._room):
+            self._room = np.empty((2 * end, rows.shape[1]), np.float32)  # takes no memory until written
+            self._room[:start] = self.all
+        self._room[start:end] = rows
+        self.all = self._room[:end]
+
+
 def unit(vectors: Floats) -> Floats:
     """Each row at length 1. A row of zeros stays so."""
     lengths = np.sqrt(np.einsum("...d,...d->...", vectors, vectors))[..., np.newaxis]

@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 
 from huntaway.learning import ridge, teacher
-from huntaway.learning.arrays import Floats, Ints, unit
+from huntaway.learning.arrays import Floats, Ints, Rows, unit
 from huntaway.learning.doubts import most_doubted
 from huntaway.learning.pool import Pool
 from huntaway.learning.strategies.situation import Situation, Strategy
@@ -37,7 +37,7 @@ class Classroom:
         self.opinions: Opinions | None = None  # of the shortlist
         # The labelled samples, in the order in which they were first met.
         self.lesson_ids = np.empty(0, np.int64)
-        self._lesson_inputs = ridge.with_intercept(features[:0])
+        self._lesson_inputs = Rows(ridge.with_intercept(features[:0]))
         self.labels = np.empty(0, np.int64)
         self._gram = ridge.Gram()
         self._nearest = np.full(len(self.pool.targets), -np.inf, np.float32)
@@ -56,7 +56,7 @@ class Classroom:
         ids = np.fromiter(lessons, np.int64, len(lessons))
         kept = np.isin(self.lesson_ids, ids)
         if not kept.all():
-            self.lesson_ids, self._lesson_inputs = self.lesson_ids[kept], self._lesson_inputs[kept]
+            self.lesson_ids, self._lesson_inputs = self.lesson_ids[kept], Rows(self._lesson_inputs.all[kept])
             self._gram, self._nearest = ridge.Gram(), self._nearest_to(self.lesson_features)
         new_ids, new_features = look_up(np.sort(ids[~np.isin(ids, self.lesson_ids)]))
         unlabelled = ~np.isin(self.sample_ids, np.concatenate([ids, np.fromiter(unusable, np.int64)]))
@@ -64,18 +64,18 @@ class Classroom:
             return
         self.lessons, self.unlabelled = dict(lessons), unlabelled
         self.lesson_ids = np.concatenate([self.lesson_ids, new_ids])
-        self._lesson_inputs = np.concatenate([self._lesson_inputs, ridge.with_intercept(new_features)])
+        self._lesson_inputs.add(ridge.with_intercept(new_features))
         self._nearest = np.maximum(self._nearest, self._nearest_to(new_features))
         self.labels = np.array([lessons[sample_id] for sample_id in self.lesson_ids.tolist()], np.int64)
         self.teacher = self.opinions = None
         if len(self.lesson_ids):
             self.teacher, self.opinions = teacher.fit(
-                self._lesson_inputs, self.labels, self.pool, unlabelled, self._gram
+                self._lesson_inputs.all, self.labels, self.pool, unlabelled, self._gram
             )
 
     @property
     def lesson_features(self) -> Floats:
-        return self._lesson_inputs[:, :-1]
+        return self._lesson_inputs.all[:, :-1]
 
     @property
     def class_ids(self) -> Ints:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from huntaway.learning import ridge
-from huntaway.learning.arrays import Floats, Ints, entropy, principal_axes, softmax, unit
+from huntaway.learning.arrays import Floats, Ints, Rows, entropy, principal_axes, softmax, unit
 from huntaway.learning.calibration import sharpness_for
 from huntaway.learning.classroom import Classroom
 from huntaway.learning.student import Student, off_axes
@@ -69,8 +69,8 @@ class Distiller:
     def __init__(self, basis: Basis, sample_ids: Ints, embeddings: Floats) -> None:
         """Takes the classroom's shortlist, with embeddings by the student's backbone."""
         self._basis = basis
-        self._ids, self._inputs = sample_ids, basis.inputs(embeddings)
-        self._gram = self._inputs.T @ self._inputs
+        self._ids, self._inputs = sample_ids, Rows(basis.inputs(embeddings))
+        self._gram = self._inputs.all.T @ self._inputs.all
         # The inputs of samples that were dropped. One may come back after the store has shed its embedding.
         self._aside: dict[int, Floats] = {}
         self._invert()
@@ -95,8 +95,9 @@ class Distiller:
     def cross_validated(self, sample_ids: Ints) -> Floats:
         """(n, classes) the last student's probabilities for some of its samples, each as if left out."""
         rows, (targets, weights, scale) = self._rows(sample_ids), self._last_fit
-        leverages = ridge.leverages(self._inputs[rows], self._inverse)
-        return softmax(scale * ridge.without_own(self._inputs[rows] @ weights, targets[rows], leverages))
+        inputs = self._inputs.all[rows]
+        leverages = ridge.leverages(inputs, self._inverse)
+        return softmax(scale * ridge.without_own(inputs @ weights, targets[rows], leverages))
 
     def _rows(self, sample_ids: Ints) -> Ints:
         order = np.argsort(self._ids)
@@ -105,15 +106,18 @@ class Distiller:
     def _hold(self, sample_ids: Ints, embeddings_of: Callable[[Ints], Floats]) -> None:
         kept, new = np.isin(self._ids, sample_ids), np.setdiff1d(sample_ids, self._ids)
         if len(new) or not kept.all():
-            added, dropped = self._inputs_of(new, embeddings_of), self._inputs[~kept]
+            added, dropped = self._inputs_of(new, embeddings_of), self._inputs.all[~kept]
             self._aside.update(zip(self._ids[~kept].tolist(), dropped, strict=True))
-            self._gram += added.T @ added - dropped.T @ dropped
+            if len(dropped):
+                self._gram -= dropped.T @ dropped
+                self._inputs = Rows(self._inputs.all[kept])
+            self._gram += added.T @ added
+            self._inputs.add(added)
             self._ids = np.concatenate([self._ids[kept], new])
-            self._inputs = np.concatenate([self._inputs[kept], added])
             self._invert()
 
     def _inputs_of(self, sample_ids: Ints, embeddings_of: Callable[[Ints], Floats]) -> Floats:
-        inputs = np.empty((len(sample_ids), self._inputs.shape[1]), self._inputs.dtype)
+        inputs = np.empty((len(sample_ids), len(self._gram)), np.float32)
         back = np.isin(sample_ids, list(self._aside))
         inputs[~back] = self._basis.inputs(embeddings_of(sample_ids[~back]))
         for row in np.flatnonzero(back):
@@ -122,11 +126,11 @@ class Distiller:
 
     def _invert(self) -> None:
         self._inverse = ridge.inverted(self._gram, _PENALTY)
-        self._held_out = ridge.spread(len(self._inputs), _MOST_HELD_OUT)
-        self._leverages = ridge.leverages(self._inputs[self._held_out], self._inverse)
+        self._held_out = ridge.spread(len(self._ids), _MOST_HELD_OUT)
+        self._leverages = ridge.leverages(self._inputs.all[self._held_out], self._inverse)
 
     def _student(self, class_ids: Ints, targets: Floats, known: Ints, trusted: bool) -> Student:
-        basis, inputs, some = self._basis, self._inputs, self._held_out
+        basis, inputs, some = self._basis, self._inputs.all, self._held_out
         weights = self._inverse @ (inputs.T @ targets)
         scale = ridge.evening(weights)
         scores = scale * ridge.without_own(inputs[some] @ weights, targets[some], self._leverages)
