@@ -16,6 +16,12 @@ _SECONDS_AFTER_FAILURE = 5
 _NICENESS = 5
 
 
+def be_patient() -> None:
+    """From now on this thread, and those that it starts, give way to others when the cores are busy."""
+    if sys.platform == "linux":  # only there does it hold for one thread
+        os.nice(_NICENESS)
+
+
 class Worker:
     """Repeats a step in a thread while the `with` block lasts.
 
@@ -46,8 +52,8 @@ class Worker:
         self._thread.join()
 
     def _run(self) -> None:
-        if self._patient and sys.platform == "linux":
-            os.nice(_NICENESS)  # only there does it hold for one thread
+        if self._patient:
+            be_patient()
         while not self._stopping.is_set():
             found_work = _attempt(self._thread.name, self._step)
             if found_work is None:

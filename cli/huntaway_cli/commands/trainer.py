@@ -22,10 +22,12 @@ def run(arguments: argparse.Namespace) -> None:
 
     from huntaway.home import Home
     from huntaway.store.store import Store
+    from huntaway.workers import be_patient
     from huntaway_trainer import backbones
     from huntaway_trainer.deep.launching import launcher_for
     from huntaway_trainer.service import serve
 
+    be_patient()  # so that sending a release to a fleet does not hold up the next batch
     home = Home.find(arguments.home)
     store, launcher = Store.open(home), launcher_for(home, arguments.job_template)
     prepared = backbones.prepare(arguments.backbones)

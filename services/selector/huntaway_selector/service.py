@@ -19,12 +19,15 @@ from huntaway_selector import edges, erasure, ingest, leasing, sightings
 from huntaway_selector.gathering import Gatherer
 from huntaway_selector.ranking import Rankers
 from huntaway_selector.retention import Limits, Retention
+from huntaway_selector.right_of_way import RightOfWay
 
 _REFRESH_SECONDS, _SWEEP_SECONDS, _RETENTION_SECONDS = 1, 2, 5
 # One decodes while the other waits for the disk or for S3.
 _SAMPLE_THREADS = 2
 # Leasing a batch gives up the GIL hundreds of times, and would wait up to 5 ms behind ingest for each.
 _SWITCH_SECONDS = 0.0005
+# A lease mostly ends with a submit, after which the person asks for the next.
+_SECONDS_TO_NEXT_LEASE = 0.05
 
 
 async def serve(store: Store, door: Door) -> None:
@@ -37,20 +40,20 @@ async def serve(store: Store, door: Door) -> None:
 @contextlib.asynccontextmanager
 async def running(store: Store, door: Door) -> AsyncIterator[int]:
     """Yields the port."""
-    database, rankers = store.database, Rankers(store)
+    database, rankers, way = store.database, Rankers(store), RightOfWay()
     with (
         Worker("Retention", Retention(database, Limits.read()).step, _RETENTION_SECONDS),
         Worker("Sweeping", lambda: garbage.sweep(database, store.blobs), _SWEEP_SECONDS) as sweeping,
-        Worker("Ranking", rankers.refresh, _REFRESH_SECONDS),
+        Worker("Ranking", way.yielding(rankers.refresh), _REFRESH_SECONDS),
     ):
         async with (
-            Gatherer(partial(ingest.store_calls, store), _SAMPLE_THREADS) as samples,
-            Gatherer(partial(sightings.store_sightings, database)) as seen,
-            Gatherer(edges.Reports(database).record) as reports,
+            Gatherer(way.yielding(partial(ingest.store_calls, store)), _SAMPLE_THREADS) as samples,
+            Gatherer(way.yielding(partial(sightings.store_sightings, database))) as seen,
+            Gatherer(way.yielding(edges.Reports(database).record)) as reports,
         ):
             servicers = [
                 (ingest_pb2_grpc, "IngestService", _Ingest(store, samples, seen, reports)),
-                (selector_pb2_grpc, "SelectorService", _Selector(store, rankers, sweeping.wake)),
+                (selector_pb2_grpc, "SelectorService", _Selector(store, rankers, way, sweeping.wake)),
             ]
             async with serving(door, servicers) as port:
                 yield port
@@ -86,11 +89,14 @@ class _Ingest:
 
 
 class _Selector:
-    def __init__(self, store: Store, rankers: Rankers, sweep_soon: Callable[[], None]) -> None:
-        self._store, self._rankers, self._sweep_soon = store, rankers, sweep_soon
+    def __init__(
+        self, store: Store, rankers: Rankers, way: RightOfWay, sweep_soon: Callable[[], None]
+    ) -> None:
+        self._store, self._rankers, self._way, self._sweep_soon = store, rankers, way, sweep_soon
 
     def LeaseBatch(self, request: pb.LeaseBatchRequest, _: Context) -> pb.LeaseBatchResponse:
-        return pb.LeaseBatchResponse(batch=leasing.lease(self._store.database, self._rankers, request))
+        with self._way.taken():
+            return pb.LeaseBatchResponse(batch=leasing.lease(self._store.database, self._rankers, request))
 
     def ExtendLease(self, request: pb.ExtendLeaseRequest, _: Context) -> pb.ExtendLeaseResponse:
         response = pb.ExtendLeaseResponse()
@@ -100,7 +106,8 @@ class _Selector:
         return response
 
     def EndLease(self, request: pb.EndLeaseRequest, _: Context) -> pb.EndLeaseResponse:
-        leasing.end(self._store.database, request.task, request.batch_id, request.skipped_sample_ids)
+        with self._way.taken(_SECONDS_TO_NEXT_LEASE):
+            leasing.end(self._store.database, request.task, request.batch_id, request.skipped_sample_ids)
         return pb.EndLeaseResponse()
 
     def EraseSamples(self, request: pb.EraseSamplesRequest, _: Context) -> pb.EraseSamplesResponse:

@@ -1,8 +1,6 @@
 """Telling edges which release to use, and handing them the files."""
 
 import asyncio
-import functools
-import threading
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 
@@ -33,7 +31,8 @@ class Announcements:
         self._store = store
         self._loop = asyncio.get_running_loop()
         self._notices: dict[str, _Notice] = {}
-        self._blob, self._reading = functools.lru_cache(_FILES_IN_MEMORY)(store.blobs.get), threading.Lock()
+        self._files: dict[str, bytes] = {}
+        self._reading = asyncio.Lock()
 
     def refresh(self) -> bool:
         """A worker's step: announce what has changed in the store, whoever changed it."""
@@ -57,18 +56,25 @@ class Announcements:
                 yield notice.releases.get(number)
             await notice.replaced.wait()
 
-    def file(self, task: str, number: int, sha256: str, offset: int) -> bytes:
+    async def file(self, task: str, number: int, sha256: str, offset: int) -> bytes:
         """Only a release's own files, or an edge's token would open every stored image."""
         release = self._notices[task].releases.get(number) if task in self._notices else None
         if release is None:
-            with self._store.database.reading() as connection:
-                release = releases.usable(connection, tasks.get(connection, task).name, number).release
+            release = await asyncio.to_thread(self._usable, task, number)
         if sha256 not in (release.backbone.sha256, release.basis.sha256, release.head.sha256):
             raise NotFound(f"Release {number} has no such file.")
         if offset < 0:
             raise InvalidInput(f"The offset {offset} is negative.")
-        with self._reading:
-            return self._blob(sha256)[offset:]
+        async with self._reading:
+            data = self._files.pop(sha256, None) or await asyncio.to_thread(self._store.blobs.get, sha256)
+            self._files[sha256] = data
+            if len(self._files) > _FILES_IN_MEMORY:
+                del self._files[next(iter(self._files))]
+        return data[offset:]
+
+    def _usable(self, task: str, number: int) -> Release:
+        with self._store.database.reading() as connection:
+            return releases.usable(connection, tasks.get(connection, task).name, number).release
 
     def _read(self, given_task: str) -> tuple[str, _Notice]:
         with self._store.database.reading() as connection:

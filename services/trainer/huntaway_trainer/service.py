@@ -84,9 +84,7 @@ class _Releases:
     async def FetchFile(
         self, request: release_pb.FetchFileRequest, _: Context
     ) -> AsyncIterator[release_pb.FetchFileResponse]:
-        data = await asyncio.to_thread(
-            self._announcements.file, request.task, request.release, request.sha256, request.offset
-        )
+        data = await self._announcements.file(request.task, request.release, request.sha256, request.offset)
         for chunk in _chunks(data):
             yield release_pb.FetchFileResponse(chunk=chunk)
 
