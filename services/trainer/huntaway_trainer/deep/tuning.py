@@ -51,11 +51,13 @@ class Tuning:
         # Bytes are a quarter as much to copy to a GPU.
         given = keras.Input(self._backbone.input.shape[1:], dtype="uint8")
         self._model = keras.Model(given, _head(syllabus, self._backbone(ops.cast(given, "float32"))))
+        adam = keras.optimizers.Adam(
+            _schedule(recipe, recipe.rate * (_TRANSFORMER_RATE if embedder.transformer else 1)),
+            global_clipnorm=None if recipe.plain else 1,
+        )
         self._model.compile(
-            keras.optimizers.Adam(
-                _schedule(recipe, recipe.rate * (_TRANSFORMER_RATE if embedder.transformer else 1)),
-                global_clipnorm=None if recipe.plain else 1,
-            ),
+            # Small gradients vanish in 16 bits. Keras would not scale the loss itself, as the head has 32.
+            keras.optimizers.LossScaleOptimizer(adam) if gpu else adam,
             keras.losses.CategoricalCrossentropy(True, label_smoothing=0 if recipe.plain else _SMOOTHING),
             jit_compile=gpu or keras.backend.backend() == "jax",
         )
