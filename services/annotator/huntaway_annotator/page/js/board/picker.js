@@ -45,7 +45,8 @@ export class Picker {
     const disabled = !items.length;
     this.#keys = new Map(disabled ? [] : [...shown, ...builtIn].map(({ key, id }) => [key, id]));
     const chip = ({ id, key, name, title = name }, picture) => {
-      const content = [picture, h("span", {}, name), h("kbd", {}, key)];
+      const words = name.split(/(?<=_)/).map((word) => [word, h("wbr")]);
+      const content = [picture, h("span", {}, words), h("kbd", {}, key)];
       return button(content, () => this.choose(id), {
         class: "chip",
         title,
