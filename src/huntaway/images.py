@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import io
+import threading
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
@@ -40,6 +41,8 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+# The largest images take a gigabyte each to decode, so those with more pixels than this take turns.
+_HUGE_PIXELS, _HUGE_TURN = 25_000_000, threading.Lock()
 
 pillow_heif.register_heif_opener()
 # MAX_PIXELS takes the place of Pillow's own limit, which warns below it.
@@ -135,7 +138,8 @@ def _opened(data: bytes) -> Iterator[Image.Image]:
                 raise InvalidInput(
                     f"The image has {image.width} x {image.height} pixels; the limit is {MAX_PIXELS:,}."
                 )
-            yield image
+            with _HUGE_TURN if image.width * image.height > _HUGE_PIXELS else contextlib.nullcontext():
+                yield image
     except UnidentifiedImageError:
         raise InvalidInput("The file is not an image, or its header is damaged.") from None
     except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:

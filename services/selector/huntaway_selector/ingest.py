@@ -1,9 +1,12 @@
 """Storing samples: durably, and once each however often they are sent."""
 
 import hashlib
+import os
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -26,6 +29,7 @@ from huntaway_selector.gathering import outcomes
 MAX_SAMPLES = 256
 # PostgreSQL cannot index much more.
 MAX_PATH_BYTES = 2_048
+_DECODERS = min(os.cpu_count() or 1, 4)
 
 _Key = tuple[str, str]
 """A task, and a sample's key in it."""
@@ -43,19 +47,26 @@ class _Arrival:
     never_audit: bool = False
 
 
+_Map = Callable[[Callable[[NewSample], _Arrival], Iterable[NewSample]], Iterable[_Arrival]]
+
+
 def store_samples(store: Store, edge: str, sent: Sequence[NewSample]) -> list[Receipt]:
-    (answer,) = store_calls(store, [UploadSamplesRequest(edge=edge, samples=sent)])
+    """One call's. They may be large photos, so they are decoded side by side."""
+    with ThreadPoolExecutor(_DECODERS, "decoding") as decoders:
+        (answer,) = store_calls(store, [UploadSamplesRequest(edge=edge, samples=sent)], decoders.map)
     if isinstance(answer, HuntawayError):
         raise answer
     return answer
 
 
-def store_calls(store: Store, calls: Sequence[UploadSamplesRequest]) -> list[list[Receipt] | HuntawayError]:
+def store_calls(
+    store: Store, calls: Sequence[UploadSamplesRequest], each: _Map = map
+) -> list[list[Receipt] | HuntawayError]:
     """Each call's receipts, or why all of it was refused."""
     with store.database.reading() as connection:
         known_tasks = tasks.names(connection)
     # Decoding and writing files are the slow parts, so they come before the transaction that others wait for.
-    checked = outcomes(lambda call: _check_call(call, known_tasks), calls)
+    checked = outcomes(lambda call: _check_call(call, known_tasks, each), calls)
     arrivals = [arrival for call in checked if isinstance(call, list) for arrival in call]
     with store.database.reading() as connection:
         arrivals = _not_erased(connection, arrivals)
@@ -63,17 +74,17 @@ def store_calls(store: Store, calls: Sequence[UploadSamplesRequest]) -> list[lis
         store.blobs.put_all(_files(arrivals))
         with store.database.writing() as connection:
             _record(store, connection, arrivals)
-    return [[each.receipt for each in call] if isinstance(call, list) else call for call in checked]
+    return [[one.receipt for one in call] if isinstance(call, list) else call for call in checked]
 
 
-def _check_call(call: UploadSamplesRequest, known_tasks: Collection[str]) -> list[_Arrival]:
+def _check_call(call: UploadSamplesRequest, known_tasks: Collection[str], each: _Map) -> list[_Arrival]:
     if len(call.samples) > MAX_SAMPLES:
         raise InvalidInput(f"The call has {len(call.samples):,} samples; the limit is {MAX_SAMPLES}.")
     if call.edge:
         check_text("edge's name", call.edge)
     for sample in call.samples:
         tasks.among(known_tasks, sample.task)
-    return [_check(call.edge, sample) for sample in call.samples]
+    return list(each(partial(_check, call.edge), call.samples))
 
 
 def _check(edge: str, sample: NewSample) -> _Arrival:

@@ -15,7 +15,7 @@ from huntaway.v1.ingest_pb2 import OUTCOME_REPEATED, OUTCOME_STORED
 
 # Small enough that review can start at once, and that an interrupted import loses little.
 _IMAGES_PER_CALL = 32
-_BYTES_PER_CALL = 8 * 2**20
+_BYTES_PER_CALL = 32 * 2**20
 
 
 @dataclass
