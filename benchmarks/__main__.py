@@ -26,7 +26,7 @@ loop_latency
 retraining
 review_latency
 review_clicks DATA/vehicles/pool DATA/birds/pool
-import_speed DATA/birds --images 500
+import_speed DATA/birds --images 0
 edge_cpu DATA
 edge_uplink DATA
 edge_load DATA --seconds 30 --minutes 20
