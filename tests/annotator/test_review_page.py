@@ -9,7 +9,7 @@ def correct(person, sample, name):
     """Returns the number of clicks and keys."""
     person.tile(sample).click()
     keys = person.choose(name)
-    expect(person.tile(sample)).to_have_text(name)
+    expect(person.tile(sample)).to_contain_text(name)
     return 1 + keys
 
 

@@ -38,7 +38,10 @@ class S3Blobs(Blobs):
         # The client's own pool would wait half an hour for a server that has vanished.
         pool = urllib3.PoolManager(
             timeout=urllib3.Timeout(connect=5, read=20),
-            retries=urllib3.Retry(total=2, backoff_factor=0.1, status_forcelist=[500, 502, 503, 504]),
+            # One that answers with an error gets six seconds to recover, as a restore would fail with it.
+            retries=urllib3.Retry(
+                total=6, connect=2, read=2, other=2, backoff_factor=0.1, status_forcelist=[500, 502, 503, 504]
+            ),
             maxsize=2 * _REQUESTS_AT_ONCE,
             ca_certs=environment.get("SSL_CERT_FILE") or certifi.where(),
         )
