@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 from huntaway.v1.selector_pb2 import Batch
@@ -9,7 +11,7 @@ def correct(person, sample, name):
     """Returns the number of clicks and keys."""
     person.tile(sample).click()
     keys = person.choose(name)
-    expect(person.tile(sample)).to_contain_text(name)
+    expect(person.tile(sample)).to_have_text(re.compile(rf"^(\u00d7\d+)?{re.escape(name)}$"))
     return 1 + keys
 
 
