@@ -15,16 +15,18 @@ from benchmarks.data import listing_of, parser_for
 from huntaway import images
 from huntaway.home import Home
 from huntaway.names import DEFAULT_TASK as TASK
-from huntaway.store import embeddings, labels, releases, tasks
+from huntaway.store.labelling import labels, tasks
+from huntaway.store.models import releases
+from huntaway.store.pool import embeddings
 from huntaway.store.store import Store
 from huntaway.v1.common_pb2 import REASON_IMPORTED, Origin
 from huntaway.v1.ingest_pb2 import NewSample
+from huntaway_experiments.simulation import embedding_cache
 from huntaway_selector import ingest
 from huntaway_selector.ranking import Rankers
-from huntaway_trainer import backbones
-from huntaway_trainer.fitting import Fitters
-from huntaway_trainer.scoring import Audit
-from huntaway_trainer.simulation import embedding_cache
+from huntaway_trainer.networks import backbones
+from huntaway_trainer.refits.fitting import Fitters
+from huntaway_trainer.releases.scoring import Audit
 from tests.learning.test_near_duplicates import jittered
 
 PHOTOS, COPIES, SIDE = 600, 3, 112
@@ -33,7 +35,7 @@ PHOTOS, COPIES, SIDE = 600, 3, 112
 def scored(store, fitters, unseen, truth) -> tuple[bool, float, int]:
     """Whether the newest release's interval covers the truth, its estimate's error, and its audit labels."""
     for fitter, moment in fitters.every():
-        fitter.study(moment)
+        fitter.snapshot(moment)
         fitter.refit(moment)
     with store.database.reading() as connection:
         release = releases.newest(connection, TASK, 1)[0].release

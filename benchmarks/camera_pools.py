@@ -12,11 +12,11 @@ import numpy as np
 from benchmarks.data import listing_of, parser_for
 from huntaway import images
 from huntaway.learning.strategies import DEFAULT_STRATEGY
-from huntaway_trainer import backbones
-from huntaway_trainer.simulation.data import DataSet, Listing
-from huntaway_trainer.simulation.embedding_cache import picture
-from huntaway_trainer.simulation.product_loop import ProductLoop
-from huntaway_trainer.simulation.runs import Settings, rounds
+from huntaway_experiments.simulation.data import DataSet, Listing
+from huntaway_experiments.simulation.embedding_cache import picture
+from huntaway_experiments.simulation.product_loop import ProductLoop
+from huntaway_experiments.simulation.runs import Settings, rounds
+from huntaway_trainer.networks import backbones
 from tests.learning.test_near_duplicates import jittered
 
 POOL, COMMON_SHARE, RARE_SHARE, PARKED = 1_500, 0.8, 0.01, 10

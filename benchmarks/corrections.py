@@ -9,11 +9,11 @@ import statistics
 import numpy as np
 
 from benchmarks.data import listing_of, parser_for
-from huntaway_trainer import backbones
-from huntaway_trainer.simulation.comparison import Trial
-from huntaway_trainer.simulation.data import DataSet
-from huntaway_trainer.simulation.product_loop import ProductLoop
-from huntaway_trainer.simulation.runs import Settings
+from huntaway_experiments.simulation.comparison import Trial
+from huntaway_experiments.simulation.data import DataSet
+from huntaway_experiments.simulation.product_loop import ProductLoop
+from huntaway_experiments.simulation.runs import Settings
+from huntaway_trainer.networks import backbones
 
 # Stanford Dogs is part of ImageNet, so the backbones have seen it.
 IN_THE_MEAN = ("birds", "vehicles", "signs")

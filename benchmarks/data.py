@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from huntaway_trainer.simulation.data import HELD_OUT_SHARE, Listing, list_folder
+from huntaway_experiments.simulation.data import HELD_OUT_SHARE, Listing, list_folder
 
 
 def parser_for(description: str | None) -> argparse.ArgumentParser:

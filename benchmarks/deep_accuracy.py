@@ -13,14 +13,14 @@ from tqdm import tqdm
 from benchmarks.data import listing_of, parser_for
 from huntaway import images
 from huntaway.backbone import Backbone
-from huntaway.learning.classroom import Classroom
 from huntaway.learning.distillation import Basis, Distiller
-from huntaway.learning.lens import Lens
-from huntaway_trainer import backbones, conversion
+from huntaway.learning.learner import Learner
+from huntaway.learning.projection import Projection
+from huntaway_experiments.simulation.data import DataSet
+from huntaway_experiments.simulation.embedding_cache import picture
 from huntaway_trainer.deep import augmentation, recipes, tuning
-from huntaway_trainer.deep.syllabus import Syllabus
-from huntaway_trainer.simulation.data import DataSet
-from huntaway_trainer.simulation.embedding_cache import picture
+from huntaway_trainer.deep.training_set import TrainingSet
+from huntaway_trainer.networks import backbones, conversion
 
 
 def main() -> None:
@@ -31,21 +31,23 @@ def main() -> None:
     listing, first = data.listing, data.backbones[0]
     pool = np.flatnonzero(~listing.is_test)
     widths = [width for backbone in data.backbones for width in backbone.view_widths]
-    features = Lens.fit(data.embeddings[pool], widths).features(data.embeddings)
-    classroom = Classroom(pool, features[pool])
-    classroom.learn(dict(zip(pool, listing.classes[pool], strict=True)), lambda ids: (ids, features[ids]))
+    features = Projection.fit(data.embeddings[pool], widths).features(data.embeddings)
+    learner = Learner(pool, features[pool])
+    learner.learn(dict(zip(pool, listing.classes[pool], strict=True)), lambda ids: (ids, features[ids]))
 
     def student_of(embeddings):
         distiller = Distiller(Basis.fit(embeddings[pool]), pool, embeddings[pool])
-        student = distiller.distil(classroom, embeddings.__getitem__)
+        student = distiller.distil(learner, embeddings.__getitem__)
         return student, np.mean((student.answers(embeddings) == listing.classes)[listing.is_test])
 
     frozen, frozen_accuracy = student_of(data.embeddings[:, : sum(first.view_widths)])
-    syllabus, shown = Syllabus.of(classroom, frozen), [picture(path) for path in listing.paths]
-    pictures = np.stack([images.square(shown[each], augmentation.KEPT_SIDE) for each in syllabus.sample_ids])
+    training_set, shown = TrainingSet.of(learner, frozen), [picture(path) for path in listing.paths]
+    pictures = np.stack(
+        [images.square(shown[each], augmentation.KEPT_SIDE) for each in training_set.sample_ids]
+    )
     gpu, weights = tuning.choose_device(), backbones.weights_of(first.name)
     recipe = recipes.for_student(np.arange(len(pool)), pool[:0], gpu)
-    run, began = tuning.Tuning(weights, syllabus, pictures, recipe, gpu), time.perf_counter()
+    run, began = tuning.Tuning(weights, training_set, pictures, recipe, gpu), time.perf_counter()
     with tqdm(total=recipe.steps, unit=" steps", mininterval=10) as progress:
         run.train(recipe.steps, lambda _: progress.update())
     minutes = (time.perf_counter() - began) / 60

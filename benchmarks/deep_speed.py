@@ -15,14 +15,14 @@ from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 
-from huntaway_trainer import backbones
+from huntaway_trainer.networks import backbones
 
 CLASSES, PICTURES, PLAIN_BATCH = 26, 256, 32
 
 
 def huntaway(weights: str, seconds: float) -> tuple[str, float]:
     from huntaway_trainer.deep import augmentation, recipes, tuning
-    from huntaway_trainer.deep.syllabus import Syllabus
+    from huntaway_trainer.deep.training_set import TrainingSet
 
     rng, gpu, side = np.random.default_rng(0), tuning.choose_device(), augmentation.KEPT_SIDE
     width = sum(tuning.views.Embedder.load(weights).view_widths)
@@ -30,7 +30,7 @@ def huntaway(weights: str, seconds: float) -> tuple[str, float]:
     head = np.zeros(width), np.ones(width), rng.standard_normal((width, CLASSES)), np.zeros(CLASSES)
     recipe = recipes.for_student(np.tile(rows, 50), rows[:0], gpu)
     pictures = rng.integers(256, size=(PICTURES, side, side, 3), dtype=np.uint8)
-    network = tuning.Tuning(weights, Syllabus(rows, PICTURES, targets, *head), pictures, recipe, gpu)
+    network = tuning.Tuning(weights, TrainingSet(rows, PICTURES, targets, *head), pictures, recipe, gpu)
     return "GPU" if gpu else "CPU", _rate(network.train, recipe.batch, seconds)
 
 

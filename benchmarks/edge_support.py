@@ -8,10 +8,10 @@ import av
 import numpy as np
 
 from huntaway.backbone import Backbone
-from huntaway.store import tasks
+from huntaway.store.labelling import tasks
 from huntaway.store.store import Store
 from huntaway.v1 import common_pb2, release_pb2
-from huntaway_edge.releases.shelf import Shelf
+from huntaway_edge.releases.cache import ReleaseCache
 from huntaway_edge.sources.simulated import draw_part
 from huntaway_edge.state import State
 from tests.models import student_for, tiny_backbone
@@ -47,15 +47,15 @@ def store_release(home):
     rng, kinds = np.random.default_rng(0), {1: "bolt", 2: "gear"}
     ids = [*kinds] * 20
     embeddings = Backbone(tiny_backbone()).embed(draw_part(kinds[each], rng) for each in ids)
-    shelf, files = Shelf(State.named(home, None).releases("default")), {}
+    cache, files = ReleaseCache(State.named(home, None).releases("default")), {}
     basis, head = student_for(embeddings, ids).to_files()
     for role, data in {"backbone": tiny_backbone().read_bytes(), "basis": basis, "head": head}.items():
         files[role] = release_pb2.File(sha256=hashlib.sha256(data).hexdigest(), size=len(data))
-        shelf.fetch(files[role], lambda _, data=data: [data])
+        cache.fetch(files[role], lambda _, data=data: [data])
     classes = [
         common_pb2.Class(id=each, name=kinds[each], kind=common_pb2.CLASS_KIND_ANSWER) for each in kinds
     ]
-    shelf.keep(release_pb2.Release(task="default", number=1, classes=classes, **files))
+    cache.keep(release_pb2.Release(task="default", number=1, classes=classes, **files))
 
 
 def print_table(heading, *rows):

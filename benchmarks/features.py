@@ -18,7 +18,7 @@ from benchmarks import synthetic
 from benchmarks.edge_support import print_table
 from huntaway.client import Client
 from huntaway.home import Home
-from huntaway_trainer import backbones
+from huntaway_trainer.networks import backbones
 from tests.annotator import pictures
 from tests.running import SMALL_BACKBONE, Up
 from tests.support import eventually, huntaway

@@ -25,10 +25,10 @@ from benchmarks import simulated_edges, sizing, synthetic
 from benchmarks.edge_support import print_table
 from benchmarks.simulated_edges import SAMPLE_BYTES, Fleet
 from huntaway.client import Client
-from huntaway.store.embeddings import embeddings
-from huntaway.store.samples import samples
+from huntaway.store.pool.embeddings import embeddings
+from huntaway.store.pool.samples import samples
 from huntaway.v1 import ingest_pb2, ingest_pb2_grpc, library_pb2, library_pb2_grpc
-from huntaway_trainer import backbones
+from huntaway_trainer.networks import backbones
 from tests.deployment import Deployment
 from tests.servers import S3_SERVERS, Postgres
 from tests.support import eventually, free_port

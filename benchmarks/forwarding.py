@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.data import listing_of, parser_for
-from huntaway_trainer import backbones
-from huntaway_trainer.simulation.data import DataSet
-from huntaway_trainer.simulation.product_loop import ProductLoop
-from huntaway_trainer.simulation.runs import Settings, rounds
+from huntaway_experiments.simulation.data import DataSet
+from huntaway_experiments.simulation.product_loop import ProductLoop
+from huntaway_experiments.simulation.runs import Settings, rounds
+from huntaway_trainer.networks import backbones
 
 
 def main() -> None:

@@ -15,12 +15,12 @@ import numpy as np
 
 from benchmarks.data import listing_of, parser_for
 from huntaway.learning import audits, gate
-from huntaway.learning.classroom import Classroom
 from huntaway.learning.distillation import Basis, Distiller
-from huntaway.learning.lens import Lens
+from huntaway.learning.learner import Learner
+from huntaway.learning.projection import Projection
 from huntaway.learning.strategies import DEFAULT_STRATEGY, STRATEGIES
-from huntaway_trainer import backbones
-from huntaway_trainer.simulation.data import DataSet
+from huntaway_experiments.simulation.data import DataSet
+from huntaway_trainer.networks import backbones
 
 SETS = ("birds", "vehicles", "signs")
 AUDITS, COST, BATCH, HONEST_BATCHES, RUNS_AFTER = 200, 0.10, 40, 12, (6, 9, 12)
@@ -41,16 +41,16 @@ def histories(data: DataSet, seed: int):
     rng, classes, unseen = np.random.default_rng(seed), data.listing.classes, data.listing.is_test
     pool = rng.permutation(np.flatnonzero(~unseen))[:MOST_POOL]
     widths = [width for backbone in data.backbones for width in backbone.view_widths]
-    features = Lens.fit(data.embeddings[pool], widths).features(data.embeddings)
+    features = Projection.fit(data.embeddings[pool], widths).features(data.embeddings)
     own = data.embeddings[:, : sum(data.backbones[0].view_widths)]
-    classroom, distiller = Classroom(pool, features[pool]), Distiller(Basis.fit(own[pool]), pool, own[pool])
+    learner, distiller = Learner(pool, features[pool]), Distiller(Basis.fit(own[pool]), pool, own[pool])
 
-    def learn(lessons) -> Model:
-        classroom.learn(lessons, lambda ids: (ids, features[ids]))
+    def learn(training_labels) -> Model:
+        learner.learn(training_labels, lambda ids: (ids, features[ids]))
         student, ids, labels = (
-            distiller.distil(classroom, own.__getitem__),
-            classroom.lesson_ids,
-            classroom.labels,
+            distiller.distil(learner, own.__getitem__),
+            learner.training_ids,
+            learner.labels,
         )
         left_out = student.class_ids[distiller.cross_validated(ids).argmax(axis=1)]
         rows, answers = gate.witness_rows(ids, labels), student.answers(own[unseen])
@@ -59,7 +59,7 @@ def histories(data: DataSet, seed: int):
         return Model(student.class_ids, answers, accuracy, witnesses, dict(zip(ids, left_out, strict=True)))
 
     def batch():
-        return pool[classroom.batch(classroom.rank(STRATEGIES[DEFAULT_STRATEGY], rng), BATCH)]
+        return pool[learner.batch(learner.rank(STRATEGIES[DEFAULT_STRATEGY], rng), BATCH)]
 
     count = classes.max() + 1
     blunders = itertools.cycle(
@@ -72,19 +72,19 @@ def histories(data: DataSet, seed: int):
             seed,
         )
     )
-    lessons, honest, runs = {}, [], {}
+    training_labels, honest, runs = {}, [], {}
     while len(honest) < HONEST_BATCHES:
-        lessons |= {each: classes[each] for each in batch()}
-        honest.append(learn(lessons))
+        training_labels |= {each: classes[each] for each in batch()}
+        honest.append(learn(training_labels))
         if len(honest) in RUNS_AFTER:
-            spoilt, run, blunder = dict(lessons), [], next(blunders)
+            spoilt, run, blunder = dict(training_labels), [], next(blunders)
             while len(run) < MOST_WRONG_BATCHES and len(ids := batch()):
                 spoilt |= dict(zip(ids, blunder(ids), strict=True))
                 run.append(learn(spoilt))
                 if run[-1].accuracy <= honest[-1].accuracy - COST:
                     runs[len(honest)] = run
                     break
-            learn(lessons)
+            learn(training_labels)
     return honest, runs
 
 

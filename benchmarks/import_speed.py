@@ -21,10 +21,10 @@ import sqlalchemy as sa
 from huntaway import images
 from huntaway.backbone import Backbone
 from huntaway.client import Client
-from huntaway.store.embeddings import embeddings
+from huntaway.store.pool.embeddings import embeddings
 from huntaway.store.store import Store
-from huntaway_trainer import backbones
-from huntaway_trainer.embedding import EMBEDDERS
+from huntaway_trainer.embeddings.embedding import EMBEDDERS
+from huntaway_trainer.networks import backbones
 from tests.running import Up
 from tests.support import HUNTAWAY
 

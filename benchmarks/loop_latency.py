@@ -15,7 +15,7 @@ from benchmarks import synthetic
 from huntaway.client import Client
 from huntaway.home import Home
 from huntaway.v1.history_pb2 import STANDING_HELD, ReleaseRecord
-from huntaway_trainer import backbones
+from huntaway_trainer.networks import backbones
 from tests.running import SMALL_BACKBONE, Up
 from tests.support import eventually
 

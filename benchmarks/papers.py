@@ -10,11 +10,11 @@ import numpy as np
 from benchmarks.data import listing_of, parser_for
 from huntaway.learning.arrays import at_most
 from huntaway.learning.paper_head import ORDERINGS
-from huntaway_trainer import backbones
-from huntaway_trainer.simulation.comparison import Trial
-from huntaway_trainer.simulation.data import DataSet, Listing
-from huntaway_trainer.simulation.paper_loop import PaperLoop
-from huntaway_trainer.simulation.runs import Settings
+from huntaway_experiments.simulation.comparison import Trial
+from huntaway_experiments.simulation.data import DataSet, Listing
+from huntaway_experiments.simulation.paper_loop import PaperLoop
+from huntaway_experiments.simulation.runs import Settings
+from huntaway_trainer.networks import backbones
 
 BACKBONES = (backbones.DEFAULTS[0], "timm/resnet50.a1_in1k")
 BREEDS = (("chihuahua", "japanese_spaniel"), ("bloodhound", "papillon"))

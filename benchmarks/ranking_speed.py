@@ -11,7 +11,7 @@ from skactiveml.pool import MaxHerding
 
 from benchmarks.synthetic import clusters
 from huntaway.learning.arrays import Floats, Ints, at_most, unit
-from huntaway.learning.classroom import Classroom
+from huntaway.learning.learner import Learner
 from huntaway.learning.pool import SHORTLIST
 from huntaway.learning.strategies import STRATEGIES, coverage
 
@@ -21,8 +21,8 @@ BATCH, CLASSES, WIDTH, TEST = 50, 30, 512, 3_000
 def ours(features: Floats) -> Ints:
     rng = np.random.default_rng(0)
     shortlist = at_most(len(features), SHORTLIST, rng)
-    classroom = Classroom(shortlist, features[shortlist])
-    return shortlist[classroom.batch(classroom.rank(STRATEGIES["max-herding"], rng), BATCH)]
+    learner = Learner(shortlist, features[shortlist])
+    return shortlist[learner.batch(learner.rank(STRATEGIES["max-herding"], rng), BATCH)]
 
 
 def peers(features: Floats) -> Ints:

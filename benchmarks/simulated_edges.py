@@ -1,4 +1,4 @@
-"""Many edges in one event loop. Each has its own connections, and calls as a real one's courier does."""
+"""Many edges in one event loop. Each has its own connections, and calls as a real one's uploader does."""
 
 import asyncio
 import contextlib

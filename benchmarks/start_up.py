@@ -13,7 +13,7 @@ from pathlib import Path
 import httpx
 import psutil
 
-from huntaway_trainer import backbones
+from huntaway_trainer.networks import backbones
 from tests.running import Up
 from tests.support import HUNTAWAY
 

@@ -10,15 +10,16 @@ from huntaway.home import Home
 from huntaway.learning.arrays import Floats, Ints
 from huntaway.learning.audits import IMPORT_AUDIT_SHARE
 from huntaway.names import DEFAULT_TASK
-from huntaway.store import embeddings, tasks
-from huntaway.store import labels as label_store
 from huntaway.store.database import now
-from huntaway.store.samples import samples as samples_table
+from huntaway.store.labelling import labels as label_store
+from huntaway.store.labelling import tasks
+from huntaway.store.pool import embeddings
+from huntaway.store.pool.samples import samples as samples_table
 from huntaway.store.store import Store
 from huntaway.v1 import common_pb2
 from huntaway_edge.sources.simulated import KINDS, draw_part
-from huntaway_trainer import backbones
-from huntaway_trainer.backbones import Prepared
+from huntaway_trainer.networks import backbones
+from huntaway_trainer.networks.backbones import Prepared
 
 _PICTURES = 600
 _AT_ONCE = 10_000

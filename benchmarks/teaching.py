@@ -9,8 +9,8 @@ from pathlib import Path
 
 from benchmarks.data import listing_of, parser_for
 from huntaway.learning.teaching.comparison import RECIPES
-from huntaway_trainer.teaching import examples
-from huntaway_trainer.teaching.race import Race
+from huntaway_experiments.teaching import examples
+from huntaway_experiments.teaching.race import Race
 
 # Three of the pairs that are hardest to tell apart.
 PROBLEMS = ("gaussian", "3-5", "4-9", "7-9", "vehicles")

@@ -2,7 +2,7 @@
 
 python -m benchmarks.teaching_subsets DATA [--sets NAME...]
 
-"Shared lens" scores a head that learnt from the subset's labels, on features fitted to the whole pool, as in
+"Shared projection" scores a head that learnt from the subset, on features fitted to the whole pool, as in
 a task that has its pool. "Alone" fits the features to the subset too, as in a task that holds nothing else.
 """
 
@@ -15,9 +15,9 @@ from huntaway.learning.arrays import Floats, Ints
 from huntaway.learning.teaching.minimum import minimum_viable, predictions
 from huntaway.learning.teaching.subsets import at_random
 from huntaway.learning.teaching.trees import teach_tree
-from huntaway_trainer import backbones
-from huntaway_trainer.simulation.data import DataSet
-from huntaway_trainer.teaching.folders import features_of
+from huntaway_experiments.simulation.data import DataSet
+from huntaway_experiments.teaching.folders import features_of
+from huntaway_trainer.networks import backbones
 
 _RANDOM_DRAWS = 5
 
@@ -35,7 +35,7 @@ def measure(data: DataSet) -> None:
     count, seconds = len(found.rows), time.perf_counter() - started
     print(f"{count:,} of {len(pool):,} labels ({count / len(pool):.1%}), in {seconds:.0f} s")
     drawn = [at_random(classes[pool], count, np.random.default_rng(seed)) for seed in range(_RANDOM_DRAWS)]
-    print(f"{'':<8}{'cross-validated':>16}{'test, shared lens':>19}{'test, alone':>13}")
+    print(f"{'':<8}{'cross-validated':>16}{'test, shared projection':>19}{'test, alone':>13}")
     print(f"{'all':<8}{found.every.accuracy:>16.1%}{accuracy(features, pool):>19.1%}")
     for name, score, subsets in (("chosen", found.chosen, [found.rows]), ("random", found.random, drawn)):
         shared = np.mean([accuracy(features, pool[rows]) for rows in subsets])

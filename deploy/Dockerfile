@@ -37,7 +37,7 @@ FROM server-libraries AS server
 RUN --mount=from=wheel,source=/wheel,target=/wheel pip install --no-deps /wheel/*.whl
 USER 10001:10001
 # Download and convert the default backbones, so that a pod starts at once, and with no network.
-RUN python -c "from huntaway_trainer import backbones; backbones.prepare([])"
+RUN python -c "from huntaway_trainer.networks import backbones; backbones.prepare([])"
 
 FROM gpu-libraries AS gpu
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility LD_LIBRARY_PATH=/usr/local/nvidia/lib64

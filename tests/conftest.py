@@ -51,7 +51,7 @@ def seaweed():
 @pytest.fixture
 def store(tmp_path):
     """An empty store with the task "default"."""
-    from huntaway.store import tasks
+    from huntaway.store.labelling import tasks
     from huntaway.store.store import Store
 
     opened = Store.open(Home(tmp_path / "home"))

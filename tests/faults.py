@@ -16,13 +16,14 @@ from huntaway import images
 from huntaway.client import Client
 from huntaway.errors import Unavailable
 from huntaway.rpc.channels import connect, translated_errors
-from huntaway.store import releases, training
-from huntaway.store.blobs import digest_of
-from huntaway.store.embeddings import embeddings
-from huntaway.store.fleet import edges, sightings
-from huntaway.store.labels import label_log, labels
-from huntaway.store.samples import samples
-from huntaway.store.tasks import classes
+from huntaway.store.files.blobs import digest_of
+from huntaway.store.fleet.edges import edges, sightings
+from huntaway.store.labelling import training
+from huntaway.store.labelling.labels import label_log, labels
+from huntaway.store.labelling.tasks import classes
+from huntaway.store.models import releases
+from huntaway.store.pool.embeddings import embeddings
+from huntaway.store.pool.samples import samples
 from huntaway.v1 import common_pb2, ingest_pb2, ingest_pb2_grpc, selector_pb2, selector_pb2_grpc
 from huntaway_edge.sources.simulated import KINDS, draw_part
 from tests.support import eventually

@@ -13,7 +13,7 @@ import psutil
 import psycopg
 
 from huntaway.errors import Unavailable
-from huntaway.store.s3 import S3Blobs
+from huntaway.store.files.s3 import S3Blobs
 from tests.support import eventually, free_ports, program
 
 

@@ -28,8 +28,9 @@ def test_the_generated_code_matches_the_protos(tmp_path):
 
 
 def test_the_migrations_build_the_tables_that_the_code_declares(store):
-    for module in pkgutil.iter_modules(huntaway.store.__path__):
-        importlib.import_module(f"huntaway.store.{module.name}")
+    for module in pkgutil.walk_packages(huntaway.store.__path__, "huntaway.store."):
+        if ".migrations" not in module.name:
+            importlib.import_module(module.name)
     with store.database.reading() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 

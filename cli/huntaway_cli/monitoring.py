@@ -25,7 +25,7 @@ def monitored(arguments: argparse.Namespace) -> Iterator[None]:
         return
     monitor = Monitor()
     if arguments.command in _WITH_THE_STORES_FIGURES:
-        from huntaway.store.gauges import Gauges
+        from huntaway.store.fleet.gauges import Gauges
         from huntaway.store.store import Store
 
         database = functools.cache(lambda: Store.open(Home.find(arguments.home)).database)

@@ -19,7 +19,7 @@ from huntaway.rpc.server_address import Server
 from huntaway.store.store import Store
 from huntaway_cli.opening import PARTS, Opening, Wish
 from huntaway_cli.supervisor import Supervisor
-from huntaway_trainer import backbones
+from huntaway_trainer.networks import backbones
 
 log = logging.getLogger(__name__)
 

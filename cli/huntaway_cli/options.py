@@ -10,7 +10,7 @@ from huntaway.errors import InvalidInput
 
 if TYPE_CHECKING:
     from huntaway.rpc.certificates import Identity
-    from huntaway.rpc.door import Door
+    from huntaway.rpc.endpoint import Endpoint
     from huntaway.store.store import Store
 
 Number = TypeVar("Number", int, float)
@@ -72,15 +72,15 @@ def identity(certificate: str | None, key: str | None, authority: str | None = N
     return None
 
 
-def door(arguments: argparse.Namespace, store: "Store") -> "Door":
+def endpoint(arguments: argparse.Namespace, store: "Store") -> "Endpoint":
     """The token comes through the environment, because every user of a machine can read a command line."""
-    from huntaway.rpc.door import Door
+    from huntaway.rpc.endpoint import Endpoint
     from huntaway.rpc.server_address import read_authority
 
     token = os.environ.get("HUNTAWAY_TOKEN", "").strip()
     if not token:
         raise InvalidInput("Set HUNTAWAY_TOKEN to the token with which the services call each other.")
-    return Door(
+    return Endpoint(
         arguments.listen,
         token,
         store.database,

@@ -1,4 +1,4 @@
-"""Holders of tokens, and a small service to stand behind a door."""
+"""Holders of tokens, and a small service to stand behind a endpoint."""
 
 import asyncio
 import contextlib
@@ -12,7 +12,7 @@ import httpx
 from huntaway.client import Client
 from huntaway.rpc.certificates import Identity, issue
 from huntaway.rpc.channels import connect, translated_errors
-from huntaway.rpc.door import Door
+from huntaway.rpc.endpoint import Endpoint
 from huntaway.rpc.server_address import Server
 from huntaway.rpc.serving import serving
 from huntaway.store import tokens
@@ -68,13 +68,13 @@ def edge_token(database, name="gate"):
 
 
 class Replica:
-    """The real door and guard, in this process, before methods that only note that they were reached."""
+    """The real endpoint and guard, in this process, before methods that only note that they were reached."""
 
     def __init__(self, database=None, identity=None, host="127.0.0.1"):
         self.calls, self.open_streams = 0, 0
         self.may_answer = threading.Event()
         self.may_answer.set()
-        self._door = Door(f"{host}:0", OWN_TOKEN, database, identity)
+        self._endpoint = Endpoint(f"{host}:0", OWN_TOKEN, database, identity)
         self._host, self._port, self._stop = host, Future(), threading.Event()
         self._thread = threading.Thread(target=lambda: asyncio.run(self._serve()))
 
@@ -120,7 +120,7 @@ class Replica:
 
     async def _serve(self):
         servicers = [(ingest_pb2_grpc, "IngestService", self), (release_pb2_grpc, "ReleaseService", self)]
-        async with serving(self._door, servicers) as port:
+        async with serving(self._endpoint, servicers) as port:
             self._port.set_result(port)
             await asyncio.to_thread(self._stop.wait)
 

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from starlette.responses import StreamingResponse
 
 from huntaway.rpc import rates
-from huntaway.rpc.door import Door
+from huntaway.rpc.endpoint import Endpoint
 from huntaway.store import tokens
 from huntaway.v1.tokens_pb2 import ROLE_EDGE
 from huntaway_annotator.web import sessions
@@ -82,9 +82,9 @@ def behind_access(store, app, use):
     """Run `use` with a client of the app, which the real middleware guards."""
 
     async def run():
-        door = Door("127.0.0.1:0", OWN_TOKEN, store.database)
-        transport = httpx.ASGITransport(Access(app, door, []))
-        async with door.keyring.following(), httpx.AsyncClient(transport=transport) as http:
+        endpoint = Endpoint("127.0.0.1:0", OWN_TOKEN, store.database)
+        transport = httpx.ASGITransport(Access(app, endpoint, []))
+        async with endpoint.keyring.following(), httpx.AsyncClient(transport=transport) as http:
             http.base_url = "http://localhost"
             return await use(http)
 
@@ -125,9 +125,9 @@ def test_revoking_leaves_a_download_unfinished(store):
         sent.append(message)
 
     async def run():
-        door = Door("127.0.0.1:0", OWN_TOKEN, store.database)
-        async with door.keyring.following():
-            await Access(StreamingResponse(endless()), door, [])(scope, asyncio.Queue().get, send)
+        endpoint = Endpoint("127.0.0.1:0", OWN_TOKEN, store.database)
+        async with endpoint.keyring.following():
+            await Access(StreamingResponse(endless()), endpoint, [])(scope, asyncio.Queue().get, send)
 
     asyncio.run(run())
     assert [(each["body"], each["more_body"]) for each in sent[1:]] == [(b"first", True)]

@@ -12,11 +12,11 @@ from huntaway.home import Home
 from huntaway.rpc import certificates
 from huntaway.rpc.certificates import Identity, Pair, issue, new_authority
 from huntaway.rpc.channels import connect, is_plain
-from huntaway.rpc.door import Door
+from huntaway.rpc.endpoint import Endpoint
 from huntaway.rpc.server_address import Server, find_server
 from huntaway.rpc.trust import fingerprint
 from huntaway.v1 import tasks_pb2, tasks_pb2_grpc
-from huntaway_annotator.signpost import Signpost
+from huntaway_annotator.public_addresses import PublicAddresses
 from huntaway_cli.opening import Opening, Wish
 from tests.access.rigs import OWN_TOKEN, Replica, files_of, identity_from
 from tests.annotator.pictures import noise
@@ -99,15 +99,15 @@ def test_a_server_without_tls_gets_no_token_from_a_caller_that_expects_it():
 def test_only_loopback_is_called_or_served_without_tls():
     for host in ("127.0.0.1", "127.8.0.1", "[::1]", "localhost"):
         assert is_plain(f"{host}:1", "")
-        assert Door(f"{host}:1", "t")
+        assert Endpoint(f"{host}:1", "t")
     for host in ("0.0.0.0", "[::]", "10.0.0.5", "localhost.example", "127.0.0.1.example"):
         assert not is_plain(f"{host}:1", "")
         with pytest.raises(InvalidInput, match="needs TLS"):
-            Door(f"{host}:1", OWN_TOKEN)
+            Endpoint(f"{host}:1", OWN_TOKEN)
         with pytest.raises(InvalidInput, match="without TLS"):
-            Door("127.0.0.1:1", OWN_TOKEN, plain_address=f"{host}:2")
+            Endpoint("127.0.0.1:1", OWN_TOKEN, plain_address=f"{host}:2")
         with pytest.raises(InvalidInput, match="https://"):
-            Signpost("a:1", "a:2", "a:3", f"http://{host}:4", "")
+            PublicAddresses("a:1", "a:2", "a:3", f"http://{host}:4", "")
 
 
 def test_the_page_is_not_served_off_loopback_without_tls():
@@ -119,7 +119,7 @@ def test_the_page_is_not_served_off_loopback_without_tls():
 
 def test_a_short_token_is_refused_on_a_network(tmp_path):
     with pytest.raises(InvalidInput, match="guessed"):
-        Door("127.0.0.1:1", "secret", identity=identity_from(OURS, tmp_path / "tls"))
+        Endpoint("127.0.0.1:1", "secret", identity=identity_from(OURS, tmp_path / "tls"))
 
 
 def test_bad_files_are_refused_by_name(tmp_path):

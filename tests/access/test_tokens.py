@@ -11,7 +11,7 @@ from huntaway.client import Client
 from huntaway.errors import Conflict, Forbidden, InvalidInput, NotFound, Throttled
 from huntaway.rpc.server_address import Server
 from huntaway.store import tokens
-from huntaway.store.labels import label_log
+from huntaway.store.labelling.labels import label_log
 from huntaway.store.store import Store
 from huntaway.v1 import common_pb2, ingest_pb2, release_pb2, release_pb2_grpc
 from huntaway.v1.ingest_pb2_grpc import IngestServiceStub

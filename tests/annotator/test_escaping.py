@@ -5,7 +5,7 @@ from pathlib import PureWindowsPath
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from huntaway_annotator import file_names, spreadsheet
+from huntaway_annotator.transfer import file_names, spreadsheet
 
 AWKWARD = st.lists(st.sampled_from([*"./\\%'=+-@ <é", "2F", "con", "__MACOSX"]), min_size=1).map("".join)
 

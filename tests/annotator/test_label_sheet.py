@@ -1,8 +1,8 @@
 import pytest
 
 from huntaway.errors import InvalidInput
-from huntaway_annotator.import_plan import one_spelling_each
-from huntaway_annotator.label_sheet import read_labels
+from huntaway_annotator.transfer.import_plan import one_spelling_each
+from huntaway_annotator.transfer.label_sheet import read_labels
 
 PATHS = ["day 1/a.jpg", "day 1/é.PNG", "day 2/c.jpg"]
 CLEAN = "path,label\nday 1/a.jpg,cat\nday 1/é.PNG,big dog\nday 2/c.jpg,cat\n"

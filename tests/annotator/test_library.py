@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 
 from huntaway.errors import NotFound
-from huntaway.store.blobs import digest_of
+from huntaway.store.files.blobs import digest_of
 from tests.annotator.pictures import labels_of, noise, teach, upload
 from tests.support import eventually
 

@@ -24,7 +24,7 @@ def newest(client, labels):
 
 @pytest.fixture
 def two(up, client):
-    """The numbers of two releases, with 4 labels and with 5. A new study can make another at any time."""
+    """The numbers of two releases, with 4 labels and with 5. A new snapshot can make another at any time."""
     pictures.teach(up, client, labelled=4)
     first = newest(client, 4).release.number
     client.submit({pictures.upload(up, client.task, {"x": pictures.noise(0)})[0]: "noise"}, person="bo")

@@ -4,7 +4,7 @@ import pytest
 
 from huntaway.errors import Conflict, InvalidInput
 from huntaway.v1.release_pb2 import Accuracy, Release
-from huntaway_annotator.progress import summary
+from huntaway_annotator.reports.progress import summary
 from tests.annotator.fleets import report_edge, report_sightings
 from tests.annotator.pictures import noise, parts
 

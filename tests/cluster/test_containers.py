@@ -18,7 +18,7 @@ from huntaway import images
 from huntaway.client import Client
 from huntaway.rpc.server_address import Server
 from huntaway_edge.sources.simulated import KINDS, draw_part
-from huntaway_trainer import backbones
+from huntaway_trainer.networks import backbones
 from tests.cluster.local_node import LocalNode
 from tests.running import SMALL_BACKBONE
 from tests.servers import Postgres

@@ -17,10 +17,10 @@ from starlette.routing import Route
 from huntaway import metrics
 from huntaway.errors import NotFound, Unavailable
 from huntaway.metrics import Monitor
-from huntaway.store import releases
 from huntaway.store.database import now
-from huntaway.store.fleet import edges
-from huntaway.store.gauges import Gauges
+from huntaway.store.fleet.edges import edges
+from huntaway.store.fleet.gauges import Gauges
+from huntaway.store.models import releases
 from huntaway.v1.history_pb2 import STANDING_HELD, STANDING_PASSED, Verdict
 from huntaway.v1.ingest_pb2 import ReportEdgeRequest, SourceReport
 from huntaway.v1.release_pb2 import Accuracy, Release

@@ -23,7 +23,7 @@ import av
 from prometheus_client.parser import text_string_to_metric_families
 
 from huntaway.errors import Unavailable
-from huntaway.rpc.door import Door
+from huntaway.rpc.endpoint import Endpoint
 from huntaway.rpc.server_address import Server
 from huntaway.rpc.serving import serving
 from huntaway.v1 import release_pb2, release_pb2_grpc
@@ -107,7 +107,7 @@ def relay(client, port, data):
 
 
 @contextlib.contextmanager
-def doorman(port, user, password):
+def login_proxy(port, user, password):
     """Asks for RTSP Digest authentication, as cameras do, then passes the call on. Yields its own port.
 
     mediamtx's own check cannot take a password with a colon in it.
@@ -230,7 +230,7 @@ class Releases:
 
     async def _serve(self):
         async with serving(
-            Door(f"127.0.0.1:{self.port}", TOKEN), [(release_pb2_grpc, "ReleaseService", self)]
+            Endpoint(f"127.0.0.1:{self.port}", TOKEN), [(release_pb2_grpc, "ReleaseService", self)]
         ):
             await asyncio.to_thread(self._stop.wait)
 

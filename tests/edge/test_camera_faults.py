@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from huntaway import images
-from huntaway.store.fleet import source_events
+from huntaway.store.fleet.edges import source_events
 from tests.edge import rigs
 from tests.edge.rigs import Edge, Publisher
 from tests.edge.scenes import Scene, crossing
@@ -92,7 +92,7 @@ def test_a_camera_may_change_resolution_in_mid_stream(rtsp, loop, tmp_path):
 
 
 def test_a_password_of_punctuation_connects_and_is_written_nowhere(rtsp, loop, selector, tmp_path):
-    with Publisher(rtsp.start().port, loop), rigs.doorman(rtsp.port, "admin", PASSWORD) as port:
+    with Publisher(rtsp.start().port, loop), rigs.login_proxy(rtsp.port, "admin", PASSWORD) as port:
         host = f"127.0.0.1:{port}"
         sources = (
             f"right=rtsp://admin:{PASSWORD}@{host}/camera",

@@ -6,9 +6,9 @@ import signal
 import psutil
 import pytest
 
-from huntaway.store import tasks
-from huntaway.store.fleet import edges, sightings, source_events
-from huntaway.store.samples import samples
+from huntaway.store.fleet.edges import edges, sightings, source_events
+from huntaway.store.labelling import tasks
+from huntaway.store.pool.samples import samples
 from huntaway.v1 import ingest_pb2
 from tests.edge import rigs
 from tests.edge.rigs import Edge

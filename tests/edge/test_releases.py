@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from huntaway.learning.arrays import pack, unpack
-from huntaway.store.fleet import sightings
-from huntaway.store.samples import samples
+from huntaway.store.fleet.edges import sightings
+from huntaway.store.pool.samples import samples
 from huntaway.v1 import common_pb2
 from tests.edge import rigs
 from tests.edge.rigs import Edge

@@ -3,7 +3,7 @@
 import numpy as np
 
 from huntaway.learning.arrays import unit
-from huntaway.learning.classroom import Classroom
+from huntaway.learning.learner import Learner
 
 
 def blobs(counts, width=32, noise=0.15, seed=0):
@@ -14,10 +14,10 @@ def blobs(counts, width=32, noise=0.15, seed=0):
     return unit(centres[classes] + noise * rng.standard_normal((len(classes), width))), classes + 10
 
 
-def classroom_of(features, labels=(), labelled=()):
-    classroom = Classroom(np.arange(len(features)), features)
-    classroom.learn({int(row): int(labels[row]) for row in labelled}, lambda rows: (rows, features[rows]))
-    return classroom
+def learner_of(features, labels=(), labelled=()):
+    learner = Learner(np.arange(len(features)), features)
+    learner.learn({int(row): int(labels[row]) for row in labelled}, lambda rows: (rows, features[rows]))
+    return learner
 
 
 def first_of_each(labels, count=1):

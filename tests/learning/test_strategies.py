@@ -13,14 +13,14 @@ from huntaway.learning.pool import MOST_TARGETS, Pool
 from huntaway.learning.strategies import STRATEGIES, coverage
 from huntaway.learning.strategies.random import reservoir
 from huntaway.learning.strategies.situation import Situation
-from tests.learning.blobs import blobs, classroom_of
+from tests.learning.blobs import blobs, learner_of
 
 every_strategy = pytest.mark.parametrize("name", STRATEGIES)
 seeds = st.integers(0, 2**32)
 
 
-def ranked(name, classroom, seed=0, **away):
-    return list(classroom.rank(STRATEGIES[name], np.random.default_rng(seed), **away))
+def ranked(name, learner, seed=0, **away):
+    return list(learner.rank(STRATEGIES[name], np.random.default_rng(seed), **away))
 
 
 def situation_of(seed, count, taken, gamma=None):
@@ -61,32 +61,32 @@ def test_offers_each_open_sample_exactly_once(name, seed, count, labelled, ident
     if identical:
         features[:] = features[0]
     rows = range(len(features))
-    order = ranked(name, classroom_of(features, labels, rows[:labelled]), leased=rows[-1:])
+    order = ranked(name, learner_of(features, labels, rows[:labelled]), leased=rows[-1:])
     assert sorted(order) == list(rows[labelled:-1])
 
 
 @every_strategy
 def test_a_batch_larger_than_the_pool_is_the_pool(name):
-    classroom = classroom_of(blobs([3])[0])
-    assert sorted(classroom.batch(iter(ranked(name, classroom)), 50)) == [0, 1, 2]
+    learner = learner_of(blobs([3])[0])
+    assert sorted(learner.batch(iter(ranked(name, learner)), 50)) == [0, 1, 2]
 
 
 @every_strategy
 def test_an_empty_pool_offers_nothing(name):
-    assert ranked(name, classroom_of(np.empty((0, 8), np.float32))) == []
+    assert ranked(name, learner_of(np.empty((0, 8), np.float32))) == []
 
 
 @every_strategy
 def test_the_seed_decides_the_order(name):
     features, labels = blobs([20, 20])
-    classroom = classroom_of(features, labels, range(6))
-    assert ranked(name, classroom, seed=3) == ranked(name, classroom, seed=3)
+    learner = learner_of(features, labels, range(6))
+    assert ranked(name, learner, seed=3) == ranked(name, learner, seed=3)
 
 
 @every_strategy
 def test_ranks_a_pool_too_large_to_rank_exactly(name):
     features, labels = blobs([MOST_TARGETS, 500], width=8)
-    order = classroom_of(features, labels, range(10)).rank(STRATEGIES[name], np.random.default_rng(0))
+    order = learner_of(features, labels, range(10)).rank(STRATEGIES[name], np.random.default_rng(0))
     assert len(set(islice(order, 50)) - set(range(10))) == 50
 
 
@@ -161,6 +161,6 @@ def test_the_default_finds_a_rare_class_long_before_chance_would():
     features, labels = blobs([1_600, 200, 180, 20])
     labelled = []
     while len(set(labels[labelled])) < 4:
-        classroom = classroom_of(features, labels, labelled)
-        labelled += classroom.batch(classroom.rank(STRATEGIES["thrifty"], np.random.default_rng(0)))
+        learner = learner_of(features, labels, labelled)
+        labelled += learner.batch(learner.rank(STRATEGIES["thrifty"], np.random.default_rng(0)))
     assert len(labelled) <= 30  # chance needs 100 on average

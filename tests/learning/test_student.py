@@ -2,7 +2,7 @@ import numpy as np
 
 from huntaway.learning.distillation import Basis, Distiller
 from huntaway.learning.student import Student
-from tests.learning.blobs import blobs, classroom_of, first_of_each
+from tests.learning.blobs import blobs, first_of_each, learner_of
 from tests.models import student_for
 
 
@@ -14,9 +14,9 @@ def test_the_student_learns_from_the_teachers_opinion_of_the_pool():
     clear, labels = blobs([200] * 6, noise=0.1)
     blurred = clear + 0.25 * np.random.default_rng(1).standard_normal(clear.shape, np.float32)
     labelled = first_of_each(labels[:1_000])
-    classroom = classroom_of(clear[:1_000], labels, labelled)
-    taught = Distiller(Basis.fit(blurred[:1_000]), classroom.sample_ids, blurred[:1_000]).distil(
-        classroom, blurred.__getitem__
+    learner = learner_of(clear[:1_000], labels, labelled)
+    taught = Distiller(Basis.fit(blurred[:1_000]), learner.sample_ids, blurred[:1_000]).distil(
+        learner, blurred.__getitem__
     )
     alone = student_for(blurred[labelled], labels[labelled])
     right = [np.mean(classes_of(each, blurred[1_000:]) == labels[1_000:]) for each in (taught, alone)]
@@ -25,14 +25,12 @@ def test_the_student_learns_from_the_teachers_opinion_of_the_pool():
 
 def test_an_unusable_sample_has_no_say_in_the_student():
     features, labels = blobs([40, 40])
-    classroom, students = classroom_of(features), []
-    classroom.learn(
-        {row: labels[row] for row in range(10)}, lambda rows: (rows, features[rows]), unusable=[79]
-    )
+    learner, students = learner_of(features), []
+    learner.learn({row: labels[row] for row in range(10)}, lambda rows: (rows, features[rows]), unusable=[79])
     for last in (features[79], -features[0]):
         embeddings = np.vstack([features[:79], last])
-        distiller = Distiller(Basis.fit(features), classroom.sample_ids, embeddings)
-        students.append(distiller.distil(classroom, embeddings.__getitem__))
+        distiller = Distiller(Basis.fit(features), learner.sample_ids, embeddings)
+        students.append(distiller.distil(learner, embeddings.__getitem__))
     assert np.allclose(students[0].weights, students[1].weights, atol=1e-2)
 
 

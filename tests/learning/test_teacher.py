@@ -4,63 +4,63 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from huntaway.learning import ridge
-from huntaway.learning.classroom import FIRST_BATCH, LARGEST_BATCH
 from huntaway.learning.doubts import most_doubted
-from huntaway.learning.lens import Lens
+from huntaway.learning.learner import FIRST_BATCH, LARGEST_BATCH
 from huntaway.learning.look_alikes import groups
+from huntaway.learning.projection import Projection
 from huntaway.learning.strategies import STRATEGIES
-from tests.learning.blobs import blobs, classroom_of, first_of_each
+from tests.learning.blobs import blobs, first_of_each, learner_of
 
 
-def pre_labels(classroom):
-    return classroom.class_ids[classroom.opinions.probabilities.argmax(axis=1)]
+def pre_labels(learner):
+    return learner.class_ids[learner.opinions.probabilities.argmax(axis=1)]
 
 
 def test_one_class_is_everything_but_not_with_confidence():
     features, labels = blobs([30, 30])
-    classroom = classroom_of(features, labels, np.flatnonzero(labels == 10)[:5])
-    assert set(pre_labels(classroom)) == {10}
-    confidence = classroom.opinions.confidence
+    learner = learner_of(features, labels, np.flatnonzero(labels == 10)[:5])
+    assert set(pre_labels(learner)) == {10}
+    confidence = learner.opinions.confidence
     assert confidence[labels == 11].mean() < 0.7 < confidence[labels == 10].mean()
 
 
 def test_a_class_of_one_example_holds_its_own_against_a_large_one():
     features, labels = blobs([300, 40])
     labelled = [*np.flatnonzero(labels == 10)[:200], np.flatnonzero(labels == 11)[0]]
-    assert np.mean(pre_labels(classroom_of(features, labels, labelled))[labels == 11] == 11) > 0.9
+    assert np.mean(pre_labels(learner_of(features, labels, labelled))[labels == 11] == 11) > 0.9
 
 
 def test_a_thousand_classes():
     features, labels = blobs([3] * 1_000, width=128, noise=0.05)
-    classroom = classroom_of(features, labels, first_of_each(labels))
-    assert np.mean(pre_labels(classroom) == labels) > 0.95
-    assert classroom.opinions.probabilities.sum(axis=1) == pytest.approx(1, abs=1e-4)
+    learner = learner_of(features, labels, first_of_each(labels))
+    assert np.mean(pre_labels(learner) == labels) > 0.95
+    assert learner.opinions.probabilities.sum(axis=1) == pytest.approx(1, abs=1e-4)
 
 
 def test_the_pool_improves_on_one_label_for_each_class():
     features, labels = blobs([100] * 8, noise=0.22)
     labelled = first_of_each(labels)
     nearest_label = labels[labelled][(features @ features[labelled].T).argmax(axis=1)]
-    with_pool = pre_labels(classroom_of(features, labels, labelled))
+    with_pool = pre_labels(learner_of(features, labels, labelled))
     assert np.mean(with_pool == labels) > np.mean(nearest_label == labels) + 0.1
 
 
 @pytest.mark.parametrize("noise", [0.25, 0.35, 0.5])
 def test_probabilities_are_calibrated(noise):
     features, labels = blobs([300] * 6, noise=noise)
-    classroom = classroom_of(features, labels, range(300))
-    claimed = classroom.opinions.probabilities.max(axis=1)[300:].mean()
-    assert claimed == pytest.approx(np.mean((pre_labels(classroom) == labels)[300:]), abs=0.06)
+    learner = learner_of(features, labels, range(300))
+    claimed = learner.opinions.probabilities.max(axis=1)[300:].mean()
+    assert claimed == pytest.approx(np.mean((pre_labels(learner) == labels)[300:]), abs=0.06)
 
 
 def test_a_retracted_label_leaves_no_trace():
     features, labels = blobs([30, 30, 30])
-    classroom = classroom_of(features, labels, range(40))
-    classroom.learn({row: int(labels[row]) for row in range(20)}, lambda rows: (rows, features[rows]))
-    never = classroom_of(features, labels, range(20))
-    assert classroom.opinions.scores == pytest.approx(never.opinions.scores, abs=1e-4)
+    learner = learner_of(features, labels, range(40))
+    learner.learn({row: int(labels[row]) for row in range(20)}, lambda rows: (rows, features[rows]))
+    never = learner_of(features, labels, range(20))
+    assert learner.opinions.scores == pytest.approx(never.opinions.scores, abs=1e-4)
     orders = [
-        list(each.rank(STRATEGIES["thrifty"], np.random.default_rng(0)))[:10] for each in (classroom, never)
+        list(each.rank(STRATEGIES["thrifty"], np.random.default_rng(0)))[:10] for each in (learner, never)
     ]
     assert orders[0] == orders[1]
 
@@ -69,8 +69,8 @@ def test_batches_start_small_and_grow_as_pre_labels_come_right():
     features, labels = blobs([400, 400], noise=0.05)
     sizes = []
     for labelled in (0, 400):
-        classroom = classroom_of(features, labels, range(labelled))
-        sizes.append(len(classroom.batch(classroom.rank(STRATEGIES["thrifty"], np.random.default_rng(0)))))
+        learner = learner_of(features, labels, range(labelled))
+        sizes.append(len(learner.batch(learner.rank(STRATEGIES["thrifty"], np.random.default_rng(0)))))
     assert sizes == [FIRST_BATCH, LARGEST_BATCH]
 
 
@@ -88,11 +88,11 @@ def test_leave_one_out_scores_are_those_of_a_fit_without_the_row(seed, width):
 
 def test_labels_learnt_a_batch_at_a_time_give_the_same_teacher_as_all_at_once():
     features, labels = blobs([150, 100, 30])
-    stepwise = classroom_of(features)
+    stepwise = learner_of(features)
     for count in range(20, 201, 20):
         stepwise.learn({row: int(labels[row]) for row in range(count)}, lambda rows: (rows, features[rows]))
     assert stepwise.opinions.scores == pytest.approx(
-        classroom_of(features, labels, range(200)).opinions.scores, abs=1e-3
+        learner_of(features, labels, range(200)).opinions.scores, abs=1e-3
     )
 
 
@@ -110,17 +110,19 @@ def test_look_alikes_are_grouped():
     assert len(set(zip(groups(features), labels, strict=True))) == len(set(groups(features))) == 3
 
 
-def test_the_lens_favours_the_view_that_predicts_the_labels():
+def test_the_projection_favours_the_view_that_predicts_the_labels():
     useful, labels = blobs([100] * 4, noise=0.25)
     misleading, _ = blobs([20] * 20, seed=1)
     embeddings = np.hstack([misleading, useful])
-    lens = Lens.fit(embeddings, [32, 32]).weighed(embeddings, embeddings[:120], labels[:120])
-    assert lens.shares[1] > 2 * lens.shares[0]
-    assert (Lens.from_bytes(lens.to_bytes()).features(embeddings) == lens.features(embeddings)).all()
+    projection = Projection.fit(embeddings, [32, 32]).weighed(embeddings, embeddings[:120], labels[:120])
+    assert projection.shares[1] > 2 * projection.shares[0]
+    assert (
+        Projection.from_bytes(projection.to_bytes()).features(embeddings) == projection.features(embeddings)
+    ).all()
 
 
 @pytest.mark.parametrize("count", [1, 2, 30])
 def test_identical_embeddings_can_still_be_labelled(count):
     embeddings = np.ones((count, 16), np.float32)
-    features = Lens.fit(embeddings, [8, 8]).features(embeddings)
-    assert list(pre_labels(classroom_of(features, [10], [0]))) == [10] * count
+    features = Projection.fit(embeddings, [8, 8]).features(embeddings)
+    assert list(pre_labels(learner_of(features, [10], [0]))) == [10] * count

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import grpc
 import pytest
 
-from huntaway.store.blobs import FolderBlobs, digest_of
+from huntaway.store.files.blobs import FolderBlobs, digest_of
 from huntaway.v1 import common_pb2, selector_pb2
 from huntaway.v1 import ingest_pb2 as pb
 from tests.support import eventually

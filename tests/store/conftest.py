@@ -5,7 +5,7 @@ import contextlib
 import pytest
 
 from huntaway.home import Home
-from huntaway.store import tasks
+from huntaway.store.labelling import tasks
 from huntaway.store.store import Store
 
 

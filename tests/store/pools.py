@@ -6,9 +6,12 @@ import numpy as np
 import sqlalchemy as sa
 
 from huntaway import images
-from huntaway.learning.lens import Lens
-from huntaway.store import embeddings, garbage, labels, tasks, teachers
-from huntaway.store.samples import samples
+from huntaway.learning.projection import Projection
+from huntaway.store.files import garbage
+from huntaway.store.labelling import labels, tasks
+from huntaway.store.models import teachers
+from huntaway.store.pool import embeddings
+from huntaway.store.pool.samples import samples
 from huntaway.v1 import common_pb2, ingest_pb2
 from huntaway_selector import ingest
 
@@ -50,10 +53,10 @@ def embed(store, sample_ids, vectors):
         {"sample_id": each, "task": "default", "space": "made-up", "vector": embeddings.encode(vector)}
         for each, vector in zip(sample_ids, vectors, strict=True)
     ]
-    lens = Lens.fit(vectors.astype(np.float32), [vectors.shape[1]])
+    projection = Projection.fit(vectors.astype(np.float32), [vectors.shape[1]])
     with store.database.writing() as connection:
         connection.execute(embeddings.embeddings.insert(), rows)
-        teachers.replace(connection, "default", teachers.StoredTeacher(("made-up",), lens), 0)
+        teachers.replace(connection, "default", teachers.StoredTeacher(("made-up",), projection), 0)
 
 
 def column(store, of=samples.c.id):

@@ -5,9 +5,12 @@ import tarfile
 import pytest
 
 from huntaway.errors import Conflict, InvalidInput
-from huntaway.store import backups, copying, releases, tasks, tokens
-from huntaway.store.blobs import digest_of
-from huntaway.store.samples import samples
+from huntaway.store import tokens
+from huntaway.store.backup import backups, copying
+from huntaway.store.files.blobs import digest_of
+from huntaway.store.labelling import tasks
+from huntaway.store.models import releases
+from huntaway.store.pool.samples import samples
 from huntaway.v1 import ingest_pb2
 from huntaway.v1.release_pb2 import Release
 from huntaway.v1.tokens_pb2 import ROLE_ADMIN

@@ -5,7 +5,7 @@ import pytest
 
 from huntaway.errors import InvalidInput, NotFound, Unavailable
 from huntaway.home import Home
-from huntaway.store.blobs import FolderBlobs, digest_of
+from huntaway.store.files.blobs import FolderBlobs, digest_of
 from huntaway.store.store import Store
 
 

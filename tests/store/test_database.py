@@ -10,14 +10,16 @@ from alembic.migration import MigrationContext
 
 import huntaway.store
 from huntaway.errors import Conflict, HuntawayError
-from huntaway.store import tasks, work_leases
+from huntaway.store import work_leases
 from huntaway.store.database import clock, metadata, now
+from huntaway.store.labelling import tasks
 from tests.support import eventually
 
 
 def test_the_schema_is_the_declared_one(database):
-    for module in pkgutil.iter_modules(huntaway.store.__path__):
-        importlib.import_module(f"huntaway.store.{module.name}")
+    for module in pkgutil.walk_packages(huntaway.store.__path__, "huntaway.store."):
+        if ".migrations" not in module.name:
+            importlib.import_module(module.name)
     with database.reading() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 

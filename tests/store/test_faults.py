@@ -2,8 +2,8 @@
 
 import sqlalchemy as sa
 
-from huntaway.store.labels import labels
-from huntaway.store.samples import samples
+from huntaway.store.labelling.labels import labels
+from huntaway.store.pool.samples import samples
 from tests import faults
 from tests.deployment import Deployment
 from tests.running import SMALL_BACKBONE

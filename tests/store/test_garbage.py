@@ -5,9 +5,10 @@ from datetime import timedelta
 import pytest
 
 from huntaway.errors import Unavailable
-from huntaway.store import garbage, releases
-from huntaway.store.blobs import digest_of
 from huntaway.store.database import now
+from huntaway.store.files import garbage
+from huntaway.store.files.blobs import digest_of
+from huntaway.store.models import releases
 from huntaway.v1.release_pb2 import Release
 from huntaway_selector import erasure
 from tests.store.pools import add, column, picture, sweep

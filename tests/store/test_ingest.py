@@ -8,12 +8,13 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from huntaway.errors import InvalidInput, NotFound, Unavailable
-from huntaway.store import activity, tasks
-from huntaway.store.blobs import FolderBlobs, digest_of
-from huntaway.store.fleet import sightings as sightings_table
-from huntaway.store.samples import sample_paths, samples
+from huntaway.store import activity
+from huntaway.store.files.blobs import FolderBlobs, digest_of
+from huntaway.store.fleet.edges import sightings as sightings_table
+from huntaway.store.labelling import tasks
+from huntaway.store.pool.samples import sample_paths, samples
 from huntaway.v1 import ingest_pb2 as pb
-from huntaway_annotator import fleet
+from huntaway_annotator.reports import fleet
 from huntaway_selector import edges, gathering, ingest, sightings
 from tests.store.pools import add, column, picture, sample, sweep
 

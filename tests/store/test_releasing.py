@@ -1,11 +1,11 @@
 """The queries of the gate, the history and deep training, on each database. `tests/trainer` has the rules."""
 
-from huntaway.store import deep_trainings, release_lines, releases
+from huntaway.store.models import deep_trainings, release_states, releases
 from huntaway.v1 import trainings_pb2 as pb
 from huntaway.v1.history_pb2 import STANDING_HELD
-from huntaway_annotator import provenance
-from huntaway_trainer import pruning
+from huntaway_annotator.labels import provenance
 from huntaway_trainer.deep import schedule
+from huntaway_trainer.releases import pruning
 from tests.trainer.bench import TASK, Bench
 
 
@@ -17,7 +17,7 @@ def test_a_release_is_held_traced_and_pruned_and_a_training_is_cleared_away(stor
     bench.label(bench.add("ab" * 15))
     bench.label(bench.add("ab" * 20, audit=True))
     first = bench.fit().release
-    bench.write(release_lines.pin, "shed", first.number, "ann")
+    bench.write(release_states.pin, "shed", first.number, "ann")
     wrong = bench.label(bench.add("a" * 60), "b", person="bo")
     held = bench.fit()
     assert held.verdict.standing == STANDING_HELD and bench.read(releases.held_since)
@@ -36,7 +36,7 @@ def test_a_release_is_held_traced_and_pruned_and_a_training_is_cleared_away(stor
     assert trainings.step()
     with store.database.writing() as connection:
         row = deep_trainings.under_way(connection, TASK)
-        assert row.syllabus
+        assert row.training_set
         deep_trainings.update(connection, row, state=pb.TRAINING_STATE_CANCELLED, space="ab")
     bench.embed(wrong, "ab")
     while trainings.tend():

@@ -6,16 +6,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from huntaway.store import embeddings, shared_backbones, tasks, work_leases
-from huntaway.store.blobs import digest_of
+from huntaway.store import work_leases
 from huntaway.store.database import now
+from huntaway.store.files.blobs import digest_of
+from huntaway.store.labelling import tasks
+from huntaway.store.models import shared_backbones
+from huntaway.store.pool import embeddings
 from huntaway.v1.selector_pb2 import LeaseBatchRequest
 from huntaway_selector import leasing
 from huntaway_selector.ranking import Rankers
-from huntaway_trainer import backlog, embedding
-from huntaway_trainer.backbones import Prepared
-from huntaway_trainer.backlog import Backlog
-from huntaway_trainer.embedding import Embedder
+from huntaway_trainer.embeddings import backlog, embedding
+from huntaway_trainer.embeddings.backlog import Backlog
+from huntaway_trainer.embeddings.embedding import Embedder
+from huntaway_trainer.networks.backbones import Prepared
 from tests.deployment import Service
 from tests.models import tiny_backbone
 from tests.store.pools import add, column, embed, label

@@ -5,11 +5,13 @@ import numpy as np
 import pytest
 
 from huntaway.errors import InvalidInput
-from huntaway.store import labels, shortlists, tasks, training, work_leases
-from huntaway.store.blobs import digest_of
+from huntaway.store import work_leases
 from huntaway.store.database import now
-from huntaway.store.fleet import sightings, source_events
-from huntaway.store.samples import samples
+from huntaway.store.files.blobs import digest_of
+from huntaway.store.fleet.edges import sightings, source_events
+from huntaway.store.labelling import labels, tasks, training
+from huntaway.store.pool import shortlists
+from huntaway.store.pool.samples import samples
 from huntaway.v1 import ingest_pb2, selector_pb2
 from huntaway_selector import leasing
 from huntaway_selector.ranking import Rankers

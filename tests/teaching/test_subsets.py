@@ -7,7 +7,7 @@ from huntaway.errors import InvalidInput
 from huntaway.learning.strategies import DEFAULT_STRATEGY, STRATEGIES
 from huntaway.learning.teaching import subsets
 from huntaway.learning.teaching.minimum import minimum_viable, predictions
-from tests.learning.blobs import blobs, classroom_of
+from tests.learning.blobs import blobs, learner_of
 
 
 def accuracy(features, labels, rows, test):
@@ -52,13 +52,13 @@ def test_active_learning_improves_on_a_subset_by_more_than_its_pool_alone_does()
     old = old[looks[old] < 18]
     first = old[minimum_viable(features[old], labels[old], count=16).rows]
     rows, rng = np.concatenate([first, new]), np.random.default_rng(0)
-    classroom, accuracies = classroom_of(features[rows], labels[rows], range(len(first))), []
+    learner, accuracies = learner_of(features[rows], labels[rows], range(len(first))), []
     for _ in range(6):
-        guesses = classroom.class_ids[classroom.teacher.judge(features[test]).scores.argmax(axis=1)]
+        guesses = learner.class_ids[learner.teacher.judge(features[test]).scores.argmax(axis=1)]
         accuracies.append(np.mean(guesses == labels[test]))
-        batch = classroom.batch(classroom.rank(STRATEGIES[DEFAULT_STRATEGY], rng), 10)
-        lessons = classroom.lessons | {place: labels[rows[place]] for place in batch}
-        classroom.learn(lessons, lambda places: (places, features[rows[places]]))
+        batch = learner.batch(learner.rank(STRATEGIES[DEFAULT_STRATEGY], rng), 10)
+        training_labels = learner.training_labels | {place: labels[rows[place]] for place in batch}
+        learner.learn(training_labels, lambda places: (places, features[rows[places]]))
     assert accuracies[-1] > accuracies[0] + 0.1
 
 

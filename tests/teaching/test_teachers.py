@@ -6,7 +6,7 @@ import pytest
 from huntaway.learning.teaching.comparison import RECIPES, TEACHERS, Comparison, Recipe, steps_to_reach
 from huntaway.learning.teaching.networks import Network, losses
 from huntaway.learning.teaching.teachers import Examples, Imitation, Learner, Omniscient, Surrogate
-from huntaway_trainer.teaching.race import Race
+from huntaway_experiments.teaching.race import Race
 from tests.learning.blobs import blobs
 
 LEARNERS = pytest.mark.parametrize("make", [Network.linear, Network.cnn])

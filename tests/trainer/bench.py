@@ -6,16 +6,18 @@ from datetime import timedelta
 
 import numpy as np
 
-from huntaway.store import embeddings, labels, release_lines, releases, tasks
-from huntaway.store.blobs import digest_of
 from huntaway.store.database import now
-from huntaway.store.samples import samples
+from huntaway.store.files.blobs import digest_of
+from huntaway.store.labelling import labels, tasks
+from huntaway.store.models import release_states, releases
+from huntaway.store.pool import embeddings
+from huntaway.store.pool.samples import samples
 from huntaway.store.work_leases import work_leases
 from huntaway.v1 import common_pb2
 from huntaway.v1.release_pb2 import ReleaseSettings
-from huntaway_annotator import retraction
-from huntaway_trainer.backbones import Prepared
-from huntaway_trainer.fitting import Fitters
+from huntaway_annotator.labels import retraction
+from huntaway_trainer.networks.backbones import Prepared
+from huntaway_trainer.refits.fitting import Fitters
 
 TASK, WIDTH = "default", 32
 
@@ -86,12 +88,12 @@ class Bench:
     def configure(self, **settings):
         with self.store.database.writing() as connection:
             tasks.revise(connection, TASK)
-            release_lines.change(connection, TASK, settings=ReleaseSettings(**settings).SerializeToString())
+            release_states.change(connection, TASK, settings=ReleaseSettings(**settings).SerializeToString())
 
     def fit(self):
         """Returns the newest release's record."""
         for fitter, moment in self.fitters.every():
-            fitter.study(moment)
+            fitter.snapshot(moment)
             fitter.refit(moment)
         return next(iter(self.read(releases.newest, 1)), None)
 
@@ -105,7 +107,7 @@ class Bench:
 
     @property
     def live(self):
-        return self.read(release_lines.get).live
+        return self.read(release_states.get).live
 
     def student(self, release):
         return releases.student_of(self.store.blobs, release)

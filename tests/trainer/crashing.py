@@ -14,8 +14,9 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from huntaway.home import Home
-from huntaway.store import releases, tasks
-from huntaway.store.blobs import digest_of
+from huntaway.store.files.blobs import digest_of
+from huntaway.store.labelling import tasks
+from huntaway.store.models import releases
 from huntaway.store.store import Store
 from tests.trainer.bench import TASK, Bench
 

@@ -1,7 +1,7 @@
 import pytest
 
-from huntaway.store.embeddings import embeddings
-from huntaway_trainer import backlog
+from huntaway.store.pool.embeddings import embeddings
+from huntaway_trainer.embeddings import backlog
 from tests.trainer.bench import Bench
 
 

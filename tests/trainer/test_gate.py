@@ -4,15 +4,17 @@ import numpy as np
 import pytest
 
 from huntaway.errors import NotFound
-from huntaway.store import garbage, release_lines, releases, tasks, training
-from huntaway.store.embeddings import embeddings
+from huntaway.store.files import garbage
+from huntaway.store.labelling import tasks, training
+from huntaway.store.models import release_states, releases
+from huntaway.store.pool.embeddings import embeddings
 from huntaway.v1 import common_pb2
 from huntaway.v1.history_pb2 import STANDING_HELD, STANDING_PASSED, STANDING_WAITING
 from huntaway.v1.release_pb2 import ClassRule
 from huntaway_selector import erasure
-from huntaway_trainer import pruning
-from huntaway_trainer.fitting import Fitters
 from huntaway_trainer.predictions import Predictor
+from huntaway_trainer.refits.fitting import Fitters
+from huntaway_trainer.releases import pruning
 from tests.trainer.bench import TASK, Bench
 
 
@@ -151,10 +153,10 @@ def test_a_threshold_trades_one_class_for_another_and_is_not_blocked(store, tmp_
 
 
 def test_a_pin_stays_while_learning_goes_on(taught):
-    taught.write(release_lines.pin, release_lines.WHOLE_TASK, 1, "ann")
+    taught.write(release_states.pin, release_states.WHOLE_TASK, 1, "ann")
     taught.label(taught.add("ab"))
     assert (taught.fit().verdict.standing, taught.live) == (STANDING_PASSED, 1)
-    taught.write(release_lines.unpin, release_lines.WHOLE_TASK)
+    taught.write(release_states.unpin, release_states.WHOLE_TASK)
     assert taught.live == 2
 
 
@@ -162,7 +164,7 @@ def test_pruning_spares_what_is_live_pinned_or_best(taught, monkeypatch):
     monkeypatch.setattr(pruning, "NEWEST", 1)
     monkeypatch.setattr(pruning, "NEWEST_LET_THROUGH", 1)
     made = [taught.fit().release]
-    taught.write(release_lines.pin, "gate camera", 1, "ann")
+    taught.write(release_states.pin, "gate camera", 1, "ann")
     for name in (None, None, "b", "b"):
         taught.label(taught.add("a" * (60 if name else 1)), name)
         made.append(taught.fit().release)
@@ -207,7 +209,7 @@ def test_scores_show_a_source_and_a_week_that_have_drifted_and_keep_imports_apar
 
 
 def test_one_trainer_fits_a_task_at_a_time(taught, monkeypatch):
-    monkeypatch.setattr("huntaway_trainer.fitting.LEASE_SECONDS", 3_600)
+    monkeypatch.setattr("huntaway_trainer.refits.fitting.LEASE_SECONDS", 3_600)
     taught.label(taught.add("a"))
     taught.fit()
     first, taught.fitters = taught.fitters, Fitters(taught.store, [taught.backbone], lambda: None)
@@ -228,7 +230,7 @@ def test_a_trainer_does_not_release_again_what_another_has(taught):
 
 
 def test_a_label_without_an_embedding_is_looked_for_only_when_one_has_come(taught, monkeypatch):
-    monkeypatch.setattr("huntaway_trainer.fitting._SECONDS_BETWEEN_PARTIAL_FITS", -1)
+    monkeypatch.setattr("huntaway_trainer.refits.fitting._SECONDS_BETWEEN_PARTIAL_FITS", -1)
     taught.restart()
     late = taught.label(taught.add("a"))
     with taught.store.database.writing() as connection:
@@ -250,9 +252,9 @@ def test_one_tasks_failure_does_not_stop_anothers_releases(bench, monkeypatch, c
     bench.label(bench.add("ab" * 5))
     every = sorted(bench.fitters.every(), key=lambda pair: pair[0].task)
     monkeypatch.setattr(bench.fitters, "every", lambda: every)
-    for step in ("study", "refit"):
+    for step in ("snapshot", "refit"):
         monkeypatch.setattr(bench.fitters.of("broken"), step, fail)
-    bench.fitters.study(lambda: None)
+    bench.fitters.snapshot(lambda: None)
     bench.fitters.refit()
     assert bench.live == 1
     assert "Refitting for the task 'broken' failed" in caplog.text

@@ -6,20 +6,20 @@ from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 
-from huntaway_trainer import backbones
+from huntaway_trainer.networks import backbones
 from tests.running import SMALL_BACKBONE
 
 
 def train():
     from huntaway_trainer.deep import augmentation, recipes, tuning
-    from huntaway_trainer.deep.syllabus import Syllabus
+    from huntaway_trainer.deep.training_set import TrainingSet
 
     rng, rows, side = np.random.default_rng(0), np.arange(4), augmentation.KEPT_SIDE
     width = sum(backbones.prepare([SMALL_BACKBONE])[0].view_widths)
     head = np.zeros(width), np.ones(width), rng.normal(0, 0.01, (width, 2)), np.zeros(2)
     network = tuning.Tuning(
         backbones.weights_of(SMALL_BACKBONE),
-        Syllabus(rows, len(rows), np.eye(2)[rows % 2], *head),
+        TrainingSet(rows, len(rows), np.eye(2)[rows % 2], *head),
         rng.integers(256, size=(len(rows), side, side, 3), dtype=np.uint8),
         dataclasses.replace(recipes.for_student(np.tile(rows, 50), rows[:0], gpu=True), batch=2),
         gpu=True,

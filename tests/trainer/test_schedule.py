@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 import sqlalchemy as sa
 
-from huntaway.store import deep_trainings, release_lines, releases, teachers
 from huntaway.store.database import now
-from huntaway.store.embeddings import embeddings
-from huntaway.store.labels import label_log
+from huntaway.store.labelling.labels import label_log
+from huntaway.store.models import deep_trainings, release_states, releases, teachers
+from huntaway.store.pool.embeddings import embeddings
 from huntaway.v1 import history_pb2
 from huntaway.v1 import trainings_pb2 as pb
-from huntaway_trainer import pruning
 from huntaway_trainer.deep import schedule
-from huntaway_trainer.deep.syllabus import Syllabus
+from huntaway_trainer.deep.training_set import TrainingSet
+from huntaway_trainer.releases import pruning
 from tests.trainer.bench import WIDTH, Bench
 
 
@@ -36,7 +36,7 @@ def bench(store, tmp_path, monkeypatch):
     monkeypatch.setenv("HUNTAWAY_CACHE", str(tmp_path / "cache"))
     made = Bench(store, tmp_path, noise=3)
     made.pool, made.audits = made.add("abc" * 20), made.label(made.add("abc" * 30, audit=True))
-    made.lessons = made.label(made.add("abc" * 20))
+    made.training_labels = made.label(made.add("abc" * 20))
     made.fit()
     made.launcher = Stillborn()
     made.schedule = schedule.Schedule(store, [made.backbone], made.launcher)
@@ -63,7 +63,7 @@ def tuned(bench, noise, kind=pb.TRAINING_KIND_STUDENT):
         )
 
     bench.embed_tuned = embed
-    embed([*bench.lessons, *bench.audits])
+    embed([*bench.training_labels, *bench.audits])
     assert bench.fit().release.number == 1, "it waits for the pool's embeddings"
     embed(bench.pool)
     return space
@@ -95,17 +95,21 @@ def test_it_starts_by_itself_when_enough_labels_have_come_and_labelling_has_paus
     assert asked()
 
 
-def test_the_syllabus_has_labels_and_soft_labels_but_no_audit_sample(bench):
+def test_the_training_set_has_labels_and_soft_labels_but_no_audit_sample(bench):
     bench.write(deep_trainings.request, pb.TRAINING_KIND_STUDENT, "ann", 60)
     bench.schedule.step()
-    syllabus = Syllabus.from_bytes(bench.store.blobs.get(newest(bench).syllabus))
+    training_set = TrainingSet.from_bytes(bench.store.blobs.get(newest(bench).training_set))
     assert (
-        sorted(syllabus.sample_ids[:60]) == bench.lessons and sorted(syllabus.sample_ids[60:]) == bench.pool
+        sorted(training_set.sample_ids[:60]) == bench.training_labels
+        and sorted(training_set.sample_ids[60:]) == bench.pool
     )
-    assert syllabus.targets[np.argsort(syllabus.sample_ids[:60])].argmax(axis=1).tolist() == [0, 1, 2] * 20
     assert (
-        np.allclose(syllabus.targets.sum(axis=1), 1, atol=0.01)
-        and syllabus.targets[60:].max(axis=1).min() < 0.9
+        training_set.targets[np.argsort(training_set.sample_ids[:60])].argmax(axis=1).tolist()
+        == [0, 1, 2] * 20
+    )
+    assert (
+        np.allclose(training_set.targets.sum(axis=1), 1, atol=0.01)
+        and training_set.targets[60:].max(axis=1).min() < 0.9
     )
 
 
@@ -129,7 +133,7 @@ def test_a_better_backbone_goes_live_and_refits_build_on_it_until_a_rollback(ben
     bench.embed_tuned(late)
     release = bench.fit().release
     assert (release.number, release.feature_space, release.labels) == (3, space, 61)
-    bench.write(release_lines.pin, release_lines.WHOLE_TASK, 1, "ann")
+    bench.write(release_states.pin, release_states.WHOLE_TASK, 1, "ann")
     assert bench.fit().release.feature_space == bench.backbone.space
 
 

@@ -7,12 +7,12 @@ import pytest
 
 from huntaway import images
 from huntaway_edge.sources.simulated import KINDS, draw_part
-from huntaway_trainer import backbones
-from huntaway_trainer.simulation.comparison import Trial
-from huntaway_trainer.simulation.data import DataSet, Listing, list_folder
-from huntaway_trainer.simulation.paper_loop import PaperLoop
-from huntaway_trainer.simulation.product_loop import ProductLoop
-from huntaway_trainer.simulation.runs import NO_PRE_LABEL, Round, Settings, Shown, rounds
+from huntaway_experiments.simulation.comparison import Trial
+from huntaway_experiments.simulation.data import DataSet, Listing, list_folder
+from huntaway_experiments.simulation.paper_loop import PaperLoop
+from huntaway_experiments.simulation.product_loop import ProductLoop
+from huntaway_experiments.simulation.runs import NO_PRE_LABEL, Round, Settings, Shown, rounds
+from huntaway_trainer.networks import backbones
 from tests.running import SMALL_BACKBONE
 from tests.support import huntaway, one_line_error
 
@@ -73,17 +73,17 @@ def test_bad_input_is_one_line(folder, tmp_path):
 
 @pytest.mark.parametrize("settings", [Settings(), Settings(audits=True), Settings(stream=True)])
 def test_no_test_image_is_shown_and_none_twice(data, settings):
-    loop, shown, lessons = ProductLoop(data, settings), [], {}
+    loop, shown, training_labels = ProductLoop(data, settings), [], {}
     while len((batch := loop.batch(1_000)).images):
         shown += batch.images.tolist()
-        lessons |= {
+        training_labels |= {
             image: data.listing.classes[image]
             for image in shown[len(shown) - len(batch.images) :][: len(batch.images) - batch.audits]
         }
-        loop.learn(lessons)
+        loop.learn(training_labels)
     assert len(set(shown)) == len(shown) > 90
     assert not data.listing.is_test[shown].any()
-    assert (len(lessons) < len(shown)) == settings.audits
+    assert (len(training_labels) < len(shown)) == settings.audits
     assert (len(shown) < 180) == settings.stream
 
 
@@ -103,8 +103,8 @@ def test_a_correction_is_a_changed_or_missing_pre_label(overlooked, corrections,
         def batch(self, _):
             return Shown(np.arange(4), np.array([0, 0, NO_PRE_LABEL, 0]), audits=1)
 
-        def learn(self, lessons):
-            assert lessons == learnt
+        def learn(self, training_labels):
+            assert training_labels == learnt
             return np.array([1]), np.array([0])
 
     listing = Listing([], ["a", "b"], np.array([0, 1, 1, 1, 1]), np.arange(5) == 4)

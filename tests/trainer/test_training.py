@@ -9,17 +9,18 @@ import sqlalchemy as sa
 
 from huntaway import images
 from huntaway.errors import InvalidInput
-from huntaway.store import labels, releases, tasks, teachers
-from huntaway.store.blobs import digest_of
-from huntaway.store.embeddings import embeddings
+from huntaway.store.files.blobs import digest_of
+from huntaway.store.labelling import labels, tasks
+from huntaway.store.models import releases, teachers
+from huntaway.store.pool.embeddings import embeddings
 from huntaway.store.work_leases import work_leases
 from huntaway.v1 import common_pb2, ingest_pb2
 from huntaway_edge.sources.simulated import draw_part
 from huntaway_selector import erasure, ingest
-from huntaway_trainer import backbones
-from huntaway_trainer.backlog import Backlog
-from huntaway_trainer.embedding import Embedder
-from huntaway_trainer.fitting import Fitters
+from huntaway_trainer.embeddings.backlog import Backlog
+from huntaway_trainer.embeddings.embedding import Embedder
+from huntaway_trainer.networks import backbones
+from huntaway_trainer.refits.fitting import Fitters
 from tests.running import SMALL_BACKBONE
 
 
@@ -34,7 +35,7 @@ class Trainer:
 
     def fit(self):
         for fitter, now in self.fitters.every():
-            fitter.study(now)
+            fitter.snapshot(now)
             fitter.refit(now)
         with self.store.database.reading() as connection:
             return releases.live(connection, "default")
@@ -134,7 +135,7 @@ def test_the_models_are_refitted_without_an_erased_sample(store, parts, label):
     erasure.erase(store, "", list(parts))
     assert trainer.fit() is None
     with store.database.reading() as connection:
-        assert not teachers.get(connection, "default").lens.centre.any()
+        assert not teachers.get(connection, "default").projection.centre.any()
 
 
 def test_a_new_backbone_takes_over_only_when_it_has_embedded_every_label(store, parts, label, tmp_path):

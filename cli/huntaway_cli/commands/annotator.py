@@ -3,7 +3,7 @@
 import argparse
 import os
 
-from huntaway_cli.options import add_from_environment, add_listen, door
+from huntaway_cli.options import add_from_environment, add_listen, endpoint
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -45,4 +45,4 @@ def run(arguments: argparse.Namespace) -> None:
         edge_token=os.environ.get("HUNTAWAY_EDGE_TOKEN", "").strip(),
     )
     store = Store.open(Home.find(arguments.home))
-    asyncio.run(serve(store, door(arguments, store), settings))
+    asyncio.run(serve(store, endpoint(arguments, store), settings))

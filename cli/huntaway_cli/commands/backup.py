@@ -17,7 +17,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     from huntaway.files import writing_durably
     from huntaway.home import Home
-    from huntaway.store import backups
+    from huntaway.store.backup import backups
     from huntaway.store.store import Store
 
     home, path = Home.find(arguments.home), Path(arguments.file)

@@ -16,7 +16,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     from huntaway.home import Home
     from huntaway.store.store import Store
-    from huntaway_trainer.embedder import serve
-    from huntaway_trainer.embedding import EMBEDDERS
+    from huntaway_trainer.embeddings.embedder import serve
+    from huntaway_trainer.embeddings.embedding import EMBEDDERS
 
     asyncio.run(serve(Store.open(Home.find(arguments.home)), arguments.threads or EMBEDDERS))

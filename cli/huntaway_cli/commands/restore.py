@@ -13,7 +13,7 @@ def run(arguments: argparse.Namespace) -> None:
     from tqdm import tqdm
 
     from huntaway.home import Home
-    from huntaway.store import backups
+    from huntaway.store.backup import backups
     from huntaway.store.store import Store
 
     with (

@@ -2,7 +2,7 @@
 
 import argparse
 
-from huntaway_cli.options import add_listen, door
+from huntaway_cli.options import add_listen, endpoint
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -17,4 +17,4 @@ def run(arguments: argparse.Namespace) -> None:
     from huntaway_selector.service import serve
 
     store = Store.open(Home.find(arguments.home))
-    asyncio.run(serve(store, door(arguments, store)))
+    asyncio.run(serve(store, endpoint(arguments, store)))

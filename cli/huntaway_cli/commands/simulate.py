@@ -55,8 +55,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     import json
 
-    from huntaway_trainer.simulation import experiment, report
-    from huntaway_trainer.simulation.runs import Settings
+    from huntaway_experiments.simulation import experiment, report
+    from huntaway_experiments.simulation.runs import Settings
 
     if arguments.output:
         arguments.output.mkdir(parents=True, exist_ok=True)

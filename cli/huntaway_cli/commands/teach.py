@@ -64,8 +64,8 @@ def _compare_options(parser: argparse.ArgumentParser) -> None:
 def _compare(arguments: argparse.Namespace) -> None:
     """Train one learner passively and with each teacher, and count the steps that they need."""
     from huntaway.learning.teaching.comparison import RECIPES
-    from huntaway_trainer.teaching import examples
-    from huntaway_trainer.teaching.race import Race
+    from huntaway_experiments.teaching import examples
+    from huntaway_experiments.teaching.race import Race
 
     gaussian = arguments.data == "gaussian"
     if gaussian and (arguments.classes or arguments.learner == "cnn"):
@@ -134,7 +134,7 @@ def _minimum(arguments: argparse.Namespace) -> int:
             new.teaching.check_unstarted()
             target = target or Path(stack.enter_context(tempfile.TemporaryDirectory()), "minimum")
         if arguments.data:
-            from huntaway_trainer.teaching.folders import Folder
+            from huntaway_experiments.teaching.folders import Folder
 
             folder = Folder.embed(arguments.data, arguments.backbones)
             found = folder.minimum(FindMinimumDataRequest(tolerance=tolerance, count=arguments.count))
@@ -207,7 +207,7 @@ def _tree(arguments: argparse.Namespace) -> None:
         raise Conflict(f"{path} exists already. Remove it, or give --output another name.")
     path.parent.mkdir(parents=True, exist_ok=True)
     if arguments.data:
-        from huntaway_trainer.teaching.folders import Folder
+        from huntaway_experiments.teaching.folders import Folder
 
         tree = Folder.embed(arguments.data, arguments.backbones).tree(arguments.leaves)
     else:

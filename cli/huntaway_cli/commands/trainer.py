@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from huntaway_cli.options import add_backbones, add_listen, door
+from huntaway_cli.options import add_backbones, add_listen, endpoint
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -23,12 +23,12 @@ def run(arguments: argparse.Namespace) -> None:
     from huntaway.home import Home
     from huntaway.store.store import Store
     from huntaway.workers import be_patient
-    from huntaway_trainer import backbones
     from huntaway_trainer.deep.launching import launcher_for
+    from huntaway_trainer.networks import backbones
     from huntaway_trainer.service import serve
 
     be_patient()  # so that sending a release to a fleet does not hold up the next batch
     home = Home.find(arguments.home)
     store, launcher = Store.open(home), launcher_for(home, arguments.job_template)
     prepared = backbones.prepare(arguments.backbones)
-    asyncio.run(serve(store, prepared, door(arguments, store), launcher))
+    asyncio.run(serve(store, prepared, endpoint(arguments, store), launcher))

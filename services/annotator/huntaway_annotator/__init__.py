@@ -1,1 +1,1 @@
-"""The annotator: the one door for people and their programs."""
+"""The annotator: the one entry point for people and their programs."""

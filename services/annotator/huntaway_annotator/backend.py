@@ -8,14 +8,14 @@ import grpc
 import sqlalchemy as sa
 
 from huntaway.rpc.channels import translated_errors
-from huntaway.rpc.door import Door
-from huntaway.store import tasks
+from huntaway.rpc.endpoint import Endpoint
+from huntaway.store.labelling import tasks
 from huntaway.store.store import Store
 from huntaway.v1.ingest_pb2_grpc import IngestServiceStub
 from huntaway.v1.selector_pb2_grpc import SelectorServiceStub
 from huntaway.v1.trainer_pb2 import RequestRefitRequest
 from huntaway.v1.trainer_pb2_grpc import TrainerServiceStub
-from huntaway_annotator.signpost import Signpost
+from huntaway_annotator.public_addresses import PublicAddresses
 
 CALL_SECONDS = 120
 
@@ -23,13 +23,15 @@ Stub = TypeVar("Stub")
 
 
 class Backend:
-    def __init__(self, store: Store, selector: str, trainer: str, door: Door, signpost: Signpost) -> None:
+    def __init__(
+        self, store: Store, selector: str, trainer: str, endpoint: Endpoint, public_addresses: PublicAddresses
+    ) -> None:
         self.store = store
-        self.signpost = signpost
+        self.public_addresses = public_addresses
         self.selector_address = selector
         self.trainer_address = trainer
-        self._selector = door.connect(selector)
-        self._trainer = door.connect(trainer)
+        self._selector = endpoint.connect(selector)
+        self._trainer = endpoint.connect(trainer)
 
     @contextlib.contextmanager
     def reading(self, given_task: str) -> Iterator[tuple[sa.Connection, str]]:

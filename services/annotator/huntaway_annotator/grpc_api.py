@@ -44,8 +44,10 @@ class _Directory:
         self, request: directory_pb2.LocateServicesRequest, _context: Context
     ) -> directory_pb2.LocateServicesResponse:
         if request.public:
-            signpost = self._backend.signpost
-            return directory_pb2.LocateServicesResponse(selector=signpost.selector, trainer=signpost.trainer)
+            public_addresses = self._backend.public_addresses
+            return directory_pb2.LocateServicesResponse(
+                selector=public_addresses.selector, trainer=public_addresses.trainer
+            )
         return directory_pb2.LocateServicesResponse(
             selector=self._backend.selector_address, trainer=self._backend.trainer_address
         )

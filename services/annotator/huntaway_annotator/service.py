@@ -13,7 +13,7 @@ from huntaway.errors import Conflict
 from huntaway.names import DEFAULT_TASK
 from huntaway.rpc.addresses import split
 from huntaway.rpc.certificates import Identity
-from huntaway.rpc.door import Door
+from huntaway.rpc.endpoint import Endpoint
 from huntaway.rpc.serving import serving, until_stopped
 from huntaway.store.store import Store
 from huntaway.v1.tasks_pb2 import CreateTaskRequest
@@ -21,7 +21,7 @@ from huntaway_annotator.backend import Backend
 from huntaway_annotator.grpc_api import servicers
 from huntaway_annotator.operations.tasks import create_task
 from huntaway_annotator.operations.tokens import register_edge_token
-from huntaway_annotator.signpost import Signpost, callable_at
+from huntaway_annotator.public_addresses import PublicAddresses, callable_at
 from huntaway_annotator.web.application import application
 
 MAX_CONNECTIONS = 1_000
@@ -49,11 +49,11 @@ class Settings:
     tasks: Sequence[str] = ()
     edge_token: str | None = field(default=None, repr=False)
 
-    def signpost(self, door: Door) -> Signpost:
-        identity = door.identity
+    def public_addresses(self, endpoint: Endpoint) -> PublicAddresses:
+        identity = endpoint.identity
         page = f"{'https' if identity else 'http'}://{callable_at(self.page, identity)}"
-        return Signpost(
-            annotator=self.public_annotator or callable_at(door.address, identity),
+        return PublicAddresses(
+            annotator=self.public_annotator or callable_at(endpoint.address, identity),
             selector=self.public_selector or self.selector,
             trainer=self.public_trainer or self.trainer,
             page=(self.public_page or page).removesuffix("/"),
@@ -61,17 +61,21 @@ class Settings:
         )
 
 
-async def serve(store: Store, door: Door, settings: Settings) -> None:
+async def serve(store: Store, endpoint: Endpoint, settings: Settings) -> None:
     """Return when the process is asked to stop."""
-    door.check(settings.page, settings.page_plain)
-    backend = Backend(store, settings.selector, settings.trainer, door, settings.signpost(door))
+    endpoint.check(settings.page, settings.page_plain)
+    backend = Backend(
+        store, settings.selector, settings.trainer, endpoint, settings.public_addresses(endpoint)
+    )
     for task in (DEFAULT_TASK, *settings.tasks):
         create_task(backend, CreateTaskRequest(task=task))
     if settings.edge_token:
         register_edge_token(backend, settings.edge_token)
-    pages = {settings.page: door.identity} | ({settings.page_plain: None} if settings.page_plain else {})
-    app = application(backend, door, [backend.signpost.page_host, *(split(each)[0] for each in pages)])
-    async with serving(door, servicers(backend)):
+    pages = {settings.page: endpoint.identity} | ({settings.page_plain: None} if settings.page_plain else {})
+    app = application(
+        backend, endpoint, [backend.public_addresses.page_host, *(split(each)[0] for each in pages)]
+    )
+    async with serving(endpoint, servicers(backend)):
         with contextlib.closing(backend), contextlib.ExitStack() as listeners:
             sockets = {address: listeners.enter_context(_listen(address)) for address in pages}
             stopped = asyncio.create_task(until_stopped())

@@ -22,8 +22,8 @@ from huntaway_edge.outputs.mqtt import Mqtt
 from huntaway_edge.outputs.output import Output
 from huntaway_edge.outputs.preview import open_preview
 from huntaway_edge.outputs.webhook import Webhook
+from huntaway_edge.releases.cache import ReleaseCache
 from huntaway_edge.releases.follower import Follower
-from huntaway_edge.releases.shelf import Shelf
 from huntaway_edge.reporter import Reporter
 from huntaway_edge.retries import start_thread
 from huntaway_edge.settings import Settings
@@ -70,7 +70,7 @@ class _Edge:
         self._turns = threading.Semaphore(max((os.cpu_count() or 1) // 2, 1))
         tasks = {source.task for source in sources}
         self._followers = {
-            task: Follower(task, state.name, Shelf(state.releases(task)), metrics) for task in tasks
+            task: Follower(task, state.name, ReleaseCache(state.releases(task)), metrics) for task in tasks
         }
         spool_bytes = int(settings.spool_megabytes * 2**20)
         self._uplink = Uplink(link, state, spool_bytes, self._reports, metrics) if link else None

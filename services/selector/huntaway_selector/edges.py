@@ -8,10 +8,10 @@ import sqlalchemy as sa
 from huntaway.errors import HuntawayError
 from huntaway.names import check_text
 from huntaway.store.database import Database, now, upsert
-from huntaway.store.embeddings import embeddings
-from huntaway.store.fleet import SILENCE_LIMIT, edges
-from huntaway.store.samples import samples
-from huntaway.store.training import is_leader
+from huntaway.store.fleet.edges import SILENCE_LIMIT, edges
+from huntaway.store.labelling.training import is_leader
+from huntaway.store.pool.embeddings import embeddings
+from huntaway.store.pool.samples import samples
 from huntaway.v1.ingest_pb2 import ReportEdgeRequest
 from huntaway_selector.gathering import outcomes
 

@@ -6,9 +6,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from huntaway.errors import InvalidInput
-from huntaway.store import garbage, tasks
 from huntaway.store.database import insert_new, now
-from huntaway.store.samples import samples, tombstones
+from huntaway.store.files import garbage
+from huntaway.store.labelling import tasks
+from huntaway.store.pool.samples import samples, tombstones
 from huntaway.store.store import Store
 from huntaway_selector import groups
 

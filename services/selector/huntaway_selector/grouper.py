@@ -9,9 +9,9 @@ from huntaway import images
 from huntaway.errors import InvalidInput, NotFound
 from huntaway.learning import near_duplicates
 from huntaway.learning.arrays import Floats, Ints
-from huntaway.store.samples import samples
+from huntaway.store.labelling.training import unlabelled
+from huntaway.store.pool.samples import samples
 from huntaway.store.store import Store
-from huntaway.store.training import unlabelled
 from huntaway.v1.common_pb2 import REASON_IMPORTED
 from huntaway_selector import groups
 

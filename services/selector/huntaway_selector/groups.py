@@ -5,9 +5,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from huntaway.store import tasks
-from huntaway.store.samples import samples
-from huntaway.store.training import unlabelled
+from huntaway.store.labelling import tasks
+from huntaway.store.labelling.training import unlabelled
+from huntaway.store.pool.samples import samples
 
 # A larger group may be all that there is of a class, such as the good parts of a line, so it is not held out.
 _MOST_HELD_OUT = 20

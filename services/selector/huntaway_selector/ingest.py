@@ -15,10 +15,11 @@ from huntaway import images
 from huntaway.errors import HuntawayError, InvalidInput
 from huntaway.learning.audits import IMPORT_AUDIT_SHARE, UNAUDITED_IMPORTS
 from huntaway.names import check_text, task_name
-from huntaway.store import garbage, tasks
-from huntaway.store.blobs import digest_of
 from huntaway.store.database import chunks, insert_new, now
-from huntaway.store.samples import box_values, sample_paths, samples, tombstones
+from huntaway.store.files import garbage
+from huntaway.store.files.blobs import digest_of
+from huntaway.store.labelling import tasks
+from huntaway.store.pool.samples import box_values, sample_paths, samples, tombstones
 from huntaway.store.store import Store
 from huntaway.v1 import common_pb2, ingest_pb2
 from huntaway.v1.ingest_pb2 import NewSample, Receipt, UploadSamplesRequest

@@ -7,11 +7,11 @@ import sqlalchemy as sa
 
 from huntaway.errors import InvalidInput, NotFound, Unavailable
 from huntaway.names import check_text
-from huntaway.store import tasks
-from huntaway.store.batches import batches, leases
 from huntaway.store.database import Database, chunks, now
-from huntaway.store.samples import samples
-from huntaway.store.training import unlabelled
+from huntaway.store.labelling import tasks
+from huntaway.store.labelling.training import unlabelled
+from huntaway.store.pool.batches import batches, leases
+from huntaway.store.pool.samples import samples
 from huntaway.v1.selector_pb2 import Batch, LeaseBatchRequest
 from huntaway_selector import choosing
 from huntaway_selector.fields import MAX_ID_LENGTH
@@ -76,17 +76,17 @@ def _lease(
 
     Before the last try, a short batch also sends for a fresh shortlist.
     """
-    with ranker.classroom(fresh=last_try) as classroom:
+    with ranker.learner(fresh=last_try) as learner:
         for races_left in reversed(range(_RACES)):
             with database.reading() as connection:
                 if leased := _remainder(connection, task.name, request.batch_id):
                     return leased
                 chosen, upcoming = list(request.sample_ids), list[int]()
-                if classroom and not chosen:
-                    chosen, upcoming = choosing.choose(connection, task, classroom, request.size)
+                if learner and not chosen:
+                    chosen, upcoming = choosing.choose(connection, task, learner, request.size)
                     if not upcoming and not last_try:
                         return None
-                tiles = choosing.tiles(connection, task.name, classroom, chosen)
+                tiles = choosing.tiles(connection, task.name, learner, chosen)
             if not tiles:
                 return None
             with database.writing() as connection:

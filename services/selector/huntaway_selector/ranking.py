@@ -13,10 +13,13 @@ import numpy as np
 from huntaway.learning.arrays import Floats, Ints
 from huntaway.learning.pool import LABELS_PER_SHORTLIST
 from huntaway.learning.strategies import DEFAULT_STRATEGY, STRATEGIES
-from huntaway.store import activity, embeddings, labels, teachers, training
+from huntaway.store import activity
 from huntaway.store.activity import Activity
-from huntaway.store.classrooms import StoredClassroom
-from huntaway.store.shortlists import Shortlists
+from huntaway.store.labelling import labels, training
+from huntaway.store.models import teachers
+from huntaway.store.models.learners import StoredLearner
+from huntaway.store.pool import embeddings
+from huntaway.store.pool.shortlists import Shortlists
 from huntaway.store.store import Store
 from huntaway_selector.grouper import Grouper, imported_audits
 
@@ -25,14 +28,14 @@ _DRAWING_SHARE = 0.1
 
 
 class Ranker:
-    """Keeps one task's classroom fresh. A new one is built aside, so that nobody waits for it."""
+    """Keeps one task's learner fresh. A new one is built aside, so that nobody waits for it."""
 
     def __init__(self, store: Store, task: str) -> None:
         self._store, self._task = store, task
         self._rng = np.random.default_rng()
         self._grouper = Grouper(store)
         self._shortlists = Shortlists(task)
-        self._classroom: StoredClassroom | None = None
+        self._learner: StoredLearner | None = None
         # The shortlist and the audit samples that are grouped with it.
         self._to_group: tuple[Ints, Floats] = np.empty(0, np.int64), np.empty((0, 0), np.float32)
         self._drawn_in: tuple[int, ...] = ()
@@ -41,15 +44,15 @@ class Ranker:
         self._rest_until = 0.0
 
     @contextlib.contextmanager
-    def classroom(self, fresh: bool = False) -> Iterator[StoredClassroom | None]:
+    def learner(self, fresh: bool = False) -> Iterator[StoredLearner | None]:
         """For one caller at a time, with every stored label taken in. None until a sample is embedded."""
-        if fresh or self._classroom is None:
+        if fresh or self._learner is None:
             self._redraw_if_stale()
         with self._using:
-            if self._classroom:
+            if self._learner:
                 with self._store.database.reading() as connection:
-                    self._classroom.catch_up(connection)
-            yield self._classroom
+                    self._learner.catch_up(connection)
+            yield self._learner
 
     def refresh(self, now: Activity) -> bool:
         """Do a step of background work. Returns whether there is more to do at once."""
@@ -57,7 +60,7 @@ class Ranker:
             self._redraw_if_stale()
             self._seen = now
         with self._drawing:
-            if self._classroom is None or self._grouper.finished:
+            if self._learner is None or self._grouper.finished:
                 return False
             self._grouper.step(*self._to_group)
             if self._grouper.finished and self._grouper.followers:
@@ -72,12 +75,12 @@ class Ranker:
                 used = labels.position(connection, self._task) // LABELS_PER_SHORTLIST
                 state = now.teacher, now.newest_embedding, training.erasures(connection, self._task), used
             if state != self._drawn_in:
-                classroom = self._draw()
+                learner = self._draw()
                 with self._using:
-                    self._classroom, self._drawn_in = classroom, state
+                    self._learner, self._drawn_in = learner, state
                 self._rest_until = started + (time.monotonic() - started) / _DRAWING_SHARE
 
-    def _draw(self) -> StoredClassroom | None:
+    def _draw(self) -> StoredLearner | None:
         """Does ahead of time all that the first batch would otherwise wait for."""
         with self._store.database.reading() as connection:
             stored = teachers.get(connection, self._task)
@@ -87,19 +90,19 @@ class Ranker:
             audits, theirs = embeddings.load_joined(
                 connection, stored.spaces, imported_audits(connection, self._task)
             )
-        features = stored.lens.features(vectors)
+        features = stored.projection.features(vectors)
         self._to_group = (
             np.concatenate([ids, audits]),
-            np.concatenate([features, stored.lens.features(theirs)]),
+            np.concatenate([features, stored.projection.features(theirs)]),
         )
         self._grouper.followers.clear()  # none is drawn, unless its leader was erased
         self._grouper.step(*self._to_group)
         leading = ~np.isin(ids, list(self._grouper.followers))
-        classroom = StoredClassroom(self._task, stored, ids[leading], features[leading])
+        learner = StoredLearner(self._task, stored, ids[leading], features[leading])
         with self._store.database.reading() as connection:
-            classroom.catch_up(connection)
-        next(classroom.rank(STRATEGIES[DEFAULT_STRATEGY], self._rng), None)  # computes its kernel
-        return classroom
+            learner.catch_up(connection)
+        next(learner.rank(STRATEGIES[DEFAULT_STRATEGY], self._rng), None)  # computes its kernel
+        return learner
 
 
 class Rankers:

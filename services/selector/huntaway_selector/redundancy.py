@@ -4,12 +4,12 @@ import numpy as np
 import sqlalchemy as sa
 
 from huntaway.learning.arrays import Floats
-from huntaway.store import teachers
-from huntaway.store.batches import leases
-from huntaway.store.embeddings import embeddings, load
-from huntaway.store.labels import label_log
-from huntaway.store.samples import samples
-from huntaway.store.training import is_leader
+from huntaway.store.labelling.labels import label_log
+from huntaway.store.labelling.training import is_leader
+from huntaway.store.models import teachers
+from huntaway.store.pool.batches import leases
+from huntaway.store.pool.embeddings import embeddings, load
+from huntaway.store.pool.samples import samples
 
 # Samples that wait to be embedded are spared up to this share of the limit, so that new ones get their turn.
 _WAITING_SHARE = 0.1

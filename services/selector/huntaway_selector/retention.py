@@ -17,8 +17,8 @@ import sqlalchemy as sa
 from huntaway.errors import InvalidInput
 from huntaway.store import activity, work_leases
 from huntaway.store.database import Database, now
-from huntaway.store.fleet import edges, sightings, source_events
-from huntaway.store.samples import samples
+from huntaway.store.fleet.edges import edges, sightings, source_events
+from huntaway.store.pool.samples import samples
 from huntaway_selector import erasure, redundancy
 from huntaway_selector.redundancy import audit, pooled, sheddable
 

@@ -7,9 +7,9 @@ from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 from functools import partial
 
-from huntaway.rpc.door import Door
+from huntaway.rpc.endpoint import Endpoint
 from huntaway.rpc.serving import Context, serving, share_cores, until_stopped
-from huntaway.store import garbage
+from huntaway.store.files import garbage
 from huntaway.store.store import Store
 from huntaway.v1 import ingest_pb2 as ingest_pb
 from huntaway.v1 import ingest_pb2_grpc, selector_pb2_grpc
@@ -17,9 +17,9 @@ from huntaway.v1 import selector_pb2 as pb
 from huntaway.workers import Worker
 from huntaway_selector import edges, erasure, ingest, leasing, sightings
 from huntaway_selector.gathering import Gatherer
+from huntaway_selector.priority import Priority
 from huntaway_selector.ranking import Rankers
 from huntaway_selector.retention import Limits, Retention
-from huntaway_selector.right_of_way import RightOfWay
 
 _REFRESH_SECONDS, _SWEEP_SECONDS, _RETENTION_SECONDS = 1, 2, 5
 # One decodes while the other waits for the disk or for S3.
@@ -30,32 +30,32 @@ _SWITCH_SECONDS = 0.0005
 _SECONDS_TO_NEXT_LEASE = 0.05
 
 
-async def serve(store: Store, door: Door) -> None:
+async def serve(store: Store, endpoint: Endpoint) -> None:
     share_cores()
     sys.setswitchinterval(_SWITCH_SECONDS)
-    async with running(store, door):
+    async with running(store, endpoint):
         await until_stopped()
 
 
 @contextlib.asynccontextmanager
-async def running(store: Store, door: Door) -> AsyncIterator[int]:
+async def running(store: Store, endpoint: Endpoint) -> AsyncIterator[int]:
     """Yields the port."""
-    database, rankers, way = store.database, Rankers(store), RightOfWay()
+    database, rankers, priority = store.database, Rankers(store), Priority()
     with (
         Worker("Retention", Retention(database, Limits.read()).step, _RETENTION_SECONDS),
         Worker("Sweeping", lambda: garbage.sweep(database, store.blobs), _SWEEP_SECONDS) as sweeping,
-        Worker("Ranking", way.yielding(rankers.refresh), _REFRESH_SECONDS),
+        Worker("Ranking", priority.yielding(rankers.refresh), _REFRESH_SECONDS),
     ):
         async with (
-            Gatherer(way.yielding(partial(ingest.store_calls, store)), _SAMPLE_THREADS) as samples,
-            Gatherer(way.yielding(partial(sightings.store_sightings, database))) as seen,
-            Gatherer(way.yielding(edges.Reports(database).record)) as reports,
+            Gatherer(priority.yielding(partial(ingest.store_calls, store)), _SAMPLE_THREADS) as samples,
+            Gatherer(priority.yielding(partial(sightings.store_sightings, database))) as seen,
+            Gatherer(priority.yielding(edges.Reports(database).record)) as reports,
         ):
             servicers = [
                 (ingest_pb2_grpc, "IngestService", _Ingest(store, samples, seen, reports)),
-                (selector_pb2_grpc, "SelectorService", _Selector(store, rankers, way, sweeping.wake)),
+                (selector_pb2_grpc, "SelectorService", _Selector(store, rankers, priority, sweeping.wake)),
             ]
-            async with serving(door, servicers) as port:
+            async with serving(endpoint, servicers) as port:
                 yield port
 
 
@@ -90,12 +90,12 @@ class _Ingest:
 
 class _Selector:
     def __init__(
-        self, store: Store, rankers: Rankers, way: RightOfWay, sweep_soon: Callable[[], None]
+        self, store: Store, rankers: Rankers, priority: Priority, sweep_soon: Callable[[], None]
     ) -> None:
-        self._store, self._rankers, self._way, self._sweep_soon = store, rankers, way, sweep_soon
+        self._store, self._rankers, self._priority, self._sweep_soon = store, rankers, priority, sweep_soon
 
     def LeaseBatch(self, request: pb.LeaseBatchRequest, _: Context) -> pb.LeaseBatchResponse:
-        with self._way.taken():
+        with self._priority.taken():
             return pb.LeaseBatchResponse(batch=leasing.lease(self._store.database, self._rankers, request))
 
     def ExtendLease(self, request: pb.ExtendLeaseRequest, _: Context) -> pb.ExtendLeaseResponse:
@@ -106,7 +106,7 @@ class _Selector:
         return response
 
     def EndLease(self, request: pb.EndLeaseRequest, _: Context) -> pb.EndLeaseResponse:
-        with self._way.taken(_SECONDS_TO_NEXT_LEASE):
+        with self._priority.taken(_SECONDS_TO_NEXT_LEASE):
             leasing.end(self._store.database, request.task, request.batch_id, request.skipped_sample_ids)
         return pb.EndLeaseResponse()
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from huntaway.errors import HuntawayError, InvalidInput
 from huntaway.names import check_text, task_name
-from huntaway.store import tasks
 from huntaway.store.database import Database, insert_new, now
-from huntaway.store.fleet import sightings, source_events
-from huntaway.store.samples import box_values
+from huntaway.store.fleet.edges import sightings, source_events
+from huntaway.store.labelling import tasks
+from huntaway.store.pool.samples import box_values
 from huntaway.v1.ingest_pb2 import Sighting, SourceEvent, UploadSightingsRequest
 from huntaway_selector.fields import MAX_ID_LENGTH, time_of
 from huntaway_selector.gathering import outcomes

@@ -15,13 +15,15 @@ from huntaway.errors import Conflict, InvalidInput
 from huntaway.learning.arrays import pack
 from huntaway.learning.student import Student
 from huntaway.rpc.probabilities import likeliest
-from huntaway.store import deep_trainings, release_lines, releases, tasks
-from huntaway.store.samples import samples
+from huntaway.store.labelling import tasks
+from huntaway.store.models import deep_trainings, release_states, releases
+from huntaway.store.pool.samples import samples
 from huntaway.store.store import Store
 from huntaway.v1 import trainer_pb2 as pb
 from huntaway.v1.release_pb2 import Release
-from huntaway_trainer import backbones, lineups, scoring
-from huntaway_trainer.fitting import Fitters
+from huntaway_trainer.networks import backbone_sets, backbones
+from huntaway_trainer.refits.fitting import Fitters
+from huntaway_trainer.releases import scoring
 
 MAX_SAMPLES = 1_000
 _USUAL_DOUBTS = 50
@@ -53,13 +55,13 @@ class Predictor:
             raise InvalidInput(f"The call names {len(sample_ids):,} samples; the limit is {MAX_SAMPLES:,}.")
         task = self._task(given_task)
         query = sa.select(samples.c.id, samples.c.task, sa.func.coalesce(samples.c.leader_id, samples.c.id))
-        with self._fitters.of(task).classroom() as classroom, self._store.database.reading() as connection:
+        with self._fitters.of(task).learner() as learner, self._store.database.reading() as connection:
             rows = connection.execute(query.where(samples.c.id.in_(list(sample_ids))))
             leaders = {sample_id: leader_id for sample_id, its_task, leader_id in rows if its_task == task}
-            ids, features = classroom.look_up(connection, np.array(list(set(leaders.values())), np.int64))
+            ids, features = learner.look_up(connection, np.array(list(set(leaders.values())), np.int64))
             found = {
-                leader_id: likeliest(classroom.class_ids, row)
-                for leader_id, row in zip(ids.tolist(), classroom.probabilities(ids, features), strict=True)
+                leader_id: likeliest(learner.class_ids, row)
+                for leader_id, row in zip(ids.tolist(), learner.probabilities(ids, features), strict=True)
             }
         return [
             pb.Prediction(sample_id=each, probabilities=found.get(leaders.get(each), []))
@@ -69,8 +71,8 @@ class Predictor:
     def doubts(self, given_task: str, limit: int) -> list[pb.Prediction]:
         if not 0 <= limit <= MAX_SAMPLES:
             raise InvalidInput(f"The limit may be up to {MAX_SAMPLES:,}, not {limit:,}.")
-        with self._fitters.of(self._task(given_task)).classroom() as classroom:
-            class_ids, (ids, probabilities) = classroom.class_ids, classroom.doubts(limit or _USUAL_DOUBTS)
+        with self._fitters.of(self._task(given_task)).learner() as learner:
+            class_ids, (ids, probabilities) = learner.class_ids, learner.doubts(limit or _USUAL_DOUBTS)
         return [
             pb.Prediction(sample_id=sample_id, probabilities=likeliest(class_ids, row))
             for sample_id, row in zip(ids.tolist(), probabilities, strict=True)
@@ -123,7 +125,7 @@ class Predictor:
             return release.number, scoring.Audit.of(connection, release.task, student, release.feature_space)
 
     def _load(self, space: str) -> Backbone:
-        return Backbone(lineups.file_of(self._store, space))
+        return Backbone(backbone_sets.file_of(self._store, space))
 
     def _task(self, given: str) -> str:
         with self._store.database.reading() as connection:
@@ -132,7 +134,7 @@ class Predictor:
     def _student(self, given_task: str, number: int = 0) -> tuple[Release, Student]:
         task = self._task(given_task)
         with self._store.database.reading() as connection:
-            number = number or release_lines.get(connection, task).live
+            number = number or release_states.get(connection, task).live
             if not number:
                 raise Conflict(f"The task {task!r} has no release yet. Label a few samples first.")
             release = releases.usable(connection, task, number).release

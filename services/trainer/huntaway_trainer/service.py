@@ -4,20 +4,20 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 
-from huntaway.rpc.door import Door
+from huntaway.rpc.endpoint import Endpoint
 from huntaway.rpc.serving import Context, serving, share_cores, until_stopped
 from huntaway.store.store import Store
 from huntaway.v1 import release_pb2 as release_pb
 from huntaway.v1 import release_pb2_grpc, teaching_pb2_grpc, trainer_pb2_grpc
 from huntaway.v1 import trainer_pb2 as pb
 from huntaway.workers import Worker
-from huntaway_trainer import embedding
-from huntaway_trainer.announcements import Announcements
-from huntaway_trainer.backbones import Prepared
 from huntaway_trainer.deep.launching import Launcher
 from huntaway_trainer.deep.schedule import Schedule
-from huntaway_trainer.fitting import Fitters
+from huntaway_trainer.embeddings import embedding
+from huntaway_trainer.networks.backbones import Prepared
 from huntaway_trainer.predictions import Predictor
+from huntaway_trainer.refits.fitting import Fitters
+from huntaway_trainer.releases.announcements import Announcements
 from huntaway_trainer.teaching.service import TeachingServicer
 
 _REST_SECONDS, _SECONDS_BETWEEN_LOOKS_AT_JOBS, _SECONDS_BETWEEN_TENDING = 1, 2, 60
@@ -26,7 +26,7 @@ _SECONDS_BEFORE_REFIT = 0.3
 _CHUNK_BYTES = 2**20
 
 
-async def serve(store: Store, backbones: Sequence[Prepared], door: Door, launcher: Launcher) -> None:
+async def serve(store: Store, backbones: Sequence[Prepared], endpoint: Endpoint, launcher: Launcher) -> None:
     share_cores()
     announcements = Announcements(store)
     announcing = Worker("Announcing", announcements.refresh, _REST_SECONDS)
@@ -48,26 +48,26 @@ async def serve(store: Store, backbones: Sequence[Prepared], door: Door, launche
             (trainer_pb2_grpc, "TrainerService", _Trainer(Predictor(store, fitters), request_refit)),
             (teaching_pb2_grpc, "TeachingService", TeachingServicer(store, fitters)),
         ]
-        async with serving(door, servicers):
+        async with serving(endpoint, servicers):
             await until_stopped()
 
 
 @contextlib.contextmanager
 def _working(store: Store, backbones: Sequence[Prepared], fitters: Fitters) -> Iterator[Worker]:
-    """Embed, study and refit while the block lasts. Yields the worker that refits."""
+    """Embed, snapshot and refit while the block lasts. Yields the worker that refits."""
 
     def refit() -> bool:
         fitters.refit()
         return False
 
-    def study() -> bool:
-        fitters.study(refitting.wake)
+    def snapshot() -> bool:
+        fitters.snapshot(refitting.wake)
         return False
 
     with contextlib.ExitStack() as stack:
         refitting = stack.enter_context(Worker("Refitting", refit, _REST_SECONDS, patient=True))
-        studying = stack.enter_context(Worker("Studying", study, _REST_SECONDS, patient=True))
-        stack.enter_context(embedding.working(store, backbones, studying.wake))
+        snapshotting = stack.enter_context(Worker("Taking a snapshot", snapshot, _REST_SECONDS, patient=True))
+        stack.enter_context(embedding.working(store, backbones, snapshotting.wake))
         yield refitting
 
 

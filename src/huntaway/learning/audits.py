@@ -10,7 +10,7 @@ IMPORT_AUDIT_SHARE = 0.05
 # A task's first imports are never held out: a small set cannot spare them, and so few would measure nothing.
 UNAUDITED_IMPORTS = 100
 # A batch gets audit samples when this many other labels have been given for each audit label.
-LESSONS_PER_AUDIT = 15
+LABELS_PER_AUDIT = 15
 # They come a few at a time, so that most batches have none and can be accepted with one key.
 AUDITS_PER_BATCH = 5
 # With fewer labels, the 95% interval around an accuracy of 80% is more than 40 points wide.
@@ -27,9 +27,9 @@ class Estimate:
     high: float
 
 
-def audits_due(lessons: int, audits: int) -> int:
+def audits_due(training_labels: int, audits: int) -> int:
     """How many audit samples the next batch should have, given the labels so far."""
-    return AUDITS_PER_BATCH if lessons // LESSONS_PER_AUDIT - audits >= AUDITS_PER_BATCH else 0
+    return AUDITS_PER_BATCH if training_labels // LABELS_PER_AUDIT - audits >= AUDITS_PER_BATCH else 0
 
 
 def accuracy(right: ArrayLike, drawn_with: ArrayLike) -> Estimate:

@@ -8,7 +8,7 @@ import numpy as np
 from huntaway.learning import ridge
 from huntaway.learning.arrays import Floats, Ints, Rows, entropy, principal_axes, softmax, unit
 from huntaway.learning.calibration import sharpness_for
-from huntaway.learning.classroom import Classroom
+from huntaway.learning.learner import Learner
 from huntaway.learning.student import Student, off_axes
 
 # Tuned on splits of the pools of `birds`, `vehicles` and `signs`.
@@ -64,10 +64,10 @@ class Basis:
 
 
 class Distiller:
-    """Fits students to one classroom. It keeps the samples' Gram matrix, which labels don't change."""
+    """Fits students to one learner. It keeps the samples' Gram matrix, which labels don't change."""
 
     def __init__(self, basis: Basis, sample_ids: Ints, embeddings: Floats) -> None:
-        """Takes the classroom's shortlist, with embeddings by the student's backbone."""
+        """Takes the learner's shortlist, with embeddings by the student's backbone."""
         self._basis = basis
         self._ids, self._inputs = sample_ids, Rows(basis.inputs(embeddings))
         self._gram = self._inputs.all.T @ self._inputs.all
@@ -75,22 +75,22 @@ class Distiller:
         self._aside: dict[int, Floats] = {}
         self._invert()
 
-    def distil(self, classroom: Classroom, embeddings_of: Callable[[Ints], Floats]) -> Student | None:
-        """None if the classroom has no teacher."""
-        if classroom.opinions is None:
+    def distil(self, learner: Learner, embeddings_of: Callable[[Ints], Floats]) -> Student | None:
+        """None if the learner has no teacher."""
+        if learner.opinions is None:
             return None
-        waiting = classroom.sample_ids[classroom.unlabelled]
-        self._hold(np.concatenate([waiting, classroom.lesson_ids]), embeddings_of)
-        soft, labelled = self._rows(waiting), self._rows(classroom.lesson_ids)
-        targets = np.empty((len(self._ids), len(classroom.class_ids)), np.float32)
-        targets[soft] = softmax(classroom.opinions.scores[classroom.unlabelled] * _SOFT_LABEL_SHARPNESS)
-        targets[labelled] = classroom.labels[:, np.newaxis] == classroom.class_ids
+        waiting = learner.sample_ids[learner.unlabelled]
+        self._hold(np.concatenate([waiting, learner.training_ids]), embeddings_of)
+        soft, labelled = self._rows(waiting), self._rows(learner.training_ids)
+        targets = np.empty((len(self._ids), len(learner.class_ids)), np.float32)
+        targets[soft] = softmax(learner.opinions.scores[learner.unlabelled] * _SOFT_LABEL_SHARPNESS)
+        targets[labelled] = learner.labels[:, np.newaxis] == learner.class_ids
         # The pool may hold a class that nobody has named. It must not come to seem familiar.
         known = np.union1d(
-            labelled, soft[classroom.opinions.confidence[classroom.unlabelled] >= _PROTOTYPE_CONFIDENCE]
+            labelled, soft[learner.opinions.confidence[learner.unlabelled] >= _PROTOTYPE_CONFIDENCE]
         )
-        trusted = len(labelled) >= _LABELS_TO_TRUST and len(classroom.class_ids) > 1
-        return self._student(classroom.class_ids, targets, known, trusted)
+        trusted = len(labelled) >= _LABELS_TO_TRUST and len(learner.class_ids) > 1
+        return self._student(learner.class_ids, targets, known, trusted)
 
     def cross_validated(self, sample_ids: Ints) -> Floats:
         """(n, classes) the last student's probabilities for some of its samples, each as if left out."""

@@ -18,7 +18,7 @@ from huntaway.errors import Conflict
 from huntaway.metrics import Monitor
 from huntaway.rpc.certificates import Identity
 from huntaway.rpc.channels import KEEPALIVE_MS, MAX_MESSAGE_BYTES
-from huntaway.rpc.door import Door
+from huntaway.rpc.endpoint import Endpoint
 from huntaway.rpc.guard import Context as Context
 from huntaway.rpc.guard import Guard
 
@@ -41,7 +41,7 @@ _OPTIONS = (
 
 
 @contextlib.asynccontextmanager
-async def serving(door: Door, servicers: Sequence[Servicer]) -> AsyncIterator[int]:
+async def serving(endpoint: Endpoint, servicers: Sequence[Servicer]) -> AsyncIterator[int]:
     """Serve until the block ends. Yields the port.
 
     A unary method is a coroutine, or a plain function, which is run in a thread. A streaming one is an async
@@ -50,7 +50,7 @@ async def serving(door: Door, servicers: Sequence[Servicer]) -> AsyncIterator[in
     _allow_open_files()
     monitor = Monitor.current()
     with ThreadPoolExecutor(_WORKERS, "rpc") as workers:
-        guard = Guard(door.keyring, workers, monitor)
+        guard = Guard(endpoint.keyring, workers, monitor)
         server = grpc.aio.server(interceptors=[guard], options=_OPTIONS)
         for module, name, servicer in servicers:
             getattr(module, f"add_{name}Servicer_to_server")(servicer, server)
@@ -60,10 +60,10 @@ async def serving(door: Door, servicers: Sequence[Servicer]) -> AsyncIterator[in
         for name in names:
             await healthy.set(name, health_pb2.HealthCheckResponse.SERVING)
         reflection.enable_server_reflection([*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
-        port = _listen(server, door.address, door.identity)
-        if door.plain_address:
-            _listen(server, door.plain_address, None)
-        async with door.keyring.following():
+        port = _listen(server, endpoint.address, endpoint.identity)
+        if endpoint.plain_address:
+            _listen(server, endpoint.plain_address, None)
+        async with endpoint.keyring.following():
             await server.start()
             try:
                 with monitor.ready():

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from huntaway.store.database import highest
-from huntaway.store.embeddings import embeddings
-from huntaway.store.samples import samples
-from huntaway.store.tasks import tasks
-from huntaway.store.teachers import teachers
+from huntaway.store.labelling.tasks import tasks
+from huntaway.store.models.teachers import teachers
+from huntaway.store.pool.embeddings import embeddings
+from huntaway.store.pool.samples import samples
 
 
 class Activity(NamedTuple):

@@ -10,8 +10,8 @@ import sqlalchemy as sa
 from huntaway.errors import InvalidInput
 from huntaway.files import make_folder
 from huntaway.home import Home
-from huntaway.store.blobs import Blobs, FolderBlobs
 from huntaway.store.database import Database
+from huntaway.store.files.blobs import Blobs, FolderBlobs
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,6 @@ def _blobs(url: str, environment: Mapping[str, str]) -> Blobs:
         raise InvalidInput(
             "HUNTAWAY_BLOBS is neither http(s)://HOST[:PORT]/BUCKET[/PREFIX] nor file:///FOLDER."
         )
-    from huntaway.store.s3 import S3Blobs
+    from huntaway.store.files.s3 import S3Blobs
 
     return S3Blobs(url, environment)

@@ -5,14 +5,15 @@ import uuid
 import sqlalchemy as sa
 
 from huntaway.errors import Conflict, InvalidInput
-from huntaway.store import tasks
-from huntaway.store.labels import Entry, append, label_log, labels
-from huntaway.store.samples import samples
-from huntaway.store.tasks import classes
+from huntaway.store.labelling import tasks
+from huntaway.store.labelling.labels import Entry, append, label_log, labels
+from huntaway.store.labelling.tasks import classes
+from huntaway.store.pool.samples import samples
 from huntaway.v1 import classes_pb2 as pb
-from huntaway_annotator import catalogue, fields, retraction
+from huntaway_annotator import fields
 from huntaway_annotator.backend import Backend
-from huntaway_annotator.class_book import ClassBook, tidy
+from huntaway_annotator.labels import catalogue, retraction
+from huntaway_annotator.labels.class_book import ClassBook, tidy
 
 EXAMPLES = 3
 

@@ -3,7 +3,7 @@
 from huntaway.v1 import classifier_pb2 as pb
 from huntaway.v1.trainer_pb2 import PredictImageRequest
 from huntaway_annotator.backend import CALL_SECONDS, Backend
-from huntaway_annotator.class_book import ClassBook
+from huntaway_annotator.labels.class_book import ClassBook
 
 
 def classify_image(backend: Backend, request: pb.ClassifyImageRequest) -> pb.ClassifyImageResponse:

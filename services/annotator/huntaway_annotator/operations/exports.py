@@ -6,8 +6,8 @@ from huntaway.client.folders import CLASSES_FILE
 from huntaway.errors import InvalidInput
 from huntaway.v1 import exports_pb2 as pb
 from huntaway.v1 import trainer_pb2
-from huntaway_annotator import class_folders, spreadsheet, tables
 from huntaway_annotator.backend import Backend
+from huntaway_annotator.transfer import class_folders, spreadsheet, tables
 
 # Well within the 4 MB that gRPC clients accept by default.
 _CHUNK_BYTES = 2**20

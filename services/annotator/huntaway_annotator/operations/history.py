@@ -3,25 +3,27 @@
 import sqlalchemy as sa
 
 from huntaway.errors import Conflict, InvalidInput, NotFound
-from huntaway.store import release_lines, releases, tasks
-from huntaway.store.fleet import edges
+from huntaway.store.fleet.edges import edges
+from huntaway.store.labelling import tasks
+from huntaway.store.models import release_states, releases
 from huntaway.v1 import history_pb2 as pb
 from huntaway.v1.trainer_pb2 import ScorePairRequest
-from huntaway_annotator import fields, provenance
+from huntaway_annotator import fields
 from huntaway_annotator.backend import CALL_SECONDS, Backend
-from huntaway_annotator.class_book import ClassBook
+from huntaway_annotator.labels import provenance
+from huntaway_annotator.labels.class_book import ClassBook
 
 
 def list_releases(backend: Backend, request: pb.ListReleasesRequest) -> pb.ListReleasesResponse:
     limit = fields.number("limit", request.limit, 50)
     with backend.reading(request.task) as (connection, task):
-        line, newest = release_lines.get(connection, task), releases.newest(connection, task, 1)
+        state, newest = release_states.get(connection, task), releases.newest(connection, task, 1)
         held = [each.verdict for each in newest if each.verdict.standing == pb.STANDING_HELD]
         return pb.ListReleasesResponse(
             records=releases.newest(connection, task, limit, request.before),
-            live=line.live,
-            best=line.best,
-            pins=line.pins.values(),
+            live=state.live,
+            best=state.best,
+            pins=state.pins.values(),
             suspects=provenance.submissions_of(connection, task, held[0].suspect_sample_ids) if held else (),
         )
 
@@ -72,23 +74,23 @@ def pin_release(backend: Backend, request: pb.PinReleaseRequest) -> pb.PinReleas
 
 def unpin_release(backend: Backend, request: pb.UnpinReleaseRequest) -> pb.UnpinReleaseResponse:
     with backend.changing(request.task) as (connection, task):
-        if request.edge not in release_lines.get(connection, task).pins:
+        if request.edge not in release_states.get(connection, task).pins:
             _check_edge(connection, request.edge)
-        release_lines.unpin(connection, task, request.edge)
-        return pb.UnpinReleaseResponse(release=release_lines.get(connection, task).in_use(request.edge))
+        release_states.unpin(connection, task, request.edge)
+        return pb.UnpinReleaseResponse(release=release_states.get(connection, task).in_use(request.edge))
 
 
 def approve_release(backend: Backend, request: pb.ApproveReleaseRequest) -> pb.ApproveReleaseResponse:
     with backend.changing(request.task) as (connection, task):
         releases.approve(connection, task, request.release, fields.person(request.by, "by"))
-        return pb.ApproveReleaseResponse(live=release_lines.get(connection, task).live)
+        return pb.ApproveReleaseResponse(live=release_states.get(connection, task).live)
 
 
 def get_release_settings(
     backend: Backend, request: pb.GetReleaseSettingsRequest
 ) -> pb.GetReleaseSettingsResponse:
     with backend.reading(request.task) as (connection, task):
-        settings = release_lines.get(connection, task).settings
+        settings = release_states.get(connection, task).settings
         live = {each.id for each in tasks.live_classes(connection, task)}
     rules = [rule for rule in settings.rules if rule.class_id in live]
     response = pb.GetReleaseSettingsResponse(settings=settings)
@@ -109,21 +111,21 @@ def set_release_settings(
             name = book.live(rule.class_id).name
             if not (0 <= rule.threshold <= 1 and 0 <= rule.least_recall <= 1):
                 raise InvalidInput(f"The threshold and the least recall of {name!r} must be from 0 to 1.")
-        if request.settings != release_lines.get(connection, task).settings:
+        if request.settings != release_states.get(connection, task).settings:
             tasks.revise(connection, task)
-            release_lines.change(connection, task, settings=request.settings.SerializeToString())
+            release_states.change(connection, task, settings=request.settings.SerializeToString())
     return pb.SetReleaseSettingsResponse()
 
 
 def _in_use(connection: sa.Connection, task: str, edge: str) -> int:
-    if number := release_lines.get(connection, task).in_use(edge):
+    if number := release_states.get(connection, task).in_use(edge):
         return number
     raise Conflict(f"The task {task!r} has no live release.")
 
 
 def _pin(connection: sa.Connection, task: str, edge: str, number: int, by: str) -> pb.Pin:
     _check_edge(connection, edge)
-    return release_lines.pin(connection, task, edge, number, fields.person(by, "by"))
+    return release_states.pin(connection, task, edge, number, fields.person(by, "by"))
 
 
 def _check_edge(connection: sa.Connection, edge: str) -> None:

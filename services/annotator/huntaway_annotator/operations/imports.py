@@ -5,15 +5,17 @@ from collections.abc import Sequence
 
 from huntaway import images
 from huntaway.errors import InvalidInput
-from huntaway.store.blobs import digest_of
+from huntaway.store.files.blobs import digest_of
 from huntaway.v1 import imports_pb2 as pb
 from huntaway.v1.common_pb2 import REASON_IMPORTED, Origin
 from huntaway.v1.ingest_pb2 import OUTCOME_DELETED, NewSample, UploadSamplesRequest
 from huntaway.v1.review_pb2 import NewLabel
-from huntaway_annotator import fields, import_plan, labelling
+from huntaway_annotator import fields
 from huntaway_annotator.backend import CALL_SECONDS, Backend
-from huntaway_annotator.class_book import spelling
-from huntaway_annotator.label_sheet import read_labels
+from huntaway_annotator.labels import labelling
+from huntaway_annotator.labels.class_book import spelling
+from huntaway_annotator.transfer import import_plan
+from huntaway_annotator.transfer.label_sheet import read_labels
 
 MAX_FILES = 1_000_000
 MAX_IMAGES = 256

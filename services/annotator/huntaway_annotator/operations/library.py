@@ -6,15 +6,16 @@ import sqlalchemy as sa
 
 from huntaway.errors import Conflict, NotFound
 from huntaway.names import task_name
-from huntaway.store.labels import label_log, labels, standing
-from huntaway.store.samples import samples
-from huntaway.store.training import unlabelled
+from huntaway.store.labelling.labels import label_log, labels, standing
+from huntaway.store.labelling.training import unlabelled
+from huntaway.store.pool.samples import samples
 from huntaway.v1 import library_pb2 as pb
 from huntaway.v1.selector_pb2 import EraseSamplesRequest
 from huntaway.v1.trainer_pb2 import FindDoubtsRequest
-from huntaway_annotator import catalogue, fields
+from huntaway_annotator import fields
 from huntaway_annotator.backend import CALL_SECONDS, Backend
-from huntaway_annotator.predictions import predict
+from huntaway_annotator.labels import catalogue
+from huntaway_annotator.labels.predictions import predict
 
 DEFAULT_PAGE_SIZE = 100
 MAX_IMAGES = 200

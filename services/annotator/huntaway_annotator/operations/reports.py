@@ -6,13 +6,16 @@ import sqlalchemy as sa
 
 from huntaway.errors import Conflict
 from huntaway.learning import audits
-from huntaway.store import labels, release_lines, releases
-from huntaway.store.samples import samples
+from huntaway.store.labelling import labels
+from huntaway.store.models import release_states, releases
+from huntaway.store.pool.samples import samples
 from huntaway.v1 import history_pb2
 from huntaway.v1 import reports_pb2 as pb
 from huntaway.v1.trainer_pb2 import ScoreReleaseRequest
-from huntaway_annotator import catalogue, fields, fleet, progress
+from huntaway_annotator import fields
 from huntaway_annotator.backend import CALL_SECONDS, Backend
+from huntaway_annotator.labels import catalogue
+from huntaway_annotator.reports import fleet, progress
 
 _HOUR = 3_600
 _YEAR = 366 * 24 * _HOUR
@@ -21,7 +24,7 @@ _STOPPED = {history_pb2.STANDING_HELD: "is held back", history_pb2.STANDING_WAIT
 
 def get_status(backend: Backend, request: pb.GetStatusRequest) -> pb.GetStatusResponse:
     with backend.reading(request.task) as (connection, task):
-        line = release_lines.get(connection, task)
+        line = release_states.get(connection, task)
         return pb.GetStatusResponse(
             task=task,
             samples=connection.execute(sa.select(sa.func.count()).where(samples.c.task == task)).scalar_one(),
@@ -65,8 +68,8 @@ def count_sightings(backend: Backend, request: pb.CountSightingsRequest) -> pb.C
         )
 
 
-def _attention(connection: sa.Connection, task: str, line: release_lines.Line) -> str:
+def _attention(connection: sa.Connection, task: str, line: release_states.ReleaseState) -> str:
     for newest in releases.newest(connection, task, 1):
         if newest.verdict.standing in _STOPPED:
             return f"Release {newest.release.number} {_STOPPED[newest.verdict.standing]}"
-    return f"Pinned to release {line.live}" if release_lines.WHOLE_TASK in line.pins else ""
+    return f"Pinned to release {line.live}" if release_states.WHOLE_TASK in line.pins else ""

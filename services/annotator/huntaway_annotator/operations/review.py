@@ -7,13 +7,14 @@ import sqlalchemy as sa
 
 from huntaway.errors import InvalidInput, Unavailable
 from huntaway.names import check_text
-from huntaway.store import tasks
-from huntaway.store.batches import batches
-from huntaway.store.labels import label_log
+from huntaway.store.labelling import tasks
+from huntaway.store.labelling.labels import label_log
+from huntaway.store.pool.batches import batches
 from huntaway.v1 import review_pb2 as pb
 from huntaway.v1 import selector_pb2
-from huntaway_annotator import fields, labelling, retraction
+from huntaway_annotator import fields
 from huntaway_annotator.backend import CALL_SECONDS, Backend
+from huntaway_annotator.labels import labelling, retraction
 
 log = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ from huntaway.errors import InvalidInput
 from huntaway.learning.strategies import STRATEGIES
 from huntaway.names import DEFAULT_TASK, check_text, task_name
 from huntaway.rpc.callers import CALLER
-from huntaway.store import tasks
-from huntaway.store.samples import samples
+from huntaway.store.labelling import tasks
+from huntaway.store.pool.samples import samples
 from huntaway.v1 import tasks_pb2 as pb
 from huntaway_annotator.backend import Backend
 from huntaway_annotator.fields import timestamp

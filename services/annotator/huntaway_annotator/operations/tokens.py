@@ -9,8 +9,9 @@ import sqlalchemy as sa
 from huntaway.errors import Conflict, InvalidInput, NotFound
 from huntaway.names import check_text
 from huntaway.rpc.callers import CALLER, role_name
-from huntaway.rpc.door import SHORTEST_TOKEN
-from huntaway.store import tasks, tokens
+from huntaway.rpc.endpoint import SHORTEST_TOKEN
+from huntaway.store import tokens
+from huntaway.store.labelling import tasks
 from huntaway.v1 import tokens_pb2 as pb
 from huntaway_annotator import fields
 from huntaway_annotator.backend import Backend
@@ -54,8 +55,8 @@ def create_token(backend: Backend, request: pb.CreateTokenRequest) -> pb.CreateT
     return pb.CreateTokenResponse(
         token=_message(row),
         secret=secret,
-        join=backend.signpost.join_string(secret, limited_to),
-        link="" if request.role == pb.ROLE_EDGE else backend.signpost.link(secret),
+        join=backend.public_addresses.join_string(secret, limited_to),
+        link="" if request.role == pb.ROLE_EDGE else backend.public_addresses.link(secret),
     )
 
 

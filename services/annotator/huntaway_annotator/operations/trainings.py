@@ -1,7 +1,7 @@
 """TrainingService."""
 
 from huntaway.errors import Conflict, InvalidInput
-from huntaway.store import deep_trainings, releases
+from huntaway.store.models import deep_trainings, releases
 from huntaway.v1 import trainings_pb2 as pb
 from huntaway_annotator import fields
 from huntaway_annotator.backend import Backend

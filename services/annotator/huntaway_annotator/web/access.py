@@ -14,7 +14,7 @@ from huntaway.errors import Forbidden, HuntawayError, InvalidInput, Unauthentica
 from huntaway.rpc import rules
 from huntaway.rpc.addresses import LOOPBACK_NAMES
 from huntaway.rpc.callers import CALLER
-from huntaway.rpc.door import Door
+from huntaway.rpc.endpoint import Endpoint
 from huntaway.rpc.keyring import digest_in
 from huntaway.store.tokens import digest_of
 from huntaway_annotator.web.failures import failure
@@ -40,10 +40,10 @@ _SIGNED_OUT = """<!doctype html><html lang="en"><meta name="color-scheme" conten
 class Access:
     """Middleware that finds out who is calling. What they may do is for each route's rule."""
 
-    def __init__(self, app: ASGIApp, door: Door, host_names: Sequence[str]) -> None:
-        self._app, self._keyring, self._identity = app, door.keyring, door.identity
+    def __init__(self, app: ASGIApp, endpoint: Endpoint, host_names: Sequence[str]) -> None:
+        self._app, self._keyring, self._identity = app, endpoint.keyring, endpoint.identity
         self._host_names = {name.lower() for name in (*LOOPBACK_NAMES, *host_names)}
-        self._sessions = Sessions(door.token)
+        self._sessions = Sessions(endpoint.token)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         answering = False

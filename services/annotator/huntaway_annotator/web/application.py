@@ -11,7 +11,7 @@ from starlette.routing import Mount, Route
 
 from huntaway.errors import HuntawayError, NotFound
 from huntaway.metrics import Monitor
-from huntaway.rpc.door import Door
+from huntaway.rpc.endpoint import Endpoint
 from huntaway.rpc.rules import PAGE
 from huntaway_annotator.backend import Backend
 from huntaway_annotator.operations import TABLE
@@ -21,10 +21,10 @@ from huntaway_annotator.web.counting import Counting
 from huntaway_annotator.web.failures import failure
 
 
-def application(backend: Backend, door: Door, host_names: Sequence[str]) -> Starlette:
+def application(backend: Backend, endpoint: Endpoint, host_names: Sequence[str]) -> Starlette:
     return Starlette(
         routes=[ruled(route) for route in routes(backend)],
-        middleware=[Middleware(Counting, Monitor.current()), Middleware(Access, door, host_names)],
+        middleware=[Middleware(Counting, Monitor.current()), Middleware(Access, endpoint, host_names)],
         exception_handlers={HuntawayError: _failed, Exception: _failed},
     )
 

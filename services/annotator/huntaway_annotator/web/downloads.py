@@ -12,7 +12,7 @@ from starlette.responses import StreamingResponse
 
 from huntaway.names import task_name
 from huntaway.v1 import exports_pb2
-from huntaway_annotator import file_names
+from huntaway_annotator.transfer import file_names
 
 CSV = "text/csv"
 ZIP = "application/zip"

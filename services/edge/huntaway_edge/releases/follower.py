@@ -10,8 +10,8 @@ from huntaway.errors import InvalidInput, Unavailable
 from huntaway.v1 import release_pb2, release_pb2_grpc
 from huntaway_edge.link import Link
 from huntaway_edge.metrics import Metrics
+from huntaway_edge.releases.cache import ReleaseCache, files_of
 from huntaway_edge.releases.model import Model, Opinion
-from huntaway_edge.releases.shelf import Shelf, files_of
 from huntaway_edge.retries import Retries
 from huntaway_edge.vision.crops import Crop
 
@@ -23,17 +23,17 @@ _ANSWER_SECONDS = 15
 
 
 class Follower:
-    def __init__(self, task: str, edge: str, shelf: Shelf, metrics: Metrics) -> None:
-        """Starts with the release on the shelf, so that an edge classifies while the server is away."""
+    def __init__(self, task: str, edge: str, cache: ReleaseCache, metrics: Metrics) -> None:
+        """Starts with the release in the cache, so that an edge classifies while the server is away."""
         self._task, self._edge = task, edge
-        self._shelf = shelf
+        self._cache = cache
         self._refusals = metrics.releases_refused.labels(task)
         self._model: Model | None = None
         self._answered = False
         self._settled = threading.Event()
         metrics.release.labels(task).set_function(lambda: self.release)
         try:
-            if release := shelf.current():
+            if release := cache.current():
                 self._use(release)
         except (InvalidInput, OSError) as error:
             self._refusals.inc()
@@ -80,12 +80,12 @@ class Follower:
         elif self._model is None or release != self._model.release:
             try:
                 for file in files_of(release):
-                    self._shelf.fetch(file, functools.partial(self._chunks, trainer, release, file))
+                    self._cache.fetch(file, functools.partial(self._chunks, trainer, release, file))
                 self._use(release)
             except InvalidInput as error:
                 self._refusals.inc()
                 log.warning("Release %d of task %r is refused. %s", release.number, self._task, error)
-        self._shelf.keep(self._model.release if self._model else None)
+        self._cache.keep(self._model.release if self._model else None)
 
     def _chunks(
         self,
@@ -100,6 +100,6 @@ class Follower:
         return (response.chunk for response in trainer.FetchFile(request))
 
     def _use(self, release: release_pb2.Release) -> None:
-        backbone, basis, head = map(self._shelf.path, files_of(release))
+        backbone, basis, head = map(self._cache.path, files_of(release))
         self._model = Model(release, backbone, basis, head, previous=self._model)
         log.info("Task %r uses release %d.", self._task, release.number)

@@ -22,7 +22,7 @@ _STREAM_OPTIONS = {
     "allowed_media_types": "video",
     # A camera's answer must not be able to make FFmpeg open local files.
     "protocol_whitelist": "http,https,rtsp,rtsps,rtp,tcp,tls",
-    # By default FFmpeg studies five seconds of a stream before it gives the first frame.
+    # By default FFmpeg probes five seconds of a stream before it gives the first frame.
     "analyzeduration": "100000",
     "fpsprobesize": "0",
 }

@@ -11,9 +11,9 @@ from huntaway_edge.releases.follower import Follower
 from huntaway_edge.retries import start_thread
 from huntaway_edge.state import State
 from huntaway_edge.uplink.budget import Budget
-from huntaway_edge.uplink.courier import Courier
 from huntaway_edge.uplink.forwarding import Forwarder
 from huntaway_edge.uplink.spool import Spool
+from huntaway_edge.uplink.uploader import Uploader
 from huntaway_edge.uplink.uptime import Uptime
 
 # How long an edge that is stopping goes on delivering. The rest waits in the spool.
@@ -35,8 +35,8 @@ class Uplink:
         self._link = link
         self._metrics = metrics
         self._budget = Budget()
-        self._courier = Courier(state.name, self.spool, self._budget, reports, metrics)
-        self.report_soon = self._courier.report_soon
+        self._uploader = Uploader(state.name, self.spool, self._budget, reports, metrics)
+        self.report_soon = self._uploader.report_soon
         self._closed = threading.Event()
         self._threads: list[threading.Thread] = []
 
@@ -44,7 +44,7 @@ class Uplink:
         return Forwarder(self.spool, self._budget, self._metrics)
 
     def start(self, followers: Iterable[Follower]) -> None:
-        self._delivery = start_thread("courier", lambda: self._courier.run(self._link, self._closed))
+        self._delivery = start_thread("uploader", lambda: self._uploader.run(self._link, self._closed))
         self._threads = [self._delivery, start_thread("upkeep", self._upkeep)]
         for follower in followers:
             follow = functools.partial(follower.follow, self._link, self._closed, self.report_soon)
@@ -52,16 +52,16 @@ class Uplink:
 
     def deliver_all(self, tasks: Collection[str], stop: threading.Event) -> None:
         """Wait until the spool is empty, or `stop` is set. Raises if the server will not take it."""
-        self._courier.finish()
-        while self._delivery.is_alive() and not stop.is_set() and not self._courier.refusal:
+        self._uploader.finish()
+        while self._delivery.is_alive() and not stop.is_set() and not self._uploader.refusal:
             self._delivery.join(0.1)
         if not stop.is_set():
-            for refusal in (self._courier.refusal, *map(self._courier.unknown_tasks.get, tasks)):
+            for refusal in (self._uploader.refusal, *map(self._uploader.unknown_tasks.get, tasks)):
                 if refusal:
                     raise refusal
 
     def close(self) -> None:
-        self._courier.finish()
+        self._uploader.finish()
         self._delivery.join(_PARTING_SECONDS)
         self._closed.set()
         self._link.hang_up()

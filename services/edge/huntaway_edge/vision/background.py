@@ -13,7 +13,7 @@ from huntaway_edge.vision.restlessness import Restlessness
 
 # The background follows slow changes with this time constant, except behind objects.
 _MEMORY_SECONDS = 2.0
-# A picture that has not changed is not studied again for this long.
+# A picture that has not changed is not checked again for this long.
 _IDLE_SECONDS = 1.0
 # No object arrives so suddenly as to cover this much more of the picture from one frame to the next.
 _NEW_SCENE_SHARE = 0.4
@@ -35,7 +35,7 @@ class Background:
         self._model = first.astype(np.float32)
         self._occupied = np.zeros(first.shape[:2], np.uint8)
         self._restlessness = Restlessness(first)
-        self._studied = first
+        self._checked = first
         self._blobs: list[Box] | None = []
         self._idle = 0.0
         self._since_new_light = math.inf
@@ -44,10 +44,10 @@ class Background:
         """The things in front of the background. None if the whole scene has changed, and is learnt anew."""
         self._idle += elapsed
         self._since_new_light += elapsed
-        unchanged = cv2.norm(picture, self._studied, cv2.NORM_INF) <= FAINTEST
+        unchanged = cv2.norm(picture, self._checked, cv2.NORM_INF) <= FAINTEST
         if self._blobs is None or not unchanged or self._idle >= _IDLE_SECONDS:
-            self._blobs = self._study(picture, elapsed)
-            self._studied, self._idle = picture, 0
+            self._blobs = self._check(picture, elapsed)
+            self._checked, self._idle = picture, 0
         return self._blobs
 
     @property
@@ -72,7 +72,7 @@ class Background:
         self._blobs = None
         return old
 
-    def _study(self, picture: MatLike, elapsed: float) -> list[Box] | None:
+    def _check(self, picture: MatLike, elapsed: float) -> list[Box] | None:
         model = cv2.convertScaleAbs(self._model)
         change = compare(model, picture, self._occupied)
         occupied_share = cv2.countNonZero(self._occupied) / self._occupied.size

@@ -9,7 +9,7 @@ from huntaway_edge.vision.frames import Frame
 from huntaway_edge.vision.parking import Parking
 from huntaway_edge.vision.tracks import Track
 
-# An object must be seen for this long to count, and a stationary one must be studied too.
+# An object must be seen for this long to count, and a stationary one must be checked too.
 _PROOF_SECONDS = 0.25
 # A track waits this long for an object that has vanished, and the longer time for one behind another.
 LOST_SECONDS = 1.0
@@ -30,7 +30,7 @@ class MovingObject(Track):
         self.seconds_seen = 0.0
         self.last_clear = frame.seconds
         self.resting_box, self.resting_since = box, frame.seconds
-        self.studied = frame.seconds - elapsed  # when it was last compared with the scenery
+        self.checked = frame.seconds - elapsed  # when it was last compared with the scenery
         self.parking: Parking | None = None
         self._entered = _is_entering(frame, box)
         self._home = box

@@ -12,7 +12,7 @@ from huntaway_edge.vision.tracks import MOST_TRACKS, Track
 from huntaway_edge.vision.zones import Zones
 
 # What stays in one place for this long is compared with the scenery, and counts if it is something else.
-_STUDY_SECONDS = 1.0
+_CHECK_SECONDS = 1.0
 _PARKING_SECONDS = 10.0
 # Something smaller than this share of the frame is a mark or a glint, unless it travels.
 _SLIGHT_SHARE = 0.06
@@ -35,7 +35,7 @@ class MovingObjects:
         blobs = self._background.blobs(frame.small, elapsed)
         if blobs is None:
             # The new background has every object in it. Those that were standing can be watched there.
-            self._park(frame, _STUDY_SECONDS)
+            self._park(frame, _CHECK_SECONDS)
         else:
             spare = self._follow(frame, joined([blob.scaled(frame.cell) for blob in blobs]), elapsed)
             self._welcome(frame, spare, elapsed)
@@ -77,20 +77,20 @@ class MovingObjects:
         for each in sorted(in_view, key=lambda each: -each.box.area):
             if any(older.gathers(each) for older in self._objects[: self._objects.index(each)]):
                 self._objects.remove(each)
-            elif frame.seconds - each.studied >= _STUDY_SECONDS:
-                each.studied = frame.seconds
-                self._study(frame, each, elapsed)
+            elif frame.seconds - each.checked >= _CHECK_SECONDS:
+                each.checked = frame.seconds
+                self._check(frame, each, elapsed)
             elif each.travelling:
                 self._confirm(frame, each)
 
-    def _study(self, frame: Frame, each: MovingObject, elapsed: float) -> None:
+    def _check(self, frame: Frame, each: MovingObject, elapsed: float) -> None:
         place, rested = frame.in_small(each.box), frame.seconds - each.resting_since
         slight = not each.travelling and each.box.side < _SLIGHT_SHARE * max(frame.size)
         suspect = slight or (each.stirring and not self._background.settled)
         # Between snapshots a thing can come and go, so only in video can it be expected to travel.
-        must_travel = suspect and not each.confirmed and elapsed < _STUDY_SECONDS / 2
+        must_travel = suspect and not each.confirmed and elapsed < _CHECK_SECONDS / 2
         # Someone who was there all along resembles the background, which holds their likeness.
-        comparable = slight or (rested >= _STUDY_SECONDS / 2 and not (each.confirmed and each.stirring))
+        comparable = slight or (rested >= _CHECK_SECONDS / 2 and not (each.confirmed and each.stirring))
         scenery = comparable and self._background.resembles(frame.small, place)
         if scenery or (must_travel and rested >= _MARK_SECONDS):
             self._background.replace(place, frame.small[place.slices])

@@ -18,14 +18,15 @@ from huntaway import images
 from huntaway.errors import InvalidInput, NotFound
 from huntaway.home import Home
 from huntaway.learning.arrays import Flags, pack
-from huntaway.store import deep_trainings, garbage
 from huntaway.store.database import chunks
-from huntaway.store.samples import samples
+from huntaway.store.files import garbage
+from huntaway.store.models import deep_trainings
+from huntaway.store.pool.samples import samples
 from huntaway.store.store import Store
 from huntaway.v1 import trainings_pb2 as pb
-from huntaway_trainer import backbones
 from huntaway_trainer.deep import augmentation, recipes
-from huntaway_trainer.deep.syllabus import Syllabus
+from huntaway_trainer.deep.training_set import TrainingSet
+from huntaway_trainer.networks import backbones
 
 log = logging.getLogger(__name__)
 
@@ -61,24 +62,27 @@ class _Job:
 
     def train(self) -> None:
         self.record()
-        from huntaway_trainer import conversion
         from huntaway_trainer.deep import tuning
+        from huntaway_trainer.networks import conversion
 
         row, blobs, gpu = self._row, self._store.blobs, tuning.choose_device()
-        syllabus, weights = Syllabus.from_bytes(blobs.get(row.syllabus)), backbones.weights_of(row.base_name)
+        training_set, weights = (
+            TrainingSet.from_bytes(blobs.get(row.training_set)),
+            backbones.weights_of(row.base_name),
+        )
         # A file with no name takes no memory, and leaves nothing behind if the job is killed.
         with tempfile.TemporaryFile() as file:
             side = augmentation.KEPT_SIDE
-            pictures = np.memmap(file, np.uint8, "w+", shape=(len(syllabus.sample_ids), side, side, 3))
-            found = np.flatnonzero(self._load(syllabus, pictures))
-            labelled, unlabelled = found[found < syllabus.labelled], found[found >= syllabus.labelled]
+            pictures = np.memmap(file, np.uint8, "w+", shape=(len(training_set.sample_ids), side, side, 3))
+            found = np.flatnonzero(self._load(training_set, pictures))
+            labelled, unlabelled = found[found < training_set.labelled], found[found >= training_set.labelled]
             if len(labelled) < recipes.FEWEST_LABELS:
                 raise InvalidInput(f"Only {len(labelled)} of its labelled samples are left.")
             if row.kind == pb.TRAINING_KIND_BACKBONE:
                 recipe = recipes.for_backbone(labelled)
             else:
                 recipe = recipes.for_student(labelled, unlabelled, gpu)
-            network = tuning.Tuning(weights, syllabus, pictures, recipe, gpu)
+            network = tuning.Tuning(weights, training_set, pictures, recipe, gpu)
             if row.checkpoint:
                 network.resume(blobs.get(row.checkpoint))
                 log.info("Deep training %d resumes at step %d.", row.id, network.step)
@@ -117,9 +121,9 @@ class _Job:
             self._reported = time.monotonic()
             self.record(step=step)
 
-    def _load(self, syllabus: Syllabus, pictures: images.Pixels) -> Flags:
+    def _load(self, training_set: TrainingSet, pictures: images.Pixels) -> Flags:
         """Returns which were found. The others have been erased since, or are damaged."""
-        ids, previews = syllabus.sample_ids.tolist(), dict[int, str]()
+        ids, previews = training_set.sample_ids.tolist(), dict[int, str]()
         with self._store.database.reading() as connection:
             for chunk in chunks(ids):
                 query = sa.select(samples.c.id, samples.c.preview).where(samples.c.id.in_(chunk))

@@ -36,7 +36,7 @@ _GPU_BATCH = 128
 
 
 def for_student(labelled: Ints, unlabelled: Ints, gpu: bool) -> Recipe:
-    """Takes rows of a syllabus. The labelled make at least half of a batch, as soft labels can be wrong."""
+    """Takes rows of a training set. At least half of a batch is labelled, as soft labels can be wrong."""
     soft = min(len(unlabelled), len(labelled))
     per_epoch = len(labelled) + soft
     steps = min(math.ceil(_EPOCHS * per_epoch / _BATCH), _MOST_STEPS)

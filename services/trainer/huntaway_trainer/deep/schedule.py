@@ -9,20 +9,23 @@ from typing import Any
 import sqlalchemy as sa
 
 from huntaway.learning.gate import AUDITS_TO_JUDGE
-from huntaway.store import deep_trainings, garbage, labels, release_lines, releases, tasks, work_leases
+from huntaway.store import work_leases
 from huntaway.store.database import now
-from huntaway.store.deep_trainings import Row
-from huntaway.store.embeddings import embeddings
+from huntaway.store.files import garbage
+from huntaway.store.labelling import labels, tasks
+from huntaway.store.models import deep_trainings, release_states, releases
+from huntaway.store.models.deep_trainings import Row
+from huntaway.store.pool.embeddings import embeddings
 from huntaway.store.store import Store
 from huntaway.v1 import trainings_pb2 as pb
 from huntaway.v1.history_pb2 import STANDING_HELD
 from huntaway.workers import Separately
-from huntaway_trainer.backbones import Prepared
 from huntaway_trainer.deep.launching import Launcher
 from huntaway_trainer.deep.recipes import FEWEST_LABELS
-from huntaway_trainer.deep.syllabus import Syllabus
-from huntaway_trainer.lineups import Lineup
-from huntaway_trainer.study import Studies
+from huntaway_trainer.deep.training_set import TrainingSet
+from huntaway_trainer.networks.backbone_sets import BackboneSet
+from huntaway_trainer.networks.backbones import Prepared
+from huntaway_trainer.refits.snapshots import Snapshots
 
 log = logging.getLogger(__name__)
 
@@ -89,22 +92,24 @@ class Schedule:
 
     def _begin(self, row: Row) -> bool:
         with self._store.database.reading() as connection:
-            study = Studies(row.task).whole(Lineup(tuple(self._shared), self._shared[0]), connection)
-            if study is None:
+            snapshot = Snapshots(row.task).whole(
+                BackboneSet(tuple(self._shared), self._shared[0]), connection
+            )
+            if snapshot is None:
                 return False  # some labelled samples are still to be embedded
-            student = study.student(connection)
-        if student is None or len(student.class_ids) < 2 or len(study.classroom.labels) < FEWEST_LABELS:
+            student = snapshot.student(connection)
+        if student is None or len(student.class_ids) < 2 or len(snapshot.learner.labels) < FEWEST_LABELS:
             outcome = f"It takes two classes, and {FEWEST_LABELS} labels besides the audit samples'."
             self._change(row, state=pb.TRAINING_STATE_FAILED, outcome=outcome)
             return True
-        syllabus, base = Syllabus.of(study.classroom, student).to_bytes(), self._shared[0]
-        digest = self._store.blobs.put(syllabus)
+        training_set, base = TrainingSet.of(snapshot.learner, student).to_bytes(), self._shared[0]
+        digest = self._store.blobs.put(training_set)
         with self._store.database.writing() as connection:
             if deep_trainings.get(connection, row.id) != row:
                 garbage.discard(connection, [digest])
                 return True
-            garbage.keep(connection, self._store.blobs, {digest: syllabus})
-            begun = {"syllabus": digest, "base_name": base.name, "base_space": base.space}
+            garbage.keep(connection, self._store.blobs, {digest: training_set})
+            begun = {"training_set": digest, "base_name": base.name, "base_space": base.space}
             deep_trainings.update(connection, row, state=pb.TRAINING_STATE_RUNNING, **begun)
         return True
 
@@ -136,10 +141,10 @@ class Schedule:
 
 
 def _is_due(connection: sa.Connection, task: str) -> bool:
-    line = release_lines.get(connection, task)
+    state = release_states.get(connection, task)
     if (
-        line.settings.deep_training_on_request
-        or not line.passed
+        state.settings.deep_training_on_request
+        or not state.passed
         or deep_trainings.under_way(connection, task)
     ):
         return False
@@ -154,7 +159,7 @@ def _is_due(connection: sa.Connection, task: str) -> bool:
 
 
 def _has_paused(connection: sa.Connection, task: str) -> bool:
-    """Not by the newest release's age, as busy cameras bring new studies, and so releases, by themselves."""
+    """Not by the newest release's age, as busy cameras bring new releases by themselves."""
     last = sa.select(labels.label_log.c.time).filter_by(position=labels.position(connection, task))
     return bool(connection.execute(last).scalar_one() < now() - PAUSE)
 

@@ -13,10 +13,10 @@ from keras import ops
 
 from huntaway import images
 from huntaway.learning.arrays import Floats, Ints, pack, unpack
-from huntaway_trainer import views
 from huntaway_trainer.deep import augmentation
 from huntaway_trainer.deep.recipes import Recipe
-from huntaway_trainer.deep.syllabus import Syllabus
+from huntaway_trainer.deep.training_set import TrainingSet
+from huntaway_trainer.networks import views
 
 _WARMING_SHARE, _SMOOTHING, _PAPER_DECAY = 0.1, 0.1, 1e-6
 # A transformer's weights are smaller, and forget sooner.
@@ -38,11 +38,11 @@ def choose_device() -> bool:
 
 class Tuning:
     def __init__(
-        self, weights: Path, syllabus: Syllabus, pictures: images.Pixels, recipe: Recipe, gpu: bool
+        self, weights: Path, training_set: TrainingSet, pictures: images.Pixels, recipe: Recipe, gpu: bool
     ) -> None:
-        """`pictures` is (samples, side, side, 3), in the syllabus's order."""
+        """`pictures` is (samples, side, side, 3), in the training set's order."""
         self._recipe, self._gpu = recipe, gpu
-        self._pictures, self._targets = pictures, syllabus.targets.astype(np.float32)
+        self._pictures, self._targets = pictures, training_set.targets.astype(np.float32)
         keras.config.set_dtype_policy("mixed_float16" if gpu else "float32")
         embedder = views.Embedder.load(weights, trainable=True)
         keras.config.set_dtype_policy("float32")
@@ -50,7 +50,7 @@ class Tuning:
         _ready(self._backbone)
         # Bytes are a quarter as much to copy to a GPU.
         given = keras.Input(self._backbone.input.shape[1:], dtype="uint8")
-        self._model = keras.Model(given, _head(syllabus, self._backbone(ops.cast(given, "float32"))))
+        self._model = keras.Model(given, _head(training_set, self._backbone(ops.cast(given, "float32"))))
         adam = keras.optimizers.Adam(
             _schedule(recipe, recipe.rate * (_TRANSFORMER_RATE if embedder.transformer else 1)),
             global_clipnorm=None if recipe.plain else 1,
@@ -164,8 +164,10 @@ def _depthwise(layer: keras.layers.Conv2D, inputs: views.Tensor, kernel: views.T
     return ops.depthwise_conv(inputs, kernel, layer.strides, layer.padding, dilation_rate=layer.dilation_rate)
 
 
-def _head(syllabus: Syllabus, embeddings: views.Tensor) -> views.Tensor:
-    return views.scores(embeddings, syllabus.centre, syllabus.scale, syllabus.weights, syllabus.bias)
+def _head(training_set: TrainingSet, embeddings: views.Tensor) -> views.Tensor:
+    return views.scores(
+        embeddings, training_set.centre, training_set.scale, training_set.weights, training_set.bias
+    )
 
 
 def _schedule(recipe: Recipe, rate: float) -> keras.optimizers.schedules.LearningRateSchedule:

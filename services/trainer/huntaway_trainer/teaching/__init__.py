@@ -1,1 +1,1 @@
-"""What `huntaway teach` does, for a folder and for a task."""
+"""What `huntaway teach` does with a task."""

@@ -12,11 +12,11 @@ from huntaway.errors import Conflict, Unavailable
 from huntaway.learning.arrays import at_most
 from huntaway.learning.pool import SHORTLIST
 from huntaway.rpc.serving import Context
-from huntaway.store import tasks
-from huntaway.store.samples import samples
+from huntaway.store.labelling import tasks
+from huntaway.store.pool.samples import samples
 from huntaway.store.store import Store
 from huntaway.v1 import teaching_pb2 as pb
-from huntaway_trainer.fitting import Fitters
+from huntaway_trainer.refits.fitting import Fitters
 from huntaway_trainer.teaching import results
 
 _HELD_OUT_EVERY = 5
@@ -25,7 +25,7 @@ _MOST_WAITING = 0.02
 
 
 class TeachingServicer:
-    """It holds a classroom only to take its arrays, so that refits go on while it works."""
+    """It holds a learner only to take its arrays, so that refits go on while it works."""
 
     def __init__(self, store: Store, fitters: Fitters) -> None:
         self._store, self._fitters = store, fitters
@@ -33,9 +33,9 @@ class TeachingServicer:
 
     def FindMinimumData(self, request: pb.FindMinimumDataRequest, _: Context) -> pb.FindMinimumDataResponse:
         with self._turn(request.task) as task:
-            with self._fitters.of(task).classroom() as classroom:
-                ids, features, labels = classroom.lesson_ids, classroom.lesson_features, classroom.labels
-                waiting = len(classroom.lessons) - len(ids)
+            with self._fitters.of(task).learner() as learner:
+                ids, features, labels = learner.training_ids, learner.training_features, learner.labels
+                waiting = len(learner.training_labels) - len(ids)
             if waiting > _MOST_WAITING * len(ids):
                 raise Conflict(
                     f"{waiting:,} labelled samples of the task {task!r} are not embedded yet. Try again soon."
@@ -46,11 +46,11 @@ class TeachingServicer:
         """The teacher's answers need no labels, so the tree learns from the pool too."""
         rng = np.random.default_rng(0)
         with self._turn(request.task) as task:
-            with self._fitters.of(task).classroom() as classroom:
-                teacher, pool = classroom.teacher, classroom.unlabelled
-                some = at_most(len(classroom.lesson_ids), SHORTLIST, rng)
-                ids = np.concatenate([classroom.lesson_ids[some], classroom.sample_ids[pool]])
-                features = np.concatenate([classroom.lesson_features[some], classroom.pool.features[pool]])
+            with self._fitters.of(task).learner() as learner:
+                teacher, pool = learner.teacher, learner.unlabelled
+                some = at_most(len(learner.training_ids), SHORTLIST, rng)
+                ids = np.concatenate([learner.training_ids[some], learner.sample_ids[pool]])
+                features = np.concatenate([learner.training_features[some], learner.pool.features[pool]])
             assert teacher
             answers = teacher.class_ids[teacher.judge(features).scores.argmax(axis=1)]
             held_out = rng.permutation(len(ids)) < len(ids) // _HELD_OUT_EVERY

@@ -13,8 +13,8 @@ from huntaway.learning.arrays import Floats
 from huntaway.learning.pool import rbf
 from huntaway.learning.strategies.situation import Situation
 
-# Tuned on splits of the pools of `birds`, `vehicles` and `signs`. The lens gives every pool the same scale,
-# so gamma need not come from the data, where near-duplicates would mislead it.
+# Tuned on splits of the pools of `birds`, `vehicles` and `signs`. The projection gives every pool the same
+# scale, so gamma need not come from the data, where near-duplicates would mislead it.
 GAMMA = 1.5
 _LOOK_COST = 0.25
 _DOUBT_POWER = 0.7

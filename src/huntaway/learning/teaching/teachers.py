@@ -84,7 +84,7 @@ class Surrogate:
 class Imitation:
     """Sees only the student's answers to the examples shown. It is omniscient about a copy of the student.
 
-    The copy starts from weights of its own, gets the same lessons, and is drawn towards those answers.
+    The copy starts from weights of its own, gets the same examples, and is drawn towards those answers.
     """
 
     def __init__(self, examples: Examples, target: Floats, copy: Learner) -> None:

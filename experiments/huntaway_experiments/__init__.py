@@ -1,0 +1,1 @@
+"""Experiments on folders of images, with no server: `simulate` and `teach`."""

@@ -1,0 +1,120 @@
+"""The edge, the selector and the trainer in one, on arrays: their functions and defaults, but no store."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from huntaway.learning import audits, near_duplicates
+from huntaway.learning.arrays import Ints, at_most
+from huntaway.learning.distillation import Basis, Distiller
+from huntaway.learning.learner import Learner
+from huntaway.learning.pool import LABELS_PER_SHORTLIST, SHORTLIST
+from huntaway.learning.projection import MOST_LABELS, Projection, due_for_weighing, outgrown
+from huntaway.learning.strategies import STRATEGIES
+from huntaway.learning.student import Student
+from huntaway_experiments.simulation.data import DataSet
+from huntaway_experiments.simulation.embedding_cache import picture
+from huntaway_experiments.simulation.runs import NO_PRE_LABEL, Settings, Shown
+
+# How many objects a streamed camera sees before the person first looks, and whenever nothing is left to
+# review.
+_OBJECTS_PER_WAIT = 100
+
+
+class ProductLoop:
+    def __init__(self, data: DataSet, settings: Settings) -> None:
+        self._data, self._settings = data, settings
+        self._rng = np.random.default_rng(settings.seed)
+        self._widths = [width for backbone in data.backbones for width in backbone.view_widths]
+        self._students = data.embeddings[:, : sum(data.backbones[0].view_widths)]
+        order = self._rng.permutation(np.flatnonzero(~data.listing.is_test))
+        drawn = self._rng.random(len(order)) < audits.IMPORT_AUDIT_SHARE
+        drawn[: audits.UNAUDITED_IMPORTS] = False
+        self._audit_samples, self._audit_labels = order[drawn], 0
+        self._unseen, self._pool = order[~drawn], order[:0]
+        self._objects_per_look = len(self._unseen) / settings.images
+        self._training_labels: Mapping[int, int] = {}
+        self.student: Student | None = None
+        self._compared = order[:0]
+        self._samples_at_fit = self._labels_at_weighing = self._labels_at_draw = 0
+        self._arrive(_OBJECTS_PER_WAIT if settings.stream else len(self._unseen))
+        self._refresh()
+
+    def batch(self, room: int) -> Shown:
+        while not len(images := self._choose()[:room]) and len(self._unseen):
+            self._arrive(_OBJECTS_PER_WAIT)
+            self._refresh()
+        due = (
+            audits.audits_due(len(self._training_labels), self._audit_labels) if self._settings.audits else 0
+        )
+        held_out = self._audit_samples[self._audit_labels :][: min(due, room - len(images))]
+        self._audit_labels += len(held_out)
+        images, learner = np.concatenate([images, held_out]), self._learner
+        if learner.teacher is None:
+            return Shown(images, np.full(len(images), NO_PRE_LABEL))
+        probabilities = learner.probabilities(images, self._features[images])
+        return Shown(images, learner.class_ids[probabilities.argmax(axis=1)], len(held_out))
+
+    def learn(self, training_labels: Mapping[int, int]) -> tuple[Ints, Ints]:
+        self._arrive(round((len(training_labels) - len(self._training_labels)) * self._objects_per_look))
+        self._training_labels = dict(training_labels)
+        self._refresh()
+        teacher, test = self._learner.teacher, self._data.listing.is_test
+        self.student = self._distiller.distil(self._learner, lambda images: self._students[images])
+        assert teacher and self.student
+        return (
+            teacher.class_ids[teacher.judge(self._features[test]).scores.argmax(axis=1)],
+            self.student.answers(self._students[test]),
+        )
+
+    def _choose(self) -> Ints:
+        ranked = self._learner.rank(STRATEGIES[self._settings.strategy], self._rng)
+        return self._learner.sample_ids[self._learner.batch(ranked, self._settings.batch_size)]
+
+    def _arrive(self, count: int) -> None:
+        seen, self._unseen = self._unseen[:count], self._unseen[count:]
+        if self.student and len(seen):
+            verdicts = self.student.judge(self._students[seen])
+            seen = seen[verdicts.uncertain | verdicts.novel]
+        self._pool = np.concatenate([self._pool, seen])
+        self._arrived = bool(len(seen))
+
+    def _refresh(self) -> None:
+        """What the services do in the background, on the same occasions."""
+        labelled = np.fromiter(self._training_labels, np.int64)
+        grown = outgrown(self._samples_at_fit, len(self._pool))
+        weigh = grown or due_for_weighing(self._labels_at_weighing, len(labelled))
+        if weigh or self._arrived or len(labelled) - self._labels_at_draw >= LABELS_PER_SHORTLIST:
+            shuffled = self._rng.permutation(self._pool)
+            shortlist = shuffled[np.argsort(np.isin(shuffled, labelled), kind="stable")][:SHORTLIST]
+            shortlist = self._rng.permutation(shortlist)
+            if grown:
+                self._projection = Projection.fit(self._data.embeddings[shortlist], self._widths)
+                self._basis = Basis.fit(self._students[shortlist])
+                self._samples_at_fit = len(self._pool)
+            if weigh:
+                self._weigh(shortlist, labelled[at_most(len(labelled), MOST_LABELS, self._rng)])
+            shortlist = self._leaders(shortlist, labelled)
+            self._learner = Learner(shortlist, self._features[shortlist])
+            self._distiller = Distiller(self._basis, shortlist, self._students[shortlist])
+            self._labels_at_draw = len(labelled)
+        self._learner.learn(self._training_labels, lambda images: (images, self._features[images]))
+
+    def _weigh(self, shortlist: Ints, labelled: Ints) -> None:
+        embeddings, labels = (
+            self._data.embeddings,
+            np.array([self._training_labels[each] for each in labelled.tolist()]),
+        )
+        self._features = self._projection.weighed(
+            embeddings[shortlist], embeddings[labelled], labels
+        ).features(embeddings)
+        self._labels_at_weighing = len(self._training_labels)
+
+    def _leaders(self, shortlist: Ints, labelled: Ints) -> Ints:
+        new = ~np.isin(shortlist, np.concatenate([self._compared, labelled]))
+        pairs = near_duplicates.find(
+            self._features[shortlist], new, lambda row: picture(self._data.listing.paths[shortlist[row]])
+        )
+        followers = shortlist[[row for row, _ in pairs]]
+        self._pool, self._compared = self._pool[~np.isin(self._pool, followers)], shortlist
+        return shortlist[~np.isin(shortlist, followers)]

@@ -1,0 +1,1 @@
+"""What `huntaway teach` does with a folder."""

@@ -1,0 +1,1 @@
+"""People's labels and classes, and the rules for changing them."""

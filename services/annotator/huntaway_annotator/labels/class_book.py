@@ -1,0 +1,81 @@
+"""A task's classes, by id and by name."""
+
+import unicodedata
+
+import sqlalchemy as sa
+
+from huntaway.errors import Conflict, InvalidInput, NotFound
+from huntaway.names import check_text
+from huntaway.store.labelling import tasks
+from huntaway.store.labelling.tasks import classes
+from huntaway.v1.common_pb2 import CLASS_KIND_ANSWER, Class
+from huntaway_annotator.transfer import file_names
+
+MAX_CLASSES = 5_000
+
+
+def tidy(name: str) -> str:
+    """The name as it is stored."""
+    name = check_text("class's name", " ".join(unicodedata.normalize("NFC", name).split()))
+    if any(unicodedata.category(character) == "Cc" for character in name):
+        raise InvalidInput(f"The class name {name!r} has a control character. Remove it.")
+    if len(file_names.escape(name).encode()) > file_names.MAX_BYTES:
+        raise InvalidInput(f"The class name {name!r} is too long for a folder. Shorten it.")
+    return name
+
+
+def spelling(name: str) -> str:
+    """The same for all names that mean the same class."""
+    return tidy(name).casefold()
+
+
+class ClassBook:
+    """Holds for one transaction. It knows retired classes too, as batches, releases and the log name them."""
+
+    def __init__(self, connection: sa.Connection, task: str) -> None:
+        self._connection = connection
+        self._task = task
+        rows = connection.execute(classes.select().where(classes.c.task == task)).all()
+        self._classes = {row.id: Class(id=row.id, name=row.name, kind=row.kind) for row in rows}
+        self._retired: dict[int, int | None] = {row.id: row.merged_into for row in rows if row.retired}
+        self._by_spelling: dict[str, int] = {row.name.casefold(): row.id for row in rows if not row.retired}
+
+    def __contains__(self, class_id: int) -> bool:
+        return class_id in self._classes
+
+    def present(self, class_id: int) -> Class:
+        """The class, or the one that it was merged into. It may have been deleted."""
+        if class_id not in self:
+            raise NotFound(f"The task {self._task!r} has no class {class_id}.")
+        while merged_into := self._retired.get(class_id):
+            class_id = merged_into
+        return self._classes[class_id]
+
+    def successor(self, class_id: int) -> int | None:
+        """The class that a label with this id has now. None if it was deleted."""
+        found = self.present(class_id).id
+        return None if found in self._retired else found
+
+    def live(self, class_id: int) -> Class:
+        if self.successor(class_id) != class_id:
+            raise NotFound(f"The class {self._classes[class_id].name!r} has been merged or deleted.")
+        return self._classes[class_id]
+
+    def editable(self, class_id: int) -> Class:
+        found = self.live(class_id)
+        if found.kind != CLASS_KIND_ANSWER:
+            raise InvalidInput(f"The class {found.name!r} is built in, and cannot be changed.")
+        return found
+
+    def find(self, name: str) -> int | None:
+        return self._by_spelling.get(spelling(name))
+
+    def find_or_add(self, name: str) -> int:
+        if found := self.find(name):
+            return found
+        if len(self._by_spelling) >= MAX_CLASSES:
+            raise Conflict(f"The task {self._task!r} has {MAX_CLASSES:,} classes, which is the limit.")
+        tasks.revise(self._connection, self._task)
+        added = self._by_spelling[spelling(name)] = tasks.add_class(self._connection, self._task, tidy(name))
+        self._classes[added] = Class(id=added, name=tidy(name), kind=CLASS_KIND_ANSWER)
+        return added

@@ -1,0 +1,1 @@
+"""What the page reports of a task and its edges."""

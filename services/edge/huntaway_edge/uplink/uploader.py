@@ -1,0 +1,150 @@
+"""Carrying the spool to the selector, and telling it how the edge is doing."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Sequence
+
+from huntaway.errors import Forbidden, InvalidInput, NotFound, Unauthenticated
+from huntaway.rpc.channels import translated_errors
+from huntaway.v1 import ingest_pb2, ingest_pb2_grpc
+from huntaway_edge.link import Link
+from huntaway_edge.metrics import Metrics
+from huntaway_edge.retries import Retries
+from huntaway_edge.uplink.budget import Budget
+from huntaway_edge.uplink.records import Entry, Kind, Record
+from huntaway_edge.uplink.spool import Spool
+
+log = logging.getLogger(__name__)
+
+_REPORT_SECONDS = 3
+_LONGEST_WAIT_SECONDS = 5
+# A batch gets through in time even at 35 kbit/s.
+_BATCH_RECORDS, _BATCH_BYTES, _CALL_SECONDS = 128, 2**19, 120
+_QUEUES = ((Kind.SIGHTING, Kind.EVENT), (Kind.SAMPLE, Kind.AUDIT))
+
+Selector = ingest_pb2_grpc.IngestServiceStub
+Batch = Sequence[tuple[Entry, Record]]
+
+
+class Uploader:
+    def __init__(
+        self,
+        edge: str,
+        spool: Spool,
+        budget: Budget,
+        reports: Callable[[], list[ingest_pb2.SourceReport]],
+        metrics: Metrics,
+    ) -> None:
+        self._edge = edge
+        self._spool = spool
+        self._budget = budget
+        self._reports = reports
+        self._metrics = metrics
+        self._report_due = 0.0
+        self._finishing = False
+        # What waiting will not mend: a wrong token, and the tasks that the server does not know or allow.
+        self.refusal: Unauthenticated | Forbidden | None = None
+        self.unknown_tasks: dict[str, NotFound | Forbidden] = {}
+        self._set_aside: set[str] = set()
+
+    def report_soon(self) -> None:
+        self._report_due = 0
+        self._spool.news.set()
+
+    def finish(self) -> None:
+        """Have `run` return once everything that the server will take has been delivered."""
+        self._finishing = True
+        self.report_soon()
+
+    def run(self, link: Link, stop: threading.Event) -> None:
+        retries = Retries("The server", stop, _LONGEST_WAIT_SECONDS)
+
+        def deliver() -> None:
+            with link.channel(lambda server: server.selector) as channel:
+                selector = Selector(channel)
+                self._report_due = 0
+                while not stop.is_set():
+                    self._spool.news.clear()
+                    finishing = self._finishing
+                    busy = self._round(selector)
+                    retries.succeeded()
+                    if not busy and finishing:
+                        self._report(selector)
+                        return
+                    if not busy:
+                        self._spool.news.wait(self._report_due - time.monotonic())
+
+        def failed(error: Exception) -> None:
+            self._metrics.server_up.set(0)
+            if isinstance(error, Unauthenticated | Forbidden):
+                self.refusal = error
+
+        retries.run(deliver, failed)
+
+    def _round(self, selector: Selector) -> bool:
+        """Report if it is time, and send one batch of each queue. False if there was nothing to send."""
+        if time.monotonic() >= self._report_due:
+            self._report(selector)
+            self._set_aside.clear()
+        batches = [
+            self._spool.oldest(kinds, self._set_aside, _BATCH_RECORDS, _BATCH_BYTES) for kinds in _QUEUES
+        ]
+        for batch in filter(None, batches):
+            self._deliver(selector, batch)
+        return any(batches)
+
+    def _report(self, selector: Selector) -> None:
+        self._report_due = time.monotonic() + _REPORT_SECONDS
+        request = ingest_pb2.ReportEdgeRequest(
+            edge=self._edge, sources=self._reports(), backlog=len(self._spool)
+        )
+        response = selector.ReportEdge(request, timeout=_CALL_SECONDS)
+        self._budget.samples_per_minute = response.samples_per_minute
+        self._metrics.server_up.set(1)
+        self.refusal = None
+
+    def _deliver(self, selector: Selector, batch: Batch) -> None:
+        task = batch[0][1].task
+        try:
+            self._upload(selector, batch)
+        except (NotFound, Forbidden) as error:
+            if task not in self.unknown_tasks:
+                log.warning("%s Its samples and sightings wait in the spool.", error)
+            self.unknown_tasks[task] = error
+            self._set_aside.add(task)
+            return
+        except InvalidInput as error:
+            # One record that can never be stored must not hold up those behind it.
+            if len(batch) > 1:
+                for one in batch:
+                    self._deliver(selector, [one])
+                return
+            self._refused(batch[0][0], str(error))
+        self.unknown_tasks.pop(task, None)
+        self._spool.remove(entry for entry, _ in batch)
+
+    def _upload(self, selector: Selector, batch: Batch) -> None:
+        samples = ingest_pb2.UploadSamplesRequest(edge=self._edge)
+        others = ingest_pb2.UploadSightingsRequest(edge=self._edge)
+        for _, record in batch:
+            match record:
+                case ingest_pb2.NewSample():
+                    samples.samples.append(record)
+                case ingest_pb2.Sighting():
+                    others.sightings.append(record)
+                case ingest_pb2.SourceEvent():
+                    others.source_events.append(record)
+        with translated_errors("the selector"):
+            if samples.samples:
+                receipts = selector.UploadSamples(samples, timeout=_CALL_SECONDS).receipts
+                for (entry, _), receipt in zip(batch, receipts, strict=True):
+                    if receipt.outcome == ingest_pb2.OUTCOME_REFUSED:
+                        self._refused(entry, receipt.problem)
+            else:
+                selector.UploadSightings(others, timeout=_CALL_SECONDS)
+        self._metrics.uploaded_bytes.inc(sum(entry.size for entry, _ in batch))
+
+    def _refused(self, entry: Entry, problem: str) -> None:
+        log.warning("The server refused a %s: %s", entry.kind, problem)
+        self._metrics.spool_dropped.labels(entry.kind, "refused").inc()

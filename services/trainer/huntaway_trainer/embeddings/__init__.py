@@ -1,0 +1,1 @@
+"""Embedding every sample once with each backbone."""

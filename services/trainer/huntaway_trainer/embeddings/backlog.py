@@ -1,0 +1,172 @@
+"""Which samples to embed next. Embedding is far slower than ingest, so the order matters.
+
+The backlog itself is whatever the store holds without an embedding. A process remembers only a bounded draw
+from it, and leases each sample before embedding it, so any number of processes can share the work.
+"""
+
+import random
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import sqlalchemy as sa
+
+from huntaway.learning.pool import SHORTLIST
+from huntaway.store import activity, work_leases
+from huntaway.store.activity import Activity
+from huntaway.store.labelling import training
+from huntaway.store.labelling.labels import labels
+from huntaway.store.models import release_states
+from huntaway.store.pool.embeddings import embeddings
+from huntaway.store.pool.samples import samples
+from huntaway.store.store import Store
+from huntaway_trainer.networks import backbone_sets
+from huntaway_trainer.networks.backbones import Prepared
+
+# Small, so that a label given now waits for little else.
+_AT_ONCE = 4
+DRAWN = 2_000
+# However long the backlog, drawing from it again before a draw is used up takes this share of the time.
+_DRAWING_SHARE = 0.05
+# Short, as the samples of a killed embedder wait this long, and embedding one twice does no harm.
+_LEASE_SECONDS = 15
+# Retention hands a leader's place to a follower, which was never embedded, and tells nobody.
+_SECONDS_BETWEEN_FULL_LOOKS = 600
+# Samples a second, over about a second. It is many times what a machine can embed.
+_FLOOD, _FLOOD_SECONDS = 100, 1
+
+
+@dataclass(frozen=True)
+class Job:
+    sample_id: int
+    task: str
+    preview: str
+    lacking: Sequence[Prepared]
+
+
+@dataclass
+class _Draw:
+    """Some of the samples that a query finds, at random."""
+
+    ids: list[int] = field(default_factory=list)
+    # How many there were. Those that another embedder had leased may yet come back.
+    size: int = 0
+    rest_until: float = 0
+
+    def due(self, news: bool) -> bool:
+        if not self.ids and (news or self.size == DRAWN):
+            return True
+        return (news or (self.size > 0 and not self.ids)) and time.monotonic() >= self.rest_until
+
+    def make(self, connection: sa.Connection, query: sa.Select[int]) -> None:
+        started = time.monotonic()
+        self.ids = list(connection.scalars(query.order_by(sa.func.random()).limit(DRAWN)))
+        self.size, self.rest_until = len(self.ids), started + (time.monotonic() - started) / _DRAWING_SHARE
+
+
+class _Queue:
+    """One task's draws, for one list of backbones."""
+
+    def __init__(self, task: str, prepared: Sequence[Prepared]) -> None:
+        self.task, self.prepared = task, prepared
+        self.labelled, self.pool = _Draw(), _Draw()
+        self._revision = self._erasures = -1
+        # No leader below the floor lacks an embedding.
+        self._floor = self._newest = 0
+        self._full_look_due = 0.0
+        self.flooded, self._gauged = False, (0.0, 0)
+
+    def refresh(self, connection: sa.Connection, now: Activity) -> None:
+        if now.revision != self._revision or self.labelled.due(news=False):
+            erasures = training.erasures(connection, self.task)
+            if erasures != self._erasures:
+                self._full_look_due = 0  # an erased leader hands over to a follower
+            self._revision, self._erasures = now.revision, erasures
+            voting = sa.select(samples.c.id).join(labels).where(labels.c.task == self.task, training.own_vote)
+            self.labelled.make(connection, voting.where(self._missing(labels.c.sample_id)))
+        if time.monotonic() >= self._full_look_due:
+            self._floor = self._newest = 0
+            self._full_look_due = time.monotonic() + _SECONDS_BETWEEN_FULL_LOOKS
+        if not self.flooded and self.pool.due(news=now.newest_sample > self._newest):
+            waiting = sa.select(samples.c.id).where(
+                samples.c.task == self.task, training.is_leader, self._missing(samples.c.id)
+            )
+            oldest = waiting.where(samples.c.id >= self._floor).order_by(samples.c.id).limit(1)
+            self._floor = connection.scalar(oldest) or now.newest_sample + 1
+            self.pool.make(connection, waiting.where(samples.c.id >= self._floor))
+            self._newest = now.newest_sample
+
+    def gauge(self, connection: sa.Connection, now: Activity) -> None:
+        """See whether samples are flooding a task that has a full shortlist already."""
+        (then, newest), moment = self._gauged, time.monotonic()
+        if moment >= then + _FLOOD_SECONDS:
+            self._gauged = moment, now.newest_sample
+            enough = sa.select(embeddings.c.number).filter_by(task=self.task, space=self.prepared[-1].space)
+            self.flooded = (
+                now.newest_sample - newest > _FLOOD * (moment - then)
+                and connection.scalar(enough.offset(SHORTLIST).limit(1)) is not None
+            )
+
+    @property
+    def waiting(self) -> list[int]:
+        return self.labelled.ids or ([] if self.flooded else self.pool.ids)
+
+    def _missing(self, sample_id: sa.ColumnElement[int]) -> sa.ColumnElement[bool]:
+        embedded = sa.exists().where(embeddings.c.sample_id == sample_id)
+        return sa.or_(*(~embedded.where(embeddings.c.space == each.space) for each in self.prepared))
+
+
+class Backlog:
+    """Labelled samples come first.
+
+    The rest come at random, so that what is embedded is a fair sample of the pool.
+    """
+
+    def __init__(self, store: Store, shared: Sequence[Prepared], gives_way: bool = False) -> None:
+        """One that `gives_way` leaves the cores to ingest in a flood, and embeds only labelled samples."""
+        self._store, self._shared, self._gives_way = store, shared, gives_way
+        self._queues: dict[str, _Queue] = {}
+        self._versions: dict[str, int] = {}
+        self._lock = threading.Lock()
+
+    def take(self, holder: str) -> list[Job]:
+        """Lease a few samples that lack an embedding. Tasks take turns."""
+        with self._lock:
+            with self._store.database.reading() as connection:
+                versions = release_states.versions(connection)
+                for task, now in activity.of_tasks(connection).items():
+                    queue = self._queue(connection, task, versions.get(task, 0))
+                    if self._gives_way:
+                        queue.gauge(connection, now)
+                    queue.refresh(connection, now)
+            while waiting := [queue for queue in self._queues.values() if queue.waiting]:
+                queue = random.choice(waiting)
+                drawn = queue.waiting
+                ids, drawn[-_AT_ONCE:] = drawn[-_AT_ONCE:], []
+                with self._store.database.writing() as connection:
+                    if jobs := _lease(connection, queue, ids, holder):
+                        return jobs
+            return []
+
+    def _queue(self, connection: sa.Connection, task: str, version: int) -> _Queue:
+        if self._versions.get(task) != version:
+            prepared = backbone_sets.of_task(self._store, connection, task, self._shared)
+            if task not in self._queues or self._queues[task].prepared != prepared:
+                self._queues[task] = _Queue(task, prepared)
+            self._versions[task] = version
+        return self._queues[task]
+
+
+def lease_name(sample_id: int) -> str:
+    return f"embed/{sample_id}"
+
+
+def _lease(connection: sa.Connection, queue: _Queue, ids: Sequence[int], holder: str) -> list[Job]:
+    stored = sa.select(embeddings.c.sample_id, embeddings.c.space).where(embeddings.c.sample_id.in_(ids))
+    done = set(map(tuple, connection.execute(stored)))
+    jobs = {}
+    for row in connection.execute(sa.select(samples.c.id, samples.c.preview).where(samples.c.id.in_(ids))):
+        if lacking := [each for each in queue.prepared if (row.id, each.space) not in done]:
+            jobs[lease_name(row.id)] = Job(row.id, queue.task, row.preview, lacking)
+    return [jobs[name] for name in work_leases.take_some(connection, list(jobs), holder, _LEASE_SECONDS)]

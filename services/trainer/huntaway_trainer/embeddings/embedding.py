@@ -1,0 +1,107 @@
+"""Embedding each sample once with each backbone, in the trainer and in any number of embedders."""
+
+import contextlib
+import functools
+import logging
+import os
+from collections.abc import Callable, Iterator, Sequence
+
+import sqlalchemy as sa
+
+from huntaway import images
+from huntaway.backbone import Backbone
+from huntaway.errors import InvalidInput, NotFound
+from huntaway.store import work_leases
+from huntaway.store.database import insert_new
+from huntaway.store.files import garbage
+from huntaway.store.models import shared_backbones
+from huntaway.store.models.shared_backbones import Shared
+from huntaway.store.pool.embeddings import embeddings, encode
+from huntaway.store.pool.samples import samples
+from huntaway.store.store import Store
+from huntaway.workers import Worker
+from huntaway_trainer.embeddings.backlog import Backlog, Job, lease_name
+from huntaway_trainer.networks.backbones import Prepared
+
+log = logging.getLogger(__name__)
+
+# Backbones gain less from a second thread than from a second image, so each core gets an embedder.
+EMBEDDERS = min(os.cpu_count() or 1, 8)
+_REST_SECONDS = 1
+# For each thread: the shared backbones, and the tuned ones of the busiest tasks.
+_LOADED_BACKBONES = 6
+
+
+@contextlib.contextmanager
+def working(store: Store, shared: Sequence[Prepared], embedded: Callable[[], None]) -> Iterator[None]:
+    """The trainer's part: embed while the block lasts, and let embedders have the same backbones."""
+
+    with (
+        Worker("Sharing the backbones", functools.cache(lambda: _share(store, shared)), _REST_SECONDS),
+        embedding(store, Backlog(store, shared, gives_way=True), EMBEDDERS, embedded),
+    ):
+        yield
+
+
+@contextlib.contextmanager
+def embedding(
+    store: Store, backlog: Backlog, threads: int, embedded: Callable[[], None] = lambda: None
+) -> Iterator[None]:
+    with contextlib.ExitStack() as stack:
+        for _ in range(threads):
+            step = Embedder(store, backlog, embedded).step
+            stack.enter_context(Worker("Embedding", step, _REST_SECONDS, patient=True))
+        yield
+
+
+class Embedder:
+    """For one thread."""
+
+    def __init__(self, store: Store, backlog: Backlog, embedded: Callable[[], None]) -> None:
+        self._store, self._backlog, self._embedded = store, backlog, embedded
+        self._holder = work_leases.new_holder()
+        self._loaded = functools.lru_cache(_LOADED_BACKBONES)(Backbone)
+
+    def step(self) -> bool:
+        """Returns whether there was anything to embed."""
+        jobs = self._backlog.take(self._holder)
+        if not jobs:
+            return False
+        rows = [
+            {"sample_id": job.sample_id, "task": job.task, "space": backbone.space, "vector": vector}
+            for job in jobs
+            for backbone, vector in zip(job.lacking, self._embed(job), strict=True)
+        ]
+        ids = [job.sample_id for job in jobs]
+        with self._store.database.writing() as connection:
+            # One may have been erased meanwhile, or embedded by another after its lease ran out.
+            left = set(connection.scalars(sa.select(samples.c.id).where(samples.c.id.in_(ids))))
+            insert_new(connection, embeddings, [row for row in rows if row["sample_id"] in left])
+            work_leases.release(connection, list(map(lease_name, ids)), self._holder)
+        self._embedded()
+        return True
+
+    def _embed(self, job: Job) -> list[bytes]:
+        try:
+            pixels = images.decode(self._store.blobs.get(job.preview))
+        except (InvalidInput, NotFound) as error:
+            log.warning("Sample %d is passed over. %s", job.sample_id, error)
+            return [b""] * len(job.lacking)
+        return [encode(self._loaded(backbone.path).embed([pixels])[0]) for backbone in job.lacking]
+
+
+def _share(store: Store, prepared: Sequence[Prepared]) -> bool:
+    """A worker's step, which is needed until it has succeeded once."""
+    shared = [Shared(each.name, each.space, each.view_widths) for each in prepared]
+    with store.database.reading() as connection:
+        if shared_backbones.every(connection) == shared:
+            return False
+    files = {each.space: each.path.read_bytes() for each in prepared}
+    store.blobs.put_all(files)
+    with store.database.writing() as connection:
+        garbage.keep(connection, store.blobs, files)
+        garbage.discard(
+            connection, {each.space for each in shared_backbones.every(connection)} - files.keys()
+        )
+        shared_backbones.replace(connection, shared)
+    return False

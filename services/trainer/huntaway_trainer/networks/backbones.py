@@ -1,0 +1,111 @@
+"""Getting pretrained backbones, by name from the model hub or from a folder, as cached LiteRT files."""
+
+import contextlib
+import hashlib
+import json
+import logging
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import filelock
+from tqdm import tqdm
+
+from huntaway.errors import InvalidInput, Unavailable
+from huntaway.files import make_folder, write_durably
+from huntaway.home import cache_folder
+
+# The first is small enough for any edge. The second sees what it misses; `docs/learning.md` has the figures.
+DEFAULTS = ("timm/mobilenetv3_large_100.ra_in1k", "facebook/dinov2-small")
+# Raise this when `views` or `conversion` changes what a backbone gives.
+_RECIPE = 1
+_HUB_FILES = ["*.json", "model.safetensors", "*.weights.h5"]
+
+
+@dataclass(frozen=True)
+class Prepared:
+    name: str
+    path: Path  # the LiteRT file
+    space: str  # its SHA-256, which stands for weights and preprocessing alike
+    view_widths: tuple[int, ...]
+
+
+def prepare(names: Sequence[str], plain: bool = False) -> list[Prepared]:
+    """Download and convert what is not cached. A plain backbone gives only its usual pooled embedding."""
+    return [_prepare(name, plain) for name in dict.fromkeys(names or DEFAULTS)]
+
+
+def weights_of(name: str) -> Path:
+    """The folder with the model's weights, downloaded if need be."""
+    if Path(name).is_dir():
+        if not Path(name, "config.json").exists():
+            raise InvalidInput(f"The backbone's folder {name} has no config.json. Download all of the model.")
+        return Path(name)
+    import huggingface_hub as hub
+    from huggingface_hub import errors
+
+    # Its retries would bury the one line that says what is wrong.
+    logging.getLogger("huggingface_hub").setLevel(logging.CRITICAL)
+    try:
+        return Path(hub.snapshot_download(name, allow_patterns=_HUB_FILES))
+    except (errors.HFValidationError, errors.RepositoryNotFoundError):
+        raise InvalidInput(
+            f"The backbone {name!r} is neither a folder nor a public model on the hub."
+        ) from None
+    except (OSError, errors.HfHubHTTPError):
+        raise Unavailable(
+            f"Cannot download the backbone {name} from the Hugging Face hub. "
+            "Check the network, or name a folder that holds the model with --backbone."
+        ) from None
+
+
+def in_keras(doing: str, module: str, *arguments: str | Path) -> None:
+    """Run one of the modules that need TensorFlow. In a process of its own, its gigabyte is given back."""
+    command = [sys.executable, "-P", "-m", f"huntaway_trainer.networks.{module}", *map(str, arguments)]
+    with (
+        tempfile.TemporaryFile("w+") as log,
+        subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log) as process,
+        tqdm(desc=doing, bar_format="{desc}: {elapsed}", disable=None) as progress,
+    ):
+        try:
+            while process.returncode is None:
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    process.wait(1)
+                progress.update()
+        finally:
+            process.kill()
+        if process.returncode:
+            log.seek(0)
+            *_, reason = "it was killed", *filter(None, log.read().splitlines())
+            raise InvalidInput(f"{doing} failed: {reason[:300]}")
+
+
+def _prepare(name: str, plain: bool) -> Prepared:
+    folder = cache_folder() / "backbones" / _cache_key(name, plain)
+    path, description = folder / "backbone.tflite", folder / "backbone.json"
+    make_folder(folder)
+    with filelock.FileLock(folder / "lock"):
+        if not (description.exists() and path.exists()):
+            weights = weights_of(name)
+            logging.getLogger(__name__).info(
+                "Converting %s. This is done once, and takes under a minute.", name
+            )
+            with tempfile.TemporaryDirectory() as scratch:
+                in_keras(f"Converting {name}", "conversion", weights, scratch, "plain" if plain else "views")
+                model = Path(scratch, "backbone.tflite").read_bytes()
+                widths = json.loads(Path(scratch, "widths.json").read_text())
+            write_durably(path, model)
+            facts = {"name": name, "space": hashlib.sha256(model).hexdigest(), "view_widths": widths}
+            write_durably(description, json.dumps(facts).encode())
+    facts = json.loads(description.read_text())
+    return Prepared(name, path, str(facts["space"]), tuple(facts["view_widths"]))
+
+
+def _cache_key(name: str, plain: bool) -> str:
+    """A folder's key changes with its files."""
+    files = sorted(Path(name).absolute().iterdir()) if Path(name).is_dir() else []
+    stamps = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+    return hashlib.sha256(json.dumps([_RECIPE, name, plain, stamps]).encode()).hexdigest()[:16]

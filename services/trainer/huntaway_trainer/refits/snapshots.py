@@ -1,0 +1,147 @@
+"""A snapshot: the projections that make a task's features, and the learner seen through them.
+
+It takes seconds, so it is made aside, and only when the pool or the labels have outgrown the last one.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import sqlalchemy as sa
+
+from huntaway.learning.arrays import at_most
+from huntaway.learning.distillation import Basis, Distiller
+from huntaway.learning.pool import SHORTLIST
+from huntaway.learning.projection import MOST_LABELS, Projection, due_for_weighing, outgrown
+from huntaway.learning.student import Student
+from huntaway.store.labelling import training
+from huntaway.store.labelling.labels import labels
+from huntaway.store.models import teachers
+from huntaway.store.models.learners import StoredLearner
+from huntaway.store.models.teachers import StoredTeacher
+from huntaway.store.pool import embeddings
+from huntaway.store.pool.samples import samples
+from huntaway.store.pool.shortlists import Shortlists
+from huntaway_trainer.networks.backbone_sets import BackboneSet
+
+# A tuned backbone takes over once it has embedded this share of what the shortlist can hold.
+_SHARE_TO_SWITCH = 0.9
+
+
+class Counts(NamedTuple):
+    embedded: int
+    training_labels: int
+    erasures: int
+
+    def outgrown_by(self, now: "Counts") -> bool:
+        grown = outgrown(self.embedded, now.embedded) or due_for_weighing(
+            self.training_labels, now.training_labels
+        )
+        return grown or now.erasures != self.erasures
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    backbone_set: BackboneSet
+    learner: StoredLearner
+    distiller: Distiller
+    counts: Counts
+
+    def student(self, connection: sa.Connection) -> Student | None:
+        space = self.backbone_set.student.space
+        return self.distiller.distil(
+            self.learner, lambda ids: embeddings.load(connection, space, ids.tolist())[1]
+        )
+
+
+class Snapshots:
+    """Makes one task's snapshots."""
+
+    def __init__(self, task: str) -> None:
+        self._task = task
+        self._shortlists = Shortlists(task)
+        self._rng = np.random.default_rng(0)
+
+    def after(
+        self, last: Snapshot | None, backbone_set: BackboneSet, connection: sa.Connection
+    ) -> Snapshot | None:
+        """A new snapshot, if one is due."""
+        same = last if last and last.backbone_set == backbone_set else None
+        if not same and (last or self._switching(backbone_set, connection)):
+            # Other backbones' teacher and release serve until ours know as much.
+            return self.whole(backbone_set, connection)
+        if same and not same.counts.outgrown_by(self._at_most(backbone_set, connection)):
+            return None
+        training_labels, now = self._ready(backbone_set, connection)
+        if same:
+            due = same.counts.outgrown_by(now)
+        else:
+            due = teachers.version(connection, self._task) > 0 or now.embedded > 0
+        return self._make(backbone_set, connection, training_labels, now) if due else None
+
+    def whole(self, backbone_set: BackboneSet, connection: sa.Connection) -> Snapshot | None:
+        """A new snapshot, unless some labelled samples have yet to be embedded."""
+        embedded = self._shortlists.embedded(connection, backbone_set.backbones[-1].space)
+        audits = [row.sample_id for row in training.audits(connection, self._task)]
+        if not np.isin([*training.training_labels(connection, self._task), *audits], embedded).all():
+            return None
+        leaders = sa.select(samples.c.id).where(samples.c.task == self._task, training.is_leader)
+        pool = len(connection.scalars(leaders.limit(SHORTLIST)).all()) if backbone_set.training else 0
+        enough = len(embedded) >= _SHARE_TO_SWITCH * pool
+        return (
+            self._make(backbone_set, connection, *self._ready(backbone_set, connection)) if enough else None
+        )
+
+    def _ready(self, backbone_set: BackboneSet, connection: sa.Connection) -> tuple[dict[int, int], Counts]:
+        """The training labels that are embedded."""
+        embedded = self._shortlists.embedded(connection, backbone_set.backbones[-1].space)
+        training_labels = training.training_labels(connection, self._task)
+        ready = np.intersect1d(np.fromiter(training_labels, np.int64), embedded).tolist()
+        counts = self._at_most(backbone_set, connection)._replace(training_labels=len(ready))
+        return {each: training_labels[each] for each in ready}, counts
+
+    def _at_most(self, backbone_set: BackboneSet, connection: sa.Connection) -> Counts:
+        """With every label counted as a training label, which is far quicker than finding those that are."""
+        self._shortlists.embedded(connection, space := backbone_set.backbones[-1].space)
+        labelled = connection.execute(sa.select(sa.func.count()).where(labels.c.task == self._task))
+        erasures = training.erasures(connection, self._task)
+        return Counts(self._shortlists.ever_embedded(space), labelled.scalar_one(), erasures)
+
+    def _switching(self, backbone_set: BackboneSet, connection: sa.Connection) -> bool:
+        spaces = tuple(backbone.space for backbone in backbone_set.teacher)
+        return bool(backbone_set.training) or teachers.spaces(connection, self._task) not in ((), spaces)
+
+    def _make(
+        self,
+        backbone_set: BackboneSet,
+        connection: sa.Connection,
+        training_labels: dict[int, int],
+        counts: Counts,
+    ) -> Snapshot:
+        backbones, spaces = backbone_set.backbones, tuple(backbone.space for backbone in backbone_set.teacher)
+        ids, vectors = self._shortlists.draw(connection, [each.space for each in backbones], self._rng)
+        ends = np.cumsum([0, *(sum(backbone.view_widths) for backbone in backbones)])
+        place = backbones.index(backbone_set.student)
+        of_teacher, of_student = slice(ends[len(spaces)]), slice(ends[place], ends[place + 1])
+        # When every sample is erased or held out, a blank one stands in, so the projections keep no trace.
+        pool = vectors if len(ids) else np.zeros((1, ends[-1]), np.float32)
+        some = np.fromiter(training_labels, np.int64)[at_most(len(training_labels), MOST_LABELS, self._rng)]
+        known, labelled = embeddings.load_joined(connection, spaces, some.tolist())
+        classes = np.array([training_labels[each] for each in known.tolist()])
+        widths = [width for backbone in backbone_set.teacher for width in backbone.view_widths]
+        projection = Projection.fit(pool[:, of_teacher], widths).weighed(
+            pool[:, of_teacher], labelled, classes
+        )
+        also = "" if backbone_set.student in backbone_set.teacher else backbone_set.student.space
+        learner = StoredLearner(
+            self._task,
+            StoredTeacher(spaces, projection),
+            ids,
+            projection.features(vectors[:, of_teacher]),
+            also,
+        )
+        learner.catch_up(connection)
+        distiller = Distiller(Basis.fit(pool[:, of_student]), ids, vectors[:, of_student])
+        snapshot = Snapshot(backbone_set, learner, distiller, counts)
+        snapshot.student(connection)  # loads the labelled samples, so that no refit has to
+        return snapshot

@@ -1,0 +1,1 @@
+"""Judging, storing and announcing releases."""

@@ -1,0 +1,93 @@
+"""Telling edges which release to use, and handing them the files."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
+
+from huntaway.errors import InvalidInput, NotFound
+from huntaway.store.labelling import tasks
+from huntaway.store.models import release_states, releases
+from huntaway.store.store import Store
+from huntaway.v1.release_pb2 import Release
+
+_FILES_IN_MEMORY = 8
+
+
+@dataclass
+class _Notice:
+    """What one task's edges should use."""
+
+    state: release_states.ReleaseState
+    releases: dict[int, Release]
+    replaced: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class Announcements:
+    """Make it inside the event loop.
+
+    However many edges watch a task, each release and each file is read from the store once.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._loop = asyncio.get_running_loop()
+        self._notices: dict[str, _Notice] = {}
+        self._files: dict[str, bytes] = {}
+        self._reading = asyncio.Lock()
+
+    def refresh(self) -> bool:
+        """A worker's step: announce what has changed in the store, whoever changed it."""
+        if watched := self._notices.copy():
+            with self._store.database.reading() as connection:
+                versions = release_states.versions(connection)
+            for task, notice in watched.items():
+                if versions.get(task, 0) != notice.state.version:
+                    self._loop.call_soon_threadsafe(self._post, *self._read(task))
+        return False
+
+    async def watch(self, task: str, edge: str) -> AsyncIterator[Release | None]:
+        if task not in self._notices:
+            task, first = await asyncio.to_thread(self._read, task)
+            self._post(task, first)
+        sent = None
+        while True:
+            notice = self._notices[task]
+            if (number := notice.state.in_use(edge)) != sent:
+                sent = number
+                yield notice.releases.get(number)
+            await notice.replaced.wait()
+
+    async def file(self, task: str, number: int, sha256: str, offset: int) -> bytes:
+        """Only a release's own files, or an edge's token would open every stored image."""
+        release = self._notices[task].releases.get(number) if task in self._notices else None
+        if release is None:
+            release = await asyncio.to_thread(self._usable, task, number)
+        if sha256 not in (release.backbone.sha256, release.basis.sha256, release.head.sha256):
+            raise NotFound(f"Release {number} has no such file.")
+        if offset < 0:
+            raise InvalidInput(f"The offset {offset} is negative.")
+        async with self._reading:
+            data = self._files.pop(sha256, None) or await asyncio.to_thread(self._store.blobs.get, sha256)
+            self._files[sha256] = data
+            if len(self._files) > _FILES_IN_MEMORY:
+                del self._files[next(iter(self._files))]
+        return data[offset:]
+
+    def _usable(self, task: str, number: int) -> Release:
+        with self._store.database.reading() as connection:
+            return releases.usable(connection, tasks.get(connection, task).name, number).release
+
+    def _read(self, given_task: str) -> tuple[str, _Notice]:
+        with self._store.database.reading() as connection:
+            task = tasks.get(connection, given_task).name
+            state = release_states.get(connection, task)
+            numbers = {state.live, *map(state.in_use, state.pins)} - {0}
+            return task, _Notice(
+                state, {number: releases.get(connection, task, number) for number in numbers}
+            )
+
+    def _post(self, task: str, notice: _Notice) -> None:
+        last = self._notices.setdefault(task, notice)
+        if notice.state.version > last.state.version:
+            self._notices[task] = notice
+            last.replaced.set()

@@ -1,0 +1,222 @@
+"""Gathering the evidence on a candidate from the store, and giving the gate's verdict."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import sqlalchemy as sa
+
+from huntaway.errors import NotFound
+from huntaway.learning import gate
+from huntaway.learning.arrays import Ints
+from huntaway.learning.gate import Comparison, Loss, Witnesses
+from huntaway.learning.student import Student
+from huntaway.store.labelling import tasks
+from huntaway.store.labelling.labels import label_log, labels
+from huntaway.store.models import release_states, releases
+from huntaway.store.pool import embeddings
+from huntaway.store.store import Store
+from huntaway.v1 import history_pb2 as pb
+from huntaway.v1.release_pb2 import Release, ReleaseSettings
+from huntaway_trainer.refits.snapshots import Snapshot
+from huntaway_trainer.releases import scoring
+from huntaway_trainer.releases.scoring import Audit
+
+_MOST_SUSPECTS, _MOST_EXAMINED = 200, 3_000
+
+
+@dataclass(frozen=True)
+class Candidate:
+    snapshot: Snapshot
+    student: Student
+    audit: Audit
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: pb.Verdict
+    witnesses: Witnesses
+    is_best: bool
+
+
+@dataclass(frozen=True)
+class _Earlier:
+    release: Release
+    student: Student
+    witnesses: Witnesses
+
+
+def with_thresholds(student: Student, settings: ReleaseSettings) -> Student:
+    given = {rule.class_id: rule.threshold for rule in settings.rules}
+    return replace(
+        student, thresholds=np.array([given.get(each, 0) for each in student.class_ids], np.float32)
+    )
+
+
+class Gatekeeper:
+    """For one task."""
+
+    def __init__(self, store: Store, task: str) -> None:
+        self._store, self._task = store, task
+        self._earlier: dict[int, _Earlier] = {}
+        self._named_at: dict[int, int] = {}
+
+    def judge(
+        self,
+        connection: sa.Connection,
+        state: release_states.ReleaseState,
+        candidate: Candidate,
+        must_win: bool,
+    ) -> Judgement:
+        """One that `must_win` has to beat the live release on the audit samples."""
+        self._earlier = {
+            number: found
+            for number in dict.fromkeys([state.live, state.best])
+            if number and (found := self._earlier.get(number) or self._load(connection, number))
+        }
+        learner, student = candidate.snapshot.learner, candidate.student
+        rows = gate.witness_rows(learner.training_ids, learner.labels)
+        older = [each.witnesses.sample_ids for each in self._earlier.values()]
+        asked = np.intersect1d(np.concatenate([learner.training_ids[rows], *older]), learner.training_ids)
+        chosen = student.class_ids[student.choose(candidate.snapshot.distiller.cross_validated(asked))]
+        answers = dict(zip(asked.tolist(), chosen.tolist(), strict=True))
+        ids = learner.training_ids[rows]
+        witnesses = Witnesses(ids, learner.labels[rows], chosen[np.searchsorted(asked, ids)])
+
+        standing = pb.STANDING_WAITING if state.settings.approval else pb.STANDING_PASSED
+        is_best = True
+        for number, earlier in self._earlier.items():
+            compared, of_cameras = self._compare(connection, earlier, candidate, answers, state.settings)
+            least = {rule.class_id: rule.least_recall for rule in state.settings.rules}
+            loss = compared.lost_accuracy() or of_cameras.lost_accuracy() or compared.lost_class(least)
+            rival = f"release {number}" + (", the best so far" if number != state.live else "")
+            if loss:
+                verdict = pb.Verdict(standing=pb.STANDING_HELD, reason=self._reason(connection, loss, rival))
+                if must_win:
+                    verdict.standing = pb.STANDING_NOT_BETTER
+                elif earlier.release.feature_space != candidate.snapshot.backbone_set.student.space:
+                    verdict.reason += f" Release {number} has another backbone, which may be the cause."
+                else:
+                    verdict.suspect_sample_ids.extend(self._suspects(connection, compared, candidate))
+                return Judgement(verdict, witnesses, is_best=False)
+            if must_win and number == state.live and (reason := _why_no_win(compared, rival)):
+                return Judgement(pb.Verdict(standing=pb.STANDING_NOT_BETTER, reason=reason), witnesses, False)
+            if number == state.best:
+                is_best = compared.is_no_step_back()
+        return Judgement(pb.Verdict(standing=standing), witnesses, is_best)
+
+    def _load(self, connection: sa.Connection, number: int) -> _Earlier | None:
+        """None if its head has been lost, as learning must not stop for that."""
+        release = releases.get(connection, self._task, number)
+        query = sa.select(releases.releases.c.witnesses).filter_by(task=self._task, number=number)
+        try:
+            student = releases.student_of(self._store.blobs, release)
+        except NotFound:
+            return None
+        return _Earlier(release, student, Witnesses.from_bytes(connection.execute(query).scalar_one()))
+
+    def _compare(
+        self,
+        connection: sa.Connection,
+        earlier: _Earlier,
+        candidate: Candidate,
+        answers: dict[int, int],
+        settings: ReleaseSettings,
+    ) -> tuple[Comparison, Comparison]:
+        """On all the evidence, and on the cameras' audit samples alone."""
+        release, student = earlier.release, with_thresholds(earlier.student, settings)
+        before = Audit.of(connection, self._task, student, release.feature_space)
+        rows, audited = scoring.comparison(before, candidate.audit)
+        # A threshold trades one class for another on purpose. The earlier witnesses answered without it.
+        same_rules = np.array_equal(student.thresholds, earlier.student.thresholds)
+        heard = self._witnessed(connection, earlier, candidate, answers if same_rules else {})
+        joined = Comparison(
+            *map(np.concatenate, zip(vars(audited).values(), vars(heard).values(), strict=True))
+        )
+        # A label cannot speak against a class that did not exist when it was given.
+        given_at = np.array([row.choice for row in rows] + [release.label_position] * len(heard.labels))
+        successors = tasks.successors(connection, self._task)
+        known = np.isin(joined.after, [successors[each.id] for each in release.classes])
+        newer = self._named(connection, joined.after) > given_at
+        fair = (joined.after == joined.labels) | (known & ~newer)
+        of_cameras = np.array([not scoring.is_imported(row) for row in rows], bool)
+        return joined.only(fair), audited.only(fair[: len(rows)] & of_cameras)
+
+    def _witnessed(
+        self, connection: sa.Connection, earlier: _Earlier, candidate: Candidate, answers: dict[int, int]
+    ) -> Comparison:
+        """A witness whose label was changed keeps the old one, or relabelling a whole class by mistake would
+        leave nobody to miss it. One whose label was retracted has no say."""
+        log, successors = label_log.c, tasks.successors(connection, self._task)
+        later = (log.task == self._task) & (log.position > earlier.release.label_position)
+        retracted = set(connection.scalars(sa.select(log.sample_id).where(later, log.retracts.is_not(None))))
+        training_labels, witnesses = candidate.snapshot.learner.training_labels, earlier.witnesses
+        table = [
+            (successors[label], successors[answer], answers[sample_id])
+            for sample_id, label, answer in np.column_stack(list(vars(witnesses).values())).tolist()
+            if sample_id in answers
+            and (sample_id not in retracted or training_labels[sample_id] == successors[label])
+        ]
+        given, before, after = np.array(table, np.int64).reshape(-1, 3).T
+        return Comparison(given, before, after, np.zeros(len(table)))
+
+    def _named(self, connection: sa.Connection, class_ids: Ints) -> Ints:
+        """The position at which a person first gave each class, or 0 if it came with an import."""
+        log = label_log.c
+        if unknown := set(class_ids.tolist()) - self._named_at.keys():
+            firsts = sa.select(sa.func.min(log.position)).where(
+                log.task == self._task, log.class_id.in_(unknown)
+            )
+            query = sa.select(log.class_id, log.position).where(log.correction)
+            query = query.where(log.position.in_(firsts.group_by(log.class_id)))
+            self._named_at |= dict.fromkeys(unknown, 0) | dict(connection.execute(query).all())
+        return np.array([self._named_at[each] for each in class_ids.tolist()], np.int64)
+
+    def _suspects(self, connection: sa.Connection, compared: Comparison, candidate: Candidate) -> list[int]:
+        """Of the labels given since the older rival, which may be from before a run of wrong ones began."""
+        oldest = min(self._earlier.values(), key=lambda each: each.release.label_position)
+        newer = sa.select(labels.c.sample_id).where(
+            labels.c.task == self._task, labels.c.position > oldest.release.label_position
+        )
+        training_labels, successors = (
+            candidate.snapshot.learner.training_labels,
+            tasks.successors(connection, self._task),
+        )
+        examined = [
+            each for each in connection.scalars(newer.order_by(labels.c.position)) if each in training_labels
+        ]
+        ids, vectors = embeddings.load(connection, oldest.release.feature_space, examined[-_MOST_EXAMINED:])
+        probabilities = oldest.student.probabilities(vectors)
+        guesses = [
+            successors[each] for each in oldest.student.class_ids[probabilities.argmax(axis=1)].tolist()
+        ]
+        given = [training_labels[each] for each in ids.tolist()]
+        suspicion = compared.suspicion(np.array(given), np.array(guesses), probabilities.max(axis=1))
+        return list(ids[np.argsort(-suspicion)[: min(np.count_nonzero(suspicion), _MOST_SUSPECTS)]].tolist())
+
+    def _reason(self, connection: sa.Connection, loss: Loss, rival: str) -> str:
+        if not loss.class_id:
+            return (
+                f"It gets {loss.after:.1%} of {loss.samples:,} audit samples right, against "
+                f"{loss.before:.1%} for {rival}. That is more than chance would explain."
+            )
+        name = connection.scalar(sa.select(tasks.classes.c.name).filter_by(id=loss.class_id))
+        asked = f" The task asks for {loss.least:.0%}." if loss.least else ""
+        return (
+            f"It finds {loss.after:.0%} of {loss.samples:,} samples of “{name}”, against "
+            f"{loss.before:.0%} for {rival}.{asked}"
+        )
+
+
+def _why_no_win(compared: Comparison, rival: str) -> str:
+    before, after = compared.accuracies()
+    if compared.audits < gate.AUDITS_TO_JUDGE:
+        return (
+            f"It takes {gate.AUDITS_TO_JUDGE} audit labels to tell whether it is better than {rival}, "
+            f"and there are {compared.audits}."
+        )
+    if after <= before:
+        return (
+            f"It gets {after:.1%} of {compared.audits:,} audit samples right, "
+            f"against {before:.1%} for {rival}."
+        )
+    return ""

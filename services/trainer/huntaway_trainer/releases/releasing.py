@@ -1,0 +1,95 @@
+"""Turning a snapshot into a numbered release, past the gate."""
+
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from huntaway.learning.student import Student
+from huntaway.store.files import garbage
+from huntaway.store.files.blobs import digest_of
+from huntaway.store.labelling import labels, tasks
+from huntaway.store.models import release_states, releases
+from huntaway.store.store import Store
+from huntaway.v1.release_pb2 import File, Release
+from huntaway_trainer.refits.snapshots import Snapshot
+from huntaway_trainer.releases import pruning
+from huntaway_trainer.releases.gatekeeper import Candidate, Gatekeeper, Judgement, with_thresholds
+from huntaway_trainer.releases.scoring import Audit
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A release that lacks only its number."""
+
+    release: Release
+    judgement: Judgement
+    files: dict[str, bytes]  # those that were put in the store for it, by digest
+    revision: int
+    judged_at: int  # the version of the task's state
+
+
+def draft(
+    store: Store,
+    connection: sa.Connection,
+    snapshot: Snapshot,
+    gatekeeper: Gatekeeper,
+    must_win: bool = False,
+) -> Draft | None:
+    """Fit, score and judge, all in one view of the store. None if there are no labels to learn from.
+
+    The files are on disk before any record names them, so a crash at any point leaves every release whole.
+    """
+    learner, backbone = snapshot.learner, snapshot.backbone_set.student
+    task, state = learner.task, release_states.get(connection, learner.task)
+    student = snapshot.student(connection)
+    if student is None:
+        return None
+    basis, head = with_thresholds(student, state.settings).to_files()
+    student = Student.from_files(basis, head)  # so that what is judged is what edges get
+    audit = Audit.of(connection, task, student, backbone.space)
+    judgement = gatekeeper.judge(connection, state, Candidate(snapshot, student, audit), must_win)
+    files = {digest_of(data): data for data in (basis, head)}
+    store.blobs.put_all(files)
+    classes, main = {each.id: each for each in tasks.live_classes(connection, task)}, audit.main()
+    release = Release(
+        task=task,
+        classes=[classes[class_id] for class_id in student.class_ids.tolist()],
+        backbone=File(sha256=backbone.space, size=backbone.path.stat().st_size),
+        basis=File(sha256=digest_of(basis), size=len(basis)),
+        head=File(sha256=digest_of(head), size=len(head)),
+        feature_space=backbone.space,
+        backbone_name=backbone.name,
+        training=snapshot.backbone_set.training,
+        label_position=labels.position(connection, task),
+        labels=len(learner.training_ids),
+        corrections=labels.corrections(connection, task),
+        accuracy=main.accuracy(),
+        recent_accuracy=main.recent().accuracy(),
+        recalls=main.recalls(),
+        settings=state.settings,
+    )
+    release.created.GetCurrentTime()
+    if not store.blobs.has(backbone.space):
+        model = backbone.path.read_bytes()
+        files[store.blobs.put(model)] = model
+    return Draft(release, judgement, files, learner.revision, state.version)
+
+
+def publish(store: Store, connection: sa.Connection, made: Draft) -> Release | None:
+    """None if a pin, an approval or another release has come between, so that it must be judged again."""
+    task, judgement = made.release.task, made.judgement
+    if release_states.get(connection, task).version != made.judged_at:
+        abandon(connection, made)
+        return None
+    garbage.keep(connection, store.blobs, made.files)
+    release = releases.publish(
+        connection, made.release, judgement.verdict, made.revision, judgement.witnesses.to_bytes()
+    )
+    if judgement.is_best:
+        release_states.change(connection, task, best=release.number)
+    pruning.prune(connection, task)
+    return release
+
+
+def abandon(connection: sa.Connection, made: Draft | None) -> None:
+    garbage.discard(connection, made.files if made else ())

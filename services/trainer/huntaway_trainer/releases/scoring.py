@@ -1,0 +1,110 @@
+"""Scoring a student on the labelled audit samples."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, Self
+
+import numpy as np
+import sqlalchemy as sa
+
+from huntaway.learning import audits
+from huntaway.learning.gate import Comparison
+from huntaway.learning.student import Student
+from huntaway.store.database import now
+from huntaway.store.labelling import tasks, training
+from huntaway.store.pool import embeddings
+from huntaway.v1 import common_pb2
+from huntaway.v1 import trainer_pb2 as pb
+from huntaway.v1.release_pb2 import Accuracy, Recall
+
+_RECENT, _WEEKS = timedelta(weeks=4), 12
+
+AuditRow = sa.Row[*tuple[Any, ...]]
+
+
+def is_imported(row: AuditRow) -> bool:
+    return bool(row.reason == common_pb2.REASON_IMPORTED)
+
+
+@dataclass(frozen=True)
+class Audit:
+    """Rows of `training.audits`, and a student's answer for each, by sample id."""
+
+    rows: Sequence[AuditRow]
+    answers: dict[int, int]
+
+    @classmethod
+    def of(cls, connection: sa.Connection, task: str, student: Student, space: str) -> Self:
+        """An answer with a class that has since been merged counts for the class that took it in."""
+        rows, successors = training.audits(connection, task), tasks.successors(connection, task)
+        ids, vectors = embeddings.load(connection, space, [row.sample_id for row in rows])
+        given = zip(ids.tolist(), student.answers(vectors).tolist(), strict=True)
+        answers = {sample_id: successors[class_id] for sample_id, class_id in given}
+        return cls([row for row in rows if row.sample_id in answers], answers)
+
+    def where(self, condition: Callable[[AuditRow], bool]) -> "Audit":
+        return Audit(list(filter(condition, self.rows)), self.answers)
+
+    def shared_with(self, other: "Audit") -> "Audit":
+        return self.where(lambda row: row.sample_id in other.answers)
+
+    def cameras(self) -> "Audit":
+        return self.where(lambda row: not is_imported(row))
+
+    def main(self) -> "Audit":
+        """Imports can differ from what cameras see, so they stand in only while cameras have too few."""
+        cameras, imports = self.cameras(), self.where(is_imported)
+        return cameras if len(cameras.rows) >= min(audits.LABELS_NEEDED, len(imports.rows)) else imports
+
+    def recent(self) -> "Audit":
+        since = now() - _RECENT
+        return self.where(lambda row: bool(row.time >= since))
+
+    def accuracy(self) -> Accuracy:
+        right = [self.answers[row.sample_id] == row.class_id for row in self.rows]
+        found = audits.accuracy(right, [row.audit_probability for row in self.rows])
+        return Accuracy(audit_labels=found.count, estimate=found.value, low=found.low, high=found.high)
+
+    def recalls(self) -> list[Recall]:
+        return [Recall(class_id=key, accuracy=found) for key, found in self._by(lambda row: row.class_id)]
+
+    def scores(self, release: int) -> pb.ScoreReleaseResponse:
+        main, cameras = self.main(), self.cameras()
+        weeks = main._by(lambda row: str(row.time.date() - timedelta(days=row.time.weekday())))[-_WEEKS:]
+        sources = cameras._by(lambda row: row.source)
+        return pb.ScoreReleaseResponse(
+            release=release,
+            accuracy=main.accuracy(),
+            recalls=main.recalls(),
+            confusion=main._confusion(),
+            cameras=cameras.accuracy(),
+            imports=self.where(is_imported).accuracy(),
+            sources=[pb.PartialAccuracy(name=name, accuracy=found) for name, found in sources],
+            weeks=[pb.PartialAccuracy(name=name, accuracy=found) for name, found in weeks],
+        )
+
+    def _by(self, key: Callable[[AuditRow], Any]) -> list[tuple[Any, Accuracy]]:
+        groups = defaultdict(list)
+        for row in self.rows:
+            groups[key(row)].append(row)
+        return [(each, Audit(groups[each], self.answers).accuracy()) for each in sorted(groups)]
+
+    def _confusion(self) -> list[pb.ConfusionCell]:
+        cells = defaultdict(list)
+        for row in self.rows:
+            cells[row.class_id, self.answers[row.sample_id]].append(row.sample_id)
+        return [
+            pb.ConfusionCell(label=label, predicted=given, sample_ids=ids)
+            for (label, given), ids in cells.items()
+        ]
+
+
+def comparison(before: Audit, after: Audit) -> tuple[Sequence[AuditRow], Comparison]:
+    """On the audit samples that both have answered."""
+    rows = after.shared_with(before).rows
+    table = [(row.class_id, before.answers[row.sample_id], after.answers[row.sample_id]) for row in rows]
+    weights = np.array([1 / row.audit_probability for row in rows])
+    labels, earlier, later = np.array(table, np.int64).reshape(-1, 3).T
+    return rows, Comparison(labels, earlier, later, weights)

@@ -1,0 +1,144 @@
+"""One task's pool, labels and teacher, from which batches are chosen.
+
+The selector and `simulate` both run this.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from itertools import islice
+
+import numpy as np
+
+from huntaway.learning import ridge, teacher
+from huntaway.learning.arrays import Floats, Ints, Rows, unit
+from huntaway.learning.doubts import most_doubted
+from huntaway.learning.pool import Pool
+from huntaway.learning.strategies.situation import Situation, Strategy
+from huntaway.learning.teacher import Opinions, Teacher
+
+# A correction should improve the very next pre-labels, so a batch ends when it is expected to need a few.
+SMALLEST_BATCH, LARGEST_BATCH = 4, 50
+# With no teacher every tile is a correction. This many show most of a task's first classes.
+FIRST_BATCH = 8
+_CORRECTIONS_PER_BATCH = 2
+# An early teacher is surer than it should be, so batches also grow no faster than this.
+_LABELS_PER_TILE = 6
+# Once the teacher changes little with each label, a person is better served by full screens.
+_LABELS_PER_CORRECTION = 300
+
+
+class Learner:
+    def __init__(self, sample_ids: Ints, features: Floats) -> None:
+        """Takes the shortlist: samples that may be shown, or were before they got their labels."""
+        self.sample_ids = sample_ids
+        self.pool = Pool(features)
+        self.training_labels: Mapping[int, int] = {}
+        self.unlabelled = np.ones(len(sample_ids), bool)
+        self.teacher: Teacher | None = None
+        self.opinions: Opinions | None = None  # of the shortlist
+        # The labelled samples, in the order in which they were first met.
+        self.training_ids = np.empty(0, np.int64)
+        self._training_inputs = Rows(ridge.with_intercept(features[:0]))
+        self.labels = np.empty(0, np.int64)
+        self._gram = ridge.Gram()
+        self._nearest = np.full(len(self.pool.targets), -np.inf, np.float32)
+
+    def learn(
+        self,
+        training_labels: Mapping[int, int],
+        look_up: Callable[[Ints], tuple[Ints, Floats]],
+        unusable: Collection[int] = (),
+    ) -> None:
+        """Refit the teacher to all the labels, given as class ids by sample id.
+
+        `look_up` gives those of some samples that have features, and the features. Nothing is learnt from the
+        `unusable` samples, not even through soft labels.
+        """
+        ids = np.fromiter(training_labels, np.int64, len(training_labels))
+        kept = np.isin(self.training_ids, ids)
+        if not kept.all():
+            self.training_ids, self._training_inputs = (
+                self.training_ids[kept],
+                Rows(self._training_inputs.all[kept]),
+            )
+            self._gram, self._nearest = ridge.Gram(), self._nearest_to(self.training_features)
+        new_ids, new_features = look_up(np.sort(ids[~np.isin(ids, self.training_ids)]))
+        unlabelled = ~np.isin(self.sample_ids, np.concatenate([ids, np.fromiter(unusable, np.int64)]))
+        if (
+            not len(new_ids)
+            and training_labels == self.training_labels
+            and (unlabelled == self.unlabelled).all()
+        ):
+            return
+        self.training_labels, self.unlabelled = dict(training_labels), unlabelled
+        self.training_ids = np.concatenate([self.training_ids, new_ids])
+        self._training_inputs.add(ridge.with_intercept(new_features))
+        self._nearest = np.maximum(self._nearest, self._nearest_to(new_features))
+        self.labels = np.array(
+            [training_labels[sample_id] for sample_id in self.training_ids.tolist()], np.int64
+        )
+        self.teacher = self.opinions = None
+        if len(self.training_ids):
+            self.teacher, self.opinions = teacher.fit(
+                self._training_inputs.all, self.labels, self.pool, unlabelled, self._gram
+            )
+
+    @property
+    def training_features(self) -> Floats:
+        return self._training_inputs.all[:, :-1]
+
+    @property
+    def class_ids(self) -> Ints:
+        """The classes that the teacher knows, in the order of its outputs."""
+        return self.teacher.class_ids if self.teacher else np.empty(0, np.int64)
+
+    def doubts(self, limit: int) -> tuple[Ints, Floats]:
+        """The labelled samples that the other labels most speak against, and their probabilities."""
+        rows, probabilities = most_doubted(self.training_features, self.labels, limit, self._gram)
+        return self.training_ids[rows], probabilities
+
+    def rank(
+        self, strategy: Strategy, rng: np.random.Generator, leased: Collection[int] = ()
+    ) -> Iterator[int]:
+        """Places in the shortlist, best first, leaving out what is labelled or leased."""
+        away = np.isin(self.sample_ids, list(leased))
+        count, lent = len(self.pool), self.pool.features[away]
+        situation = Situation(
+            self.pool,
+            open=self.unlabelled & ~away,
+            taken=np.concatenate([self.training_features, lent]) if len(lent) else self.training_features,
+            nearest=np.maximum(self._nearest, self._nearest_to(lent)),
+            probabilities=self.opinions.probabilities if self.opinions else np.empty((count, 0), np.float32),
+            confidence=self.opinions.confidence if self.opinions else np.zeros(count, np.float32),
+            embed=self._embed,
+        )
+        return strategy(situation, rng)
+
+    def batch(self, ranked: Iterator[int], size: int = 0) -> list[int]:
+        """The first of the ranked places. With no size, as many as suit the teacher's present skill."""
+        if size or self.opinions is None:
+            return list(islice(ranked, size or FIRST_BATCH))
+        largest = min(max(len(self.training_labels) // _LABELS_PER_TILE, SMALLEST_BATCH), LARGEST_BATCH)
+        allowed = _CORRECTIONS_PER_BATCH + len(self.training_labels) / _LABELS_PER_CORRECTION
+        places: list[int] = []
+        for place in islice(ranked, largest):
+            places.append(place)
+            allowed -= 1 - float(self.opinions.confidence[place])
+            if allowed <= 0 and len(places) >= SMALLEST_BATCH:
+                break
+        return places
+
+    def probabilities(self, sample_ids: Ints, features: Floats) -> Floats:
+        """(n, classes) from the teacher, which must exist. A sample's own soft label has no say in them."""
+        assert self.teacher and self.opinions
+        probabilities = self.teacher.judge(features).probabilities
+        _, asked, listed = np.intersect1d(sample_ids, self.sample_ids, return_indices=True)
+        probabilities[asked] = self.opinions.probabilities[listed]
+        return probabilities
+
+    def _nearest_to(self, features: Floats) -> Floats:
+        return np.asarray((self.pool.target_features @ features.T).max(axis=1, initial=-np.inf))
+
+    def _embed(self, features: Floats) -> Floats:
+        if self.teacher is None or len(self.teacher.class_ids) < 2:
+            return features
+        return unit(ridge.with_intercept(features) @ self.teacher.weights)

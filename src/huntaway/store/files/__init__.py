@@ -1,0 +1,1 @@
+"""Images and model files, named by their content."""

@@ -1,0 +1,124 @@
+"""Blobs in a bucket of any S3 service."""
+
+import contextlib
+import io
+import logging
+import os
+from collections.abc import Callable, Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlsplit
+
+import certifi
+import minio
+import urllib3
+from minio.error import MinioException, S3Error
+
+from huntaway.errors import InvalidInput, NotFound, Unavailable
+from huntaway.store.files.blobs import Blobs, T, name_of
+
+_REQUESTS_AT_ONCE = 16
+# One request for any file that we store: a multipart upload that is cut short leaves its parts behind.
+_PART_BYTES = 2**30
+
+
+class S3Blobs(Blobs):
+    def __init__(self, url: str, environment: Mapping[str, str] = os.environ) -> None:
+        """The URL is http(s)://HOST[:PORT]/BUCKET[/PREFIX]. The bucket is made if it is missing."""
+        parts = urlsplit(url)
+        if "@" in url or parts.query:
+            raise InvalidInput("An S3 URL has only a host, a bucket and a prefix. Keys go in AWS_ variables.")
+        if not (environment.get("AWS_ACCESS_KEY_ID") and environment.get("AWS_SECRET_ACCESS_KEY")):
+            raise InvalidInput(f"Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY to a key for {url}.")
+        self._url = url
+        self._bucket, _, prefix = parts.path.strip("/").partition("/")
+        self._prefix = prefix and f"{prefix}/"
+        self._threads = ThreadPoolExecutor(_REQUESTS_AT_ONCE, "s3")
+        # Or an outage would log two warnings for every file.
+        logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)
+        # The client's own pool would wait half an hour for a server that has vanished.
+        pool = urllib3.PoolManager(
+            timeout=urllib3.Timeout(connect=5, read=20),
+            # One that answers with an error gets six seconds to recover, as a restore would fail with it.
+            retries=urllib3.Retry(
+                total=6, connect=2, read=2, other=2, backoff_factor=0.1, status_forcelist=[500, 502, 503, 504]
+            ),
+            maxsize=2 * _REQUESTS_AT_ONCE,
+            ca_certs=environment.get("SSL_CERT_FILE") or certifi.where(),
+        )
+        try:
+            self._client = minio.Minio(
+                parts.netloc,
+                access_key=environment["AWS_ACCESS_KEY_ID"],
+                secret_key=environment["AWS_SECRET_ACCESS_KEY"],
+                session_token=environment.get("AWS_SESSION_TOKEN") or None,
+                secure=parts.scheme == "https",
+                region=environment.get("AWS_REGION") or None,
+                http_client=pool,
+            )
+            self._make_bucket()
+        except ValueError as error:
+            raise InvalidInput(f"{url} is not http(s)://HOST[:PORT]/BUCKET[/PREFIX]: {error}.") from None
+
+    def put_all(self, files: Mapping[str, bytes]) -> None:
+        def put(digest: str) -> None:
+            data = files[digest]
+            with self._object(digest) as name:
+                self._client.put_object(
+                    self._bucket, name, io.BytesIO(data), len(data), part_size=_PART_BYTES
+                )
+
+        self._each(put, files)
+
+    def get(self, digest: str) -> bytes:
+        with self._object(digest) as name:
+            response = self._client.get_object(self._bucket, name)
+            try:
+                return response.read()
+            finally:
+                response.close()
+                response.release_conn()
+
+    def has(self, digest: str) -> bool:
+        try:
+            with self._object(digest) as name:
+                self._client.stat_object(self._bucket, name)
+        except NotFound:
+            return False
+        return True
+
+    def delete(self, digest: str) -> None:
+        with contextlib.suppress(NotFound), self._object(digest) as name:
+            self._client.remove_object(self._bucket, name)
+
+    def _each(self, call: Callable[[str], T], digests: Collection[str]) -> list[T]:
+        return list(self._threads.map(call, digests))
+
+    def _make_bucket(self) -> None:
+        with self._translated_errors():
+            if not self._client.bucket_exists(self._bucket):
+                try:
+                    self._client.make_bucket(self._bucket)
+                except S3Error:
+                    if not self._client.bucket_exists(self._bucket):  # another replica may have made it
+                        raise
+
+    @contextlib.contextmanager
+    def _object(self, digest: str) -> Iterator[str]:
+        with self._translated_errors():
+            try:
+                yield self._prefix + name_of(digest)
+            except S3Error as error:
+                if error.code == "NoSuchKey":
+                    raise NotFound(f"The file {digest} is missing from {self._url}.") from None
+                raise
+
+    @contextlib.contextmanager
+    def _translated_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except S3Error as error:
+            raise Unavailable(f"The S3 store {self._url} refuses: {error.code} ({error.message})") from None
+        except (MinioException, urllib3.exceptions.HTTPError) as error:
+            reason = getattr(error, "reason", None) or error
+            cause = " ".join(str(reason.__cause__ or reason).split())[:200]
+            raise Unavailable(f"The S3 store {self._url} cannot be used: {cause}.") from None

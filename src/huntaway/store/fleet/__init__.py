@@ -1,0 +1,1 @@
+"""Edges, their sources, and what they saw."""

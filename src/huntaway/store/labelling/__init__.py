@@ -1,0 +1,1 @@
+"""Tasks, their classes and labels, and which labels models learn from."""

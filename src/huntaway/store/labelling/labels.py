@@ -1,0 +1,100 @@
+"""The label log, and each sample's present label. The annotator writes them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from huntaway.store.database import Id, Time, chunks, highest, metadata, now
+from huntaway.store.labelling import tasks
+
+# Append-only. `sample_id` is no foreign key, because entries outlive an erased sample.
+label_log = sa.Table(
+    "label_log",
+    metadata,
+    sa.Column("position", Id, primary_key=True),
+    sa.Column("task", sa.ForeignKey("tasks.name"), nullable=False),
+    # The id of the request that made the entry.
+    sa.Column("submission", sa.Text, nullable=False),
+    sa.Column("sample_id", Id, nullable=False, index=True),
+    # The sample's class from this entry on. NULL returns it to the pool.
+    sa.Column("class_id", sa.ForeignKey("classes.id")),
+    sa.Column("pre_label", sa.ForeignKey("classes.id")),
+    sa.Column("person", sa.Text, nullable=False),
+    sa.Column("time", Time, nullable=False),
+    # The near-duplicate that the person was really looking at.
+    sa.Column("inherited_from", Id),
+    # Whether it cost a person a correction. One that was inherited, imported or made by a merge did not.
+    sa.Column("correction", sa.Boolean, nullable=False),
+    # An entry with neither of these is a person's choice. The others are the work of retractions and merges:
+    # this is the position of the choice that the entry takes back,
+    sa.Column("retracts", Id, index=True),
+    # and this of the earlier choice that its class comes from.
+    sa.Column("restates", Id),
+    sa.Index(None, "task", "position"),
+    sa.Index(None, "task", "submission"),
+    sa.Index(None, "task", "correction"),
+    sqlite_autoincrement=True,
+)
+
+# The newest entry of each labelled sample. Only `append` changes it, and erasing a sample.
+labels = sa.Table(
+    "labels",
+    metadata,
+    sa.Column("sample_id", sa.ForeignKey("samples.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("task", sa.ForeignKey("tasks.name"), nullable=False),
+    sa.Column("class_id", sa.ForeignKey("classes.id"), nullable=False),
+    sa.Column("position", sa.ForeignKey("label_log.position"), nullable=False),
+    # The entry that says who chose this label, and when.
+    sa.Column("choice", sa.ForeignKey("label_log.position"), nullable=False),
+    sa.Index(None, "task", "class_id", "sample_id"),
+)
+
+_later = label_log.alias("later")
+_not_retracted = ~sa.exists().where(_later.c.retracts == label_log.c.position)
+
+# People's choices that nobody has taken back. A sample's label is the newest of these.
+standing = label_log.c.class_id.is_not(None) & label_log.c.restates.is_(None) & _not_retracted
+
+
+@dataclass(frozen=True)
+class Entry:
+    sample_id: int
+    class_id: int | None
+    person: str
+    pre_label: int | None = None
+    inherited_from: int | None = None
+    correction: bool = False
+    retracts: int | None = None
+    restates: int | None = None
+
+
+def append(connection: sa.Connection, task: str, submission: str, entries: Sequence[Entry]) -> None:
+    """Add to the log. Each sample's last entry decides its label."""
+    if not entries:
+        return
+    tasks.revise(connection, task)
+    before = position(connection, task)
+    shared = {"task": task, "submission": submission, "time": now()}
+    connection.execute(label_log.insert(), [shared | vars(entry) for entry in entries])
+    for chunk in chunks([entry.sample_id for entry in entries]):
+        connection.execute(labels.delete().where(labels.c.sample_id.in_(chunk)))
+    log = label_log.c
+    superseded = sa.exists().where(_later.c.sample_id == log.sample_id, _later.c.position > log.position)
+    added = sa.select(
+        log.sample_id, log.task, log.class_id, log.position, sa.func.coalesce(log.restates, log.position)
+    ).where(log.task == task, log.position > before, log.class_id.is_not(None), ~superseded)
+    connection.execute(labels.insert().from_select(labels.c.keys(), added))
+
+
+def position(connection: sa.Connection, task: str) -> int:
+    """That of the task's newest entry, or 0."""
+    return connection.execute(sa.select(highest(label_log.c.position, task))).scalar_one()
+
+
+def corrections(connection: sa.Connection, task: str) -> int:
+    """Not counting those that were retracted."""
+    query = sa.select(sa.func.count()).where(
+        label_log.c.task == task, label_log.c.correction == sa.true(), _not_retracted
+    )
+    return connection.execute(query).scalar_one()

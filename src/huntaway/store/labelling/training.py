@@ -1,0 +1,96 @@
+"""Which samples models may learn from. The selector and the trainer must agree on this."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from huntaway.store.database import chunks
+from huntaway.store.labelling.labels import label_log, labels
+from huntaway.store.labelling.tasks import classes
+from huntaway.store.pool.samples import samples, tombstones
+from huntaway.v1 import common_pb2
+
+# So many measure an accuracy to a point or two. More would only slow each refit.
+MOST_AUDITS = 3_000
+
+_sibling = samples.alias("sibling")
+_leaders_label = labels.alias("leaders_label")
+
+# Not `IS NULL`, which would tempt SQLite to scan every leader through the index on this column.
+is_leader = sa.func.coalesce(samples.c.leader_id, 0) == 0
+
+# Neither an audit sample nor another crop of its sighting, or the audit would flatter the model.
+not_audited = (sa.func.coalesce(samples.c.audit_probability, 0) == 0) & ~sa.exists().where(
+    _sibling.c.task == samples.c.task,
+    _sibling.c.sighting_id == samples.c.sighting_id,
+    sa.func.coalesce(_sibling.c.audit_probability, 0) > 0,
+)
+
+unlabelled = ~sa.exists().where(labels.c.sample_id == samples.c.id)
+
+# Near-duplicates are one vote. One that a person has told apart from its leader is a vote of its own.
+own_vote = ~sa.exists().where(
+    _leaders_label.c.sample_id == samples.c.leader_id, _leaders_label.c.class_id == labels.c.class_id
+)
+
+_votes = (
+    sa.select(labels.c.sample_id, labels.c.class_id)
+    .select_from(labels.join(samples).join(classes, classes.c.id == labels.c.class_id))
+    .where(classes.c.kind != common_pb2.CLASS_KIND_UNUSABLE, own_vote)
+)
+
+
+def training_labels(connection: sa.Connection, task: str) -> dict[int, int]:
+    """The class of each sample to train on, by sample id."""
+    return dict(connection.execute(_votes.where(labels.c.task == task, not_audited)).all())
+
+
+def training_labels_again(
+    connection: sa.Connection, task: str, before: Mapping[int, int], position: int, freed: set[int]
+) -> dict[int, int]:
+    """`training_labels`, from what they were at a position in the log. Quick, but blind to erasures.
+
+    The `freed` samples were held out then, and are not now.
+    """
+    logged = sa.select(label_log.c.sample_id).where(label_log.c.task == task, label_log.c.position > position)
+    changed = freed.union(
+        connection.scalars(logged.union(sa.select(samples.c.id).where(samples.c.leader_id.in_(logged))))
+    )
+    now = {sample_id: class_id for sample_id, class_id in before.items() if sample_id not in changed}
+    for chunk in chunks(list(changed)):
+        now.update(connection.execute(_votes.where(labels.c.sample_id.in_(chunk), not_audited)).all())
+    return now
+
+
+def held_out(connection: sa.Connection, task: str) -> set[int]:
+    """The labelled audit samples, with their other crops and near-duplicates.
+
+    Grouping changes this without a word in the label log.
+    """
+    audited = (samples.c.task == task, samples.c.audit_probability > 0, ~unlabelled)
+    of_sighting = (_sibling.c.task == samples.c.task) & (_sibling.c.sighting_id == samples.c.sighting_id)
+    kin = (
+        sa.select(_sibling.c.id).where(*audited, each)
+        for each in (of_sighting, _sibling.c.leader_id == samples.c.id)
+    )
+    return set(connection.scalars(sa.select(samples.c.id).where(*audited).union(*kin)))
+
+
+def unusable(connection: sa.Connection, task: str) -> Sequence[int]:
+    kind = sa.select(classes.c.id).filter_by(task=task, kind=common_pb2.CLASS_KIND_UNUSABLE)
+    return connection.scalars(
+        sa.select(labels.c.sample_id).where(labels.c.task == task, labels.c.class_id.in_(kind))
+    ).all()
+
+
+def audits(connection: sa.Connection, task: str) -> Sequence[sa.Row[*tuple[Any, ...]]]:
+    """The samples to score on, the most lately labelled first."""
+    query = _votes.add_columns(labels.c.choice, *samples.c["audit_probability", "source", "reason", "time"])
+    query = query.where(samples.c.task == task, samples.c.audit_probability > 0)
+    return connection.execute(query.order_by(labels.c.choice.desc()).limit(MOST_AUDITS)).all()
+
+
+def erasures(connection: sa.Connection, task: str) -> int:
+    """When this changes, whatever remembers the task's samples must start again."""
+    return connection.execute(sa.select(sa.func.count()).where(tombstones.c.task == task)).scalar_one()

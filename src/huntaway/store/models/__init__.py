@@ -1,0 +1,1 @@
+"""Teachers, releases and deep trainings."""

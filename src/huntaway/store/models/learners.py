@@ -1,0 +1,62 @@
+"""A learner that is kept in step with the store."""
+
+import numpy as np
+import sqlalchemy as sa
+
+from huntaway.learning.arrays import Floats, Ints
+from huntaway.learning.learner import Learner
+from huntaway.store.labelling import labels, tasks, training
+from huntaway.store.models.teachers import StoredTeacher
+from huntaway.store.pool import embeddings
+
+
+class StoredLearner(Learner):
+    def __init__(
+        self, task: str, stored: StoredTeacher, sample_ids: Ints, features: Floats, also: str = ""
+    ) -> None:
+        """If `also` names a feature space, a sample counts as embedded only once it is in that one too."""
+        super().__init__(sample_ids, features)
+        self.task, self.stored, self._also = task, stored, also
+        self.revision = -1
+        self._position, self._erasures = 0, -1
+        self._held_out: set[int] = set()
+
+    def look_up(self, connection: sa.Connection, sample_ids: Ints) -> tuple[Ints, Floats]:
+        """Those of the samples that are embedded, in any order, and their features."""
+        listed = np.isin(self.sample_ids, sample_ids)
+        ids, parts = [self.sample_ids[listed]], [self.pool.features[listed]]
+        others = sample_ids[~np.isin(sample_ids, ids[0])]
+        # In parts, because embeddings are many times the size of features.
+        for some in filter(len, np.array_split(others, len(others) // 2_000 + 1)):
+            ready = embeddings.load(connection, self._also, some.tolist())[0] if self._also else some
+            found, vectors = embeddings.load_joined(connection, self.stored.spaces, ready.tolist())
+            ids.append(found)
+            parts.append(self.stored.projection.features(vectors))
+        return np.concatenate(ids), np.concatenate(parts)
+
+    def catch_up(self, connection: sa.Connection, look_again: bool = False) -> None:
+        """Take in every label that is stored. `look_again` at those that had no embedding before."""
+        revision = tasks.get(connection, self.task).revision
+        if revision == self.revision and not look_again:
+            return
+        erasures, held_out = (
+            training.erasures(connection, self.task),
+            training.held_out(connection, self.task),
+        )
+        if erasures == self._erasures:
+            training_labels = training.training_labels_again(
+                connection, self.task, self.training_labels, self._position, self._held_out - held_out
+            )
+        else:
+            training_labels = training.training_labels(connection, self.task)
+        self.learn(
+            {
+                sample_id: class_id
+                for sample_id, class_id in training_labels.items()
+                if sample_id not in held_out
+            },
+            lambda ids: self.look_up(connection, ids),
+            [*training.unusable(connection, self.task), *held_out],
+        )
+        self.revision, self._erasures, self._held_out = revision, erasures, held_out
+        self._position = labels.position(connection, self.task)

@@ -1,0 +1,87 @@
+"""For each task: the release that the gate last let through, the best so far, the settings, and the pins."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import sqlalchemy as sa
+
+from huntaway.store.database import Time, metadata, now
+from huntaway.v1.history_pb2 import Pin
+from huntaway.v1.release_pb2 import ReleaseSettings
+
+WHOLE_TASK = ""
+
+release_states = sa.Table(
+    "release_states",
+    metadata,
+    sa.Column("task", sa.ForeignKey("tasks.name"), primary_key=True),
+    # Goes up with every change here, or to the task's releases, pins or deep trainings.
+    sa.Column("version", sa.BigInteger, nullable=False),
+    # Release numbers, or 0.
+    sa.Column("passed", sa.Integer, nullable=False),
+    sa.Column("best", sa.Integer, nullable=False),
+    sa.Column("settings", sa.LargeBinary, nullable=False),  # a ReleaseSettings
+)
+
+pins = sa.Table(
+    "pins",
+    metadata,
+    sa.Column("task", sa.Text, primary_key=True),
+    sa.Column("edge", sa.Text, primary_key=True),
+    sa.Column("number", sa.Integer, nullable=False),
+    sa.Column("person", sa.Text, nullable=False),
+    sa.Column("time", Time, nullable=False),
+    sa.ForeignKeyConstraint(["task", "number"], ["releases.task", "releases.number"]),
+)
+
+
+@dataclass(frozen=True)
+class ReleaseState:
+    version: int = 0
+    passed: int = 0
+    best: int = 0
+    settings: ReleaseSettings = field(default_factory=ReleaseSettings)
+    pins: dict[str, Pin] = field(default_factory=dict)  # by edge
+
+    @property
+    def live(self) -> int:
+        return self.pins[WHOLE_TASK].release if WHOLE_TASK in self.pins else self.passed
+
+    def in_use(self, edge: str) -> int:
+        return self.pins[edge].release if edge in self.pins else self.live
+
+
+def get(connection: sa.Connection, task: str) -> ReleaseState:
+    row = connection.execute(release_states.select().filter_by(task=task)).first()
+    if row is None:
+        return ReleaseState()
+    found = {}
+    for each in connection.execute(pins.select().filter_by(task=task).order_by(pins.c.edge)):
+        found[each.edge] = Pin(edge=each.edge, release=each.number, by=each.person, time=each.time)
+    return ReleaseState(row.version, row.passed, row.best, ReleaseSettings.FromString(row.settings), found)
+
+
+def versions(connection: sa.Connection) -> dict[str, int]:
+    """By task. One that is absent is at 0."""
+    return dict(connection.execute(sa.select(release_states.c.task, release_states.c.version)).all())
+
+
+def change(connection: sa.Connection, task: str, **values: Any) -> None:
+    """Set some columns, or none, and raise the version."""
+    raised = (
+        release_states.update().filter_by(task=task).values(version=release_states.c.version + 1, **values)
+    )
+    if not connection.execute(raised).rowcount:
+        first = {"task": task, "version": 1, "passed": 0, "best": 0, "settings": b""}
+        connection.execute(release_states.insert().values(first | values))
+
+
+def pin(connection: sa.Connection, task: str, edge: str, number: int, by: str) -> Pin:
+    unpin(connection, task, edge)
+    connection.execute(pins.insert().values(task=task, edge=edge, number=number, person=by, time=now()))
+    return get(connection, task).pins[edge]
+
+
+def unpin(connection: sa.Connection, task: str, edge: str) -> None:
+    connection.execute(pins.delete().filter_by(task=task, edge=edge))
+    change(connection, task)

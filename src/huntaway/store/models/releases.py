@@ -1,0 +1,147 @@
+"""Every release, with the gate's verdict on it. The trainer writes them, and the annotator adds approvals."""
+
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+
+from huntaway.errors import NotFound
+from huntaway.learning.student import Student
+from huntaway.store.database import Time, metadata
+from huntaway.store.files.blobs import Blobs
+from huntaway.store.models import deep_trainings, release_states
+from huntaway.v1 import history_pb2 as pb
+from huntaway.v1.release_pb2 import Release
+
+LET_THROUGH = (pb.STANDING_PASSED, pb.STANDING_APPROVED)
+
+releases = sa.Table(
+    "releases",
+    metadata,
+    sa.Column("task", sa.ForeignKey("tasks.name"), primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("created", Time, nullable=False),
+    # The task's revision that it was fitted to, so that a trainer that starts again knows if it is stale.
+    sa.Column("revision", sa.BigInteger, nullable=False),
+    sa.Column("standing", sa.Integer, nullable=False),  # its verdict's
+    sa.Column("backbone", sa.Text, nullable=False),
+    sa.Column("basis", sa.Text, nullable=False),
+    # NULL once it is pruned.
+    sa.Column("head", sa.Text, index=True),
+    sa.Column("verdict", sa.LargeBinary, nullable=False),  # a Verdict
+    sa.Column("content", sa.LargeBinary, nullable=False),  # the Release
+    # A `learning.gate.Witnesses`. NULL once it is pruned.
+    sa.Column("witnesses", sa.LargeBinary),
+)
+
+kept = releases.c.head > ""  # unlike `IS NOT NULL`, this leads every planner to the index
+_records = sa.select(releases.c.content, releases.c.verdict, releases.c.head)
+
+
+def live(connection: sa.Connection, task: str) -> Release | None:
+    """What an edge without a pin of its own uses."""
+    number = release_states.get(connection, task).live
+    return get(connection, task, number) if number else None
+
+
+def get(connection: sa.Connection, task: str, number: int) -> Release:
+    return record(connection, task, number).release
+
+
+def record(connection: sa.Connection, task: str, number: int) -> pb.ReleaseRecord:
+    row = connection.execute(_records.filter_by(task=task, number=number)).first()
+    if row is None:
+        raise NotFound(f"The task {task!r} has no release {number}.")
+    return _record(*row)
+
+
+def usable(connection: sa.Connection, task: str, number: int) -> pb.ReleaseRecord:
+    found = record(connection, task, number)
+    if not found.kept:
+        raise NotFound(f"Release {number} is too old: its files are no longer kept.")
+    return found
+
+
+def student_of(blobs: Blobs, release: Release) -> Student:
+    return Student.from_files(blobs.get(release.basis.sha256), blobs.get(release.head.sha256))
+
+
+def newest(connection: sa.Connection, task: str, limit: int, before: int = 0) -> list[pb.ReleaseRecord]:
+    """Newest first."""
+    query = _records.filter_by(task=task).order_by(releases.c.number.desc()).limit(limit)
+    return [
+        _record(*row)
+        for row in connection.execute(query.where(releases.c.number < before) if before else query)
+    ]
+
+
+def held_since(connection: sa.Connection, task: str) -> datetime | None:
+    """When the gate began to hold the task's releases back, if it still does."""
+    through = release_states.get(connection, task).passed
+    later = sa.select(releases.c.standing, releases.c.created).filter_by(task=task)
+    since = None
+    for standing, created in connection.execute(
+        later.where(releases.c.number > through).order_by(releases.c.number)
+    ):
+        if standing != pb.STANDING_NOT_BETTER:
+            since = (since or created) if standing == pb.STANDING_HELD else None
+    return since
+
+
+def publish(
+    connection: sa.Connection,
+    release: Release,
+    verdict: pb.Verdict | None = None,
+    revision: int = 0,
+    witnesses: bytes | None = None,
+) -> Release:
+    """Give the release its task's next number. With no verdict, it has passed."""
+    verdict = verdict or pb.Verdict(standing=pb.STANDING_PASSED)
+    last = connection.scalar(sa.select(sa.func.max(releases.c.number)).where(releases.c.task == release.task))
+    numbered = Release(number=(last or 0) + 1)
+    numbered.MergeFrom(release)
+    connection.execute(
+        releases.insert().values(
+            task=release.task,
+            number=numbered.number,
+            created=release.created.ToDatetime(UTC),
+            revision=revision,
+            standing=verdict.standing,
+            backbone=release.backbone.sha256,
+            basis=release.basis.sha256,
+            head=release.head.sha256,
+            verdict=verdict.SerializeToString(),
+            content=numbered.SerializeToString(),
+            witnesses=witnesses,
+        )
+    )
+    passed = {"passed": numbered.number} if verdict.standing in LET_THROUGH else {}
+    release_states.change(connection, release.task, **passed)
+    return numbered
+
+
+def approve(connection: sa.Connection, task: str, number: int, by: str) -> None:
+    """If the gate was overruled, the release also becomes the best, or all later ones would be held too."""
+    verdict = usable(connection, task, number).verdict
+    if verdict.standing not in LET_THROUGH:
+        best = {} if verdict.standing == pb.STANDING_WAITING else {"best": number}
+        verdict.standing, verdict.approved_by = pb.STANDING_APPROVED, by
+        values = {"standing": verdict.standing, "verdict": verdict.SerializeToString()}
+        connection.execute(releases.update().filter_by(task=task, number=number).values(values))
+        release_states.change(connection, task, passed=number, **best)
+
+
+def withdraw(connection: sa.Connection, task: str) -> None:
+    """Leave the task with no live release, unless it is pinned."""
+    release_states.change(connection, task, passed=0, best=0)
+
+
+def files_in_use(connection: sa.Connection) -> set[str]:
+    """The digests of the blobs that releases and deep trainings need."""
+    rows = connection.execute(sa.select(*releases.c["backbone", "basis", "head"]).where(kept))
+    return {digest for row in rows for digest in row} | deep_trainings.files_in_use(connection)
+
+
+def _record(content: bytes, verdict: bytes, head: str | None) -> pb.ReleaseRecord:
+    return pb.ReleaseRecord(
+        release=Release.FromString(content), verdict=pb.Verdict.FromString(verdict), kept=bool(head)
+    )

@@ -1,0 +1,59 @@
+"""Each task's newest teacher. The trainer writes them.
+
+What is stored is the teacher's projection, which is slow to fit. Its head is quick to fit, so a reader
+does that from the labels, and so never pre-labels from stale ones.
+"""
+
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from huntaway.learning.projection import Projection
+from huntaway.store.database import metadata
+
+teachers = sa.Table(
+    "teachers",
+    metadata,
+    sa.Column("task", sa.ForeignKey("tasks.name"), primary_key=True),
+    sa.Column("version", sa.Integer, nullable=False),
+    # The feature spaces that the projection reads, in order, with a space between them.
+    sa.Column("spaces", sa.Text, nullable=False),
+    sa.Column("label_position", sa.BigInteger, nullable=False),
+    sa.Column("projection", sa.LargeBinary, nullable=False),
+)
+
+
+@dataclass(frozen=True)
+class StoredTeacher:
+    spaces: tuple[str, ...]
+    projection: Projection
+
+
+def version(connection: sa.Connection, task: str) -> int:
+    """0 if the task has no teacher."""
+    return connection.scalar(sa.select(teachers.c.version).where(teachers.c.task == task)) or 0
+
+
+def spaces(connection: sa.Connection, task: str) -> tuple[str, ...]:
+    return tuple(
+        (connection.scalar(sa.select(teachers.c.spaces).where(teachers.c.task == task)) or "").split()
+    )
+
+
+def get(connection: sa.Connection, task: str) -> StoredTeacher | None:
+    row = connection.execute(teachers.select().where(teachers.c.task == task)).first()
+    return StoredTeacher(tuple(row.spaces.split()), Projection.from_bytes(row.projection)) if row else None
+
+
+def replace(connection: sa.Connection, task: str, teacher: StoredTeacher, label_position: int) -> None:
+    following = version(connection, task) + 1
+    connection.execute(teachers.delete().where(teachers.c.task == task))
+    connection.execute(
+        teachers.insert().values(
+            task=task,
+            version=following,
+            spaces=" ".join(teacher.spaces),
+            label_position=label_position,
+            projection=teacher.projection.to_bytes(),
+        )
+    )

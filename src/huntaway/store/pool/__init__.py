@@ -1,0 +1,1 @@
+"""Samples, their embeddings, and their leases to people."""
