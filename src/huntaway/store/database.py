@@ -14,6 +14,8 @@ from sqlalchemy.dialects import postgresql, sqlite
 from huntaway.errors import Conflict, InvalidInput, Unavailable
 
 T = TypeVar("T")
+# What `reading` and `writing` yield. Services only pass it on to the store's functions.
+Connection = sa.Connection
 
 metadata = sa.MetaData(
     naming_convention={
