@@ -26,15 +26,15 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from huntaway.v1 import common_pb2 as huntaway_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18huntaway/v1/ingest.proto\x12\x0bhuntaway.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18huntaway/v1/common.proto\"o\n\tNewSample\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x0c\n\x04task\x18\x02 \x01(\t\x12\r\n\x05image\x18\x03 \x01(\x0c\x12#\n\x06origin\x18\x04 \x01(\x0b\x32\x13.huntaway.v1.Origin\x12\x13\n\x0bnever_audit\x18\x05 \x01(\x08\"M\n\x14UploadSamplesRequest\x12\x0c\n\x04\x65\x64ge\x18\x01 \x01(\t\x12\'\n\x07samples\x18\x02 \x03(\x0b\x32\x16.huntaway.v1.NewSample\"T\n\x07Receipt\x12%\n\x07outcome\x18\x01 \x01(\x0e\x32\x14.huntaway.v1.Outcome\x12\x11\n\tsample_id\x18\x02 \x01(\x03\x12\x0f\n\x07problem\x18\x03 \x01(\t\"?\n\x15UploadSamplesResponse\x12&\n\x08receipts\x18\x01 \x03(\x0b\x32\x14.huntaway.v1.Receipt\"\xd0\x01\n\x08Sighting\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04task\x18\x02 \x01(\t\x12\x0e\n\x06source\x18\x03 \x01(\t\x12(\n\x04time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05start\x18\x05 \x01(\x01\x12\x0b\n\x03\x65nd\x18\x06 \x01(\x01\x12\x1d\n\x03\x62ox\x18\x07 \x01(\x0b\x32\x10.huntaway.v1.Box\x12\x10\n\x08\x63lass_id\x18\x08 \x01(\x05\x12\x12\n\nconfidence\x18\t \x01(\x02\x12\x0f\n\x07release\x18\n \x01(\x05\"m\n\x0bSourceEvent\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04task\x18\x02 \x01(\t\x12\x0e\n\x06source\x18\x03 \x01(\t\x12(\n\x04time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\n\n\x02up\x18\x05 \x01(\x08\"\x81\x01\n\x16UploadSightingsRequest\x12\x0c\n\x04\x65\x64ge\x18\x01 \x01(\t\x12(\n\tsightings\x18\x02 \x03(\x0b\x32\x15.huntaway.v1.Sighting\x12/\n\rsource_events\x18\x03 \x03(\x0b\x32\x18.huntaway.v1.SourceEvent\"\x19\n\x17UploadSightingsResponse\"\x91\x01\n\x0cSourceReport\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04task\x18\x02 \x01(\t\x12\n\n\x02up\x18\x03 \x01(\x08\x12\x12\n\nframe_rate\x18\x04 \x01(\x02\x12\x0f\n\x07release\x18\x05 \x01(\x05\x12\x11\n\tsimulated\x18\x06 \x01(\x08\x12\x10\n\x08\x66inished\x18\x07 \x01(\x08\x12\x0f\n\x07problem\x18\x08 \x01(\t\"^\n\x11ReportEdgeRequest\x12\x0c\n\x04\x65\x64ge\x18\x01 \x01(\t\x12*\n\x07sources\x18\x02 \x03(\x0b\x32\x19.huntaway.v1.SourceReport\x12\x0f\n\x07\x62\x61\x63klog\x18\x03 \x01(\x03\"0\n\x12ReportEdgeResponse\x12\x1a\n\x12samples_per_minute\x18\x01 \x01(\x02*v\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x12\n\x0eOUTCOME_STORED\x10\x01\x12\x14\n\x10OUTCOME_REPEATED\x10\x02\x12\x13\n\x0fOUTCOME_DELETED\x10\x03\x12\x13\n\x0fOUTCOME_REFUSED\x10\x04\x32\x94\x02\n\rIngestService\x12V\n\rUploadSamples\x12!.huntaway.v1.UploadSamplesRequest\x1a\".huntaway.v1.UploadSamplesResponse\x12\\\n\x0fUploadSightings\x12#.huntaway.v1.UploadSightingsRequest\x1a$.huntaway.v1.UploadSightingsResponse\x12M\n\nReportEdge\x12\x1e.huntaway.v1.ReportEdgeRequest\x1a\x1f.huntaway.v1.ReportEdgeResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18huntaway/v1/ingest.proto\x12\x0bhuntaway.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18huntaway/v1/common.proto\"o\n\tNewSample\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x0c\n\x04task\x18\x02 \x01(\t\x12\r\n\x05image\x18\x03 \x01(\x0c\x12#\n\x06origin\x18\x04 \x01(\x0b\x32\x13.huntaway.v1.Origin\x12\x13\n\x0bnever_audit\x18\x05 \x01(\x08\"M\n\x14UploadSamplesRequest\x12\x0c\n\x04\x65\x64ge\x18\x01 \x01(\t\x12\'\n\x07samples\x18\x02 \x03(\x0b\x32\x16.huntaway.v1.NewSample\"T\n\x07Receipt\x12%\n\x07outcome\x18\x01 \x01(\x0e\x32\x14.huntaway.v1.Outcome\x12\x11\n\tsample_id\x18\x02 \x01(\x03\x12\x0f\n\x07problem\x18\x03 \x01(\t\"?\n\x15UploadSamplesResponse\x12&\n\x08receipts\x18\x01 \x03(\x0b\x32\x14.huntaway.v1.Receipt\"\xde\x01\n\x08Sighting\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04task\x18\x02 \x01(\t\x12\x0e\n\x06source\x18\x03 \x01(\t\x12(\n\x04time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05start\x18\x05 \x01(\x01\x12\x0b\n\x03\x65nd\x18\x06 \x01(\x01\x12\x1d\n\x03\x62ox\x18\x07 \x01(\x0b\x32\x10.huntaway.v1.Box\x12\x10\n\x08\x63lass_id\x18\x08 \x01(\x05\x12\x12\n\nconfidence\x18\t \x01(\x02\x12\x0f\n\x07release\x18\n \x01(\x05\x12\x0c\n\x04path\x18\x0b \x01(\t\"m\n\x0bSourceEvent\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04task\x18\x02 \x01(\t\x12\x0e\n\x06source\x18\x03 \x01(\t\x12(\n\x04time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\n\n\x02up\x18\x05 \x01(\x08\"\x81\x01\n\x16UploadSightingsRequest\x12\x0c\n\x04\x65\x64ge\x18\x01 \x01(\t\x12(\n\tsightings\x18\x02 \x03(\x0b\x32\x15.huntaway.v1.Sighting\x12/\n\rsource_events\x18\x03 \x03(\x0b\x32\x18.huntaway.v1.SourceEvent\"\x19\n\x17UploadSightingsResponse\"\x91\x01\n\x0cSourceReport\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04task\x18\x02 \x01(\t\x12\n\n\x02up\x18\x03 \x01(\x08\x12\x12\n\nframe_rate\x18\x04 \x01(\x02\x12\x0f\n\x07release\x18\x05 \x01(\x05\x12\x11\n\tsimulated\x18\x06 \x01(\x08\x12\x10\n\x08\x66inished\x18\x07 \x01(\x08\x12\x0f\n\x07problem\x18\x08 \x01(\t\"^\n\x11ReportEdgeRequest\x12\x0c\n\x04\x65\x64ge\x18\x01 \x01(\t\x12*\n\x07sources\x18\x02 \x03(\x0b\x32\x19.huntaway.v1.SourceReport\x12\x0f\n\x07\x62\x61\x63klog\x18\x03 \x01(\x03\"0\n\x12ReportEdgeResponse\x12\x1a\n\x12samples_per_minute\x18\x01 \x01(\x02*v\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x12\n\x0eOUTCOME_STORED\x10\x01\x12\x14\n\x10OUTCOME_REPEATED\x10\x02\x12\x13\n\x0fOUTCOME_DELETED\x10\x03\x12\x13\n\x0fOUTCOME_REFUSED\x10\x04\x32\x94\x02\n\rIngestService\x12V\n\rUploadSamples\x12!.huntaway.v1.UploadSamplesRequest\x1a\".huntaway.v1.UploadSamplesResponse\x12\\\n\x0fUploadSightings\x12#.huntaway.v1.UploadSightingsRequest\x1a$.huntaway.v1.UploadSightingsResponse\x12M\n\nReportEdge\x12\x1e.huntaway.v1.ReportEdgeRequest\x1a\x1f.huntaway.v1.ReportEdgeResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'huntaway.v1.ingest_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_OUTCOME']._serialized_start=1218
-  _globals['_OUTCOME']._serialized_end=1336
+  _globals['_OUTCOME']._serialized_start=1232
+  _globals['_OUTCOME']._serialized_end=1350
   _globals['_NEWSAMPLE']._serialized_start=100
   _globals['_NEWSAMPLE']._serialized_end=211
   _globals['_UPLOADSAMPLESREQUEST']._serialized_start=213
@@ -44,19 +44,19 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_UPLOADSAMPLESRESPONSE']._serialized_start=378
   _globals['_UPLOADSAMPLESRESPONSE']._serialized_end=441
   _globals['_SIGHTING']._serialized_start=444
-  _globals['_SIGHTING']._serialized_end=652
-  _globals['_SOURCEEVENT']._serialized_start=654
-  _globals['_SOURCEEVENT']._serialized_end=763
-  _globals['_UPLOADSIGHTINGSREQUEST']._serialized_start=766
-  _globals['_UPLOADSIGHTINGSREQUEST']._serialized_end=895
-  _globals['_UPLOADSIGHTINGSRESPONSE']._serialized_start=897
-  _globals['_UPLOADSIGHTINGSRESPONSE']._serialized_end=922
-  _globals['_SOURCEREPORT']._serialized_start=925
-  _globals['_SOURCEREPORT']._serialized_end=1070
-  _globals['_REPORTEDGEREQUEST']._serialized_start=1072
-  _globals['_REPORTEDGEREQUEST']._serialized_end=1166
-  _globals['_REPORTEDGERESPONSE']._serialized_start=1168
-  _globals['_REPORTEDGERESPONSE']._serialized_end=1216
-  _globals['_INGESTSERVICE']._serialized_start=1339
-  _globals['_INGESTSERVICE']._serialized_end=1615
+  _globals['_SIGHTING']._serialized_end=666
+  _globals['_SOURCEEVENT']._serialized_start=668
+  _globals['_SOURCEEVENT']._serialized_end=777
+  _globals['_UPLOADSIGHTINGSREQUEST']._serialized_start=780
+  _globals['_UPLOADSIGHTINGSREQUEST']._serialized_end=909
+  _globals['_UPLOADSIGHTINGSRESPONSE']._serialized_start=911
+  _globals['_UPLOADSIGHTINGSRESPONSE']._serialized_end=936
+  _globals['_SOURCEREPORT']._serialized_start=939
+  _globals['_SOURCEREPORT']._serialized_end=1084
+  _globals['_REPORTEDGEREQUEST']._serialized_start=1086
+  _globals['_REPORTEDGEREQUEST']._serialized_end=1180
+  _globals['_REPORTEDGERESPONSE']._serialized_start=1182
+  _globals['_REPORTEDGERESPONSE']._serialized_end=1230
+  _globals['_INGESTSERVICE']._serialized_start=1353
+  _globals['_INGESTSERVICE']._serialized_end=1629
 # @@protoc_insertion_point(module_scope)

@@ -179,6 +179,7 @@ class Sighting(_message.Message):
     CLASS_ID_FIELD_NUMBER: _builtins.int
     CONFIDENCE_FIELD_NUMBER: _builtins.int
     RELEASE_FIELD_NUMBER: _builtins.int
+    PATH_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Chosen by the edge. A task stores each id once."""
     task: _builtins.str
@@ -191,9 +192,11 @@ class Sighting(_message.Message):
     confidence: _builtins.float
     release: _builtins.int
     """0 if the edge had none."""
+    path: _builtins.str
+    """The image or video file that it was seen in. Empty for a camera."""
     @_builtins.property
     def time(self) -> _timestamp_pb2.Timestamp:
-        """When the object appeared, by the edge's clock."""
+        """When the object appeared: by the edge's clock, or the time of recording if `path` is set."""
 
     @_builtins.property
     def box(self) -> _common_pb2.Box:
@@ -212,10 +215,11 @@ class Sighting(_message.Message):
         class_id: _builtins.int = ...,
         confidence: _builtins.float = ...,
         release: _builtins.int = ...,
+        path: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "class_id", b"class_id", "confidence", b"confidence", "end", b"end", "id", b"id", "release", b"release", "source", b"source", "start", b"start", "task", b"task", "time", b"time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "class_id", b"class_id", "confidence", b"confidence", "end", b"end", "id", b"id", "path", b"path", "release", b"release", "source", b"source", "start", b"start", "task", b"task", "time", b"time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
