@@ -1,9 +1,9 @@
 """The queries of the gate, the history and deep training, on each database. `tests/trainer` has the rules."""
 
+from huntaway.store.labelling import provenance
 from huntaway.store.models import deep_trainings, release_states, releases
 from huntaway.v1 import trainings_pb2 as pb
 from huntaway.v1.history_pb2 import STANDING_HELD
-from huntaway_annotator.labels import provenance
 from huntaway_trainer.deep import schedule
 from huntaway_trainer.releases import pruning
 from tests.trainer.bench import TASK, Bench

@@ -10,6 +10,7 @@ from huntaway.store.database import now
 from huntaway.store.files.blobs import digest_of
 from huntaway.store.labelling import labels, tasks
 from huntaway.store.models import release_states, releases
+from huntaway.store.period import Period
 from huntaway.store.pool import embeddings
 from huntaway.store.pool.samples import samples
 from huntaway.store.work_leases import work_leases
@@ -82,7 +83,7 @@ class Bench:
 
     def retract(self, person):
         with self.store.database.writing() as connection:
-            doomed = retraction.choices(connection, TASK, [labels.label_log.c.person == person])
+            doomed = labels.choices(connection, TASK, Period(), person=person)
             retraction.retract(connection, TASK, "ann", doomed)
 
     def configure(self, **settings):

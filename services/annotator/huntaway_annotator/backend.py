@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 import grpc
-import sqlalchemy as sa
 
 from huntaway.rpc.channels import translated_errors
 from huntaway.rpc.endpoint import Endpoint
+from huntaway.store.database import Connection
 from huntaway.store.labelling import tasks
 from huntaway.store.store import Store
 from huntaway.v1.ingest_pb2_grpc import IngestServiceStub
@@ -34,13 +34,13 @@ class Backend:
         self._trainer = endpoint.connect(trainer)
 
     @contextlib.contextmanager
-    def reading(self, given_task: str) -> Iterator[tuple[sa.Connection, str]]:
+    def reading(self, given_task: str) -> Iterator[tuple[Connection, str]]:
         """A consistent view, and the name of the task that a request means."""
         with self.store.database.reading() as connection:
             yield connection, tasks.get(connection, given_task).name
 
     @contextlib.contextmanager
-    def changing(self, given_task: str) -> Iterator[tuple[sa.Connection, str]]:
+    def changing(self, given_task: str) -> Iterator[tuple[Connection, str]]:
         """A transaction on a task's labels or classes. The trainer is told when it has been committed."""
         with self.store.database.writing() as connection:
             task = tasks.get(connection, given_task).name

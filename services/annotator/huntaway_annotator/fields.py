@@ -3,15 +3,14 @@
 from collections.abc import Sized
 from datetime import UTC, datetime
 
-import sqlalchemy as sa
 from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from huntaway.errors import InvalidInput
 from huntaway.names import check_text
+from huntaway.store.period import Period
 
 MAX_ITEMS = 1_000
-Condition = sa.ColumnElement[bool]
 
 
 def timestamp(time: datetime) -> Timestamp:
@@ -29,10 +28,8 @@ def moment(message: Message, field: str) -> datetime | None:
         raise InvalidInput(f"`{field}`, {time.seconds} seconds from 1970, is out of range.") from None
 
 
-def within(column: sa.ColumnElement[datetime], request: Message) -> list[Condition]:
-    """A condition for each of the request's `since` and `until` that is set."""
-    since, until = moment(request, "since"), moment(request, "until")
-    return ([column >= since] if since else []) + ([column < until] if until else [])
+def period(request: Message) -> Period:
+    return Period(moment(request, "since"), moment(request, "until"))
 
 
 def person(name: str, field: str = "person") -> str:

@@ -2,11 +2,12 @@
 
 import hashlib
 from collections.abc import Sequence
+from typing import Any
 
 import sqlalchemy as sa
 
 from huntaway.store.database import Time, metadata, now
-from huntaway.v1.tokens_pb2 import Role
+from huntaway.v1.tokens_pb2 import Role, Token
 
 tokens = sa.Table(
     "tokens",
@@ -42,6 +43,16 @@ def add(
     connection.execute(tokens.insert().values(digest=digest_of(secret), **row))
 
 
+def every(connection: sa.Connection) -> list[Token]:
+    """Oldest first, with those that were revoked."""
+    return [_message(row) for row in connection.execute(tokens.select().order_by(tokens.c.created))]
+
+
+def with_secret(connection: sa.Connection, secret: str) -> Token | None:
+    row = connection.execute(tokens.select().filter_by(digest=digest_of(secret))).first()
+    return None if row is None else _message(row)
+
+
 def revoke(connection: sa.Connection, name: str) -> None:
     connection.execute(tokens.update().where(tokens.c.name == name, good).values(revoked=now()))
 
@@ -50,3 +61,8 @@ def changes(connection: sa.Connection) -> int:
     """Goes up whenever a token is created or revoked."""
     query = sa.select(sa.func.count(tokens.c.digest) + sa.func.count(tokens.c.revoked))
     return connection.execute(query).scalar_one()
+
+
+def _message(row: sa.Row[Any]) -> Token:
+    shared = ("name", "role", "tasks", "created", "created_by", "revoked")
+    return Token(**{name: getattr(row, name) for name in shared})

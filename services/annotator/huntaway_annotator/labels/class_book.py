@@ -2,12 +2,10 @@
 
 import unicodedata
 
-import sqlalchemy as sa
-
 from huntaway.errors import Conflict, InvalidInput, NotFound
 from huntaway.names import check_text
+from huntaway.store.database import Connection
 from huntaway.store.labelling import tasks
-from huntaway.store.labelling.tasks import classes
 from huntaway.v1.common_pb2 import CLASS_KIND_ANSWER, Class
 from huntaway_annotator.transfer import file_names
 
@@ -32,13 +30,12 @@ def spelling(name: str) -> str:
 class ClassBook:
     """Holds for one transaction. It knows retired classes too, as batches, releases and the log name them."""
 
-    def __init__(self, connection: sa.Connection, task: str) -> None:
+    def __init__(self, connection: Connection, task: str) -> None:
         self._connection = connection
         self._task = task
-        rows = connection.execute(classes.select().where(classes.c.task == task)).all()
-        self._classes = {row.id: Class(id=row.id, name=row.name, kind=row.kind) for row in rows}
-        self._retired: dict[int, int | None] = {row.id: row.merged_into for row in rows if row.retired}
-        self._by_spelling: dict[str, int] = {row.name.casefold(): row.id for row in rows if not row.retired}
+        self._classes, self._retired = tasks.every_class(connection, task)
+        live = (each for each in self._classes.values() if each.id not in self._retired)
+        self._by_spelling = {each.name.casefold(): each.id for each in live}
 
     def __contains__(self, class_id: int) -> bool:
         return class_id in self._classes

@@ -2,15 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
-
-import sqlalchemy as sa
 
 from huntaway.errors import Conflict, InvalidInput
-from huntaway.store.labelling import labels
-from huntaway.store.labelling.labels import Entry, label_log
+from huntaway.store.database import Connection
+from huntaway.store.labelling import catalogue, labels
+from huntaway.store.labelling.labels import Entry
 from huntaway.v1.review_pb2 import NewLabel
-from huntaway_annotator.labels import catalogue
 from huntaway_annotator.labels.class_book import ClassBook
 
 
@@ -31,14 +28,14 @@ class Outcome:
     refused: dict[int, str] = field(default_factory=dict)
 
 
-def record(connection: sa.Connection, task: str, submission: Submission) -> Outcome:
+def record(connection: Connection, task: str, submission: Submission) -> Outcome:
     """Store each label that may be stored, and pass it on to the sample's near-duplicates."""
     sample_ids = [label.sample_id for label in submission.labels]
     if len(set(sample_ids)) < len(sample_ids):
         raise InvalidInput("The call has two labels for one sample. Send one.")
     book = ClassBook(connection, task)
-    present = catalogue.rows(connection, task, sample_ids)
-    earlier = _stored_before(connection, task, submission.id)
+    present = catalogue.records(connection, task, sample_ids)
+    earlier = labels.submitted(connection, task, submission.id)
     outcome, new = Outcome(), []
     for label in submission.labels:
         try:
@@ -54,7 +51,9 @@ def record(connection: sa.Connection, task: str, submission: Submission) -> Outc
     return outcome
 
 
-def _entry(book: ClassBook, submission: Submission, label: NewLabel, row: sa.Row[Any] | None) -> Entry | None:
+def _entry(
+    book: ClassBook, submission: Submission, label: NewLabel, row: catalogue.Record | None
+) -> Entry | None:
     """None if the sample has this label already."""
     if bool(label.class_id) == bool(label.class_name):
         raise InvalidInput(
@@ -88,16 +87,7 @@ def _check_repeat(book: ClassBook, label: NewLabel, repeated: Entry) -> None:
         raise Conflict("This submission_id has been used to give it another label. Send a new one.")
 
 
-def _stored_before(connection: sa.Connection, task: str, submission_id: str) -> dict[int, Entry]:
-    log = label_log.c
-    query = label_log.select().where(log.task == task, log.submission == submission_id)
-    return {
-        row.sample_id: Entry(row.sample_id, row.class_id, row.person, correction=row.correction)
-        for row in connection.execute(query.where(log.inherited_from.is_(None)))
-    }
-
-
-def _inherited(connection: sa.Connection, chosen: Sequence[Entry]) -> list[Entry]:
+def _inherited(connection: Connection, chosen: Sequence[Entry]) -> list[Entry]:
     by_sample = {entry.sample_id: entry for entry in chosen}
     return [
         Entry(follower, by_sample[leader].class_id, by_sample[leader].person, inherited_from=leader)

@@ -2,49 +2,32 @@
 
 import uuid
 
-import sqlalchemy as sa
-
 from huntaway.errors import Conflict, InvalidInput
-from huntaway.store.labelling import tasks
-from huntaway.store.labelling.labels import Entry, append, label_log, labels
-from huntaway.store.labelling.tasks import classes
-from huntaway.store.pool.samples import samples
+from huntaway.store.labelling import catalogue, labels, tasks
 from huntaway.v1 import classes_pb2 as pb
 from huntaway_annotator import fields
 from huntaway_annotator.backend import Backend
-from huntaway_annotator.labels import catalogue, retraction
+from huntaway_annotator.labels import retraction
 from huntaway_annotator.labels.class_book import ClassBook, tidy
 
 EXAMPLES = 3
 
 
 def list_classes(backend: Backend, request: pb.ListClassesRequest) -> pb.ListClassesResponse:
-    # The oldest, so that they stay the same from batch to batch, and in the browser's cache.
-    oldest = (
-        sa.select(labels.c.sample_id)
-        .join(samples)
-        .where(labels.c.task == classes.c.task, labels.c.class_id == classes.c.id)
-        .where(samples.c.leader_id.is_(None))
-        .order_by(labels.c.sample_id)
-        .limit(1)
-    )
-    examples = [oldest.offset(rank).scalar_subquery() for rank in range(EXAMPLES)]
     with backend.reading(request.task) as (connection, task):
         counts = catalogue.label_counts(connection, task)
-        query = sa.select(classes.c.id, classes.c.name, classes.c.kind, *examples)
-        rows = connection.execute(
-            query.where(classes.c.task == task, ~classes.c.retired).order_by(classes.c.id)
-        )
+        # The oldest, so that they stay the same from batch to batch, and in the browser's cache.
+        examples = catalogue.examples(connection, task, EXAMPLES)
         return pb.ListClassesResponse(
             classes=[
                 pb.ClassSummary(
-                    id=class_id,
-                    name=name,
-                    kind=kind,
-                    labels=counts[class_id],
-                    example_sample_ids=filter(None, ids),
+                    id=each.id,
+                    name=each.name,
+                    kind=each.kind,
+                    labels=counts[each.id],
+                    example_sample_ids=examples[each.id],
                 )
-                for class_id, name, kind, *ids in rows
+                for each in tasks.live_classes(connection, task)
             ]
         )
 
@@ -61,7 +44,7 @@ def rename_class(backend: Backend, request: pb.RenameClassRequest) -> pb.RenameC
         renamed = book.editable(request.class_id)
         if book.find(name) not in (None, renamed.id):
             raise Conflict(f"There is a class {name!r} already. To make the two into one, merge them.")
-        _update(connection, task, renamed.id, name=name)
+        tasks.rename_class(connection, task, renamed.id, name)
     return pb.RenameClassResponse()
 
 
@@ -72,10 +55,10 @@ def merge_classes(backend: Backend, request: pb.MergeClassesRequest) -> pb.Merge
         going, staying = book.editable(request.class_id), book.live(request.into_class_id)
         if going == staying:
             raise InvalidInput(f"The class {going.name!r} cannot be merged into itself.")
-        moved = connection.execute(labels.select().filter_by(task=task, class_id=going.id))
-        entries = [Entry(row.sample_id, staying.id, by, restates=row.choice) for row in moved]
-        append(connection, task, uuid.uuid4().hex, entries)
-        _update(connection, task, going.id, retired=True, merged_into=staying.id)
+        moved = labels.members(connection, task, going.id)
+        entries = [labels.Entry(each, staying.id, by, restates=choice) for each, choice in moved.items()]
+        labels.append(connection, task, uuid.uuid4().hex, entries)
+        tasks.retire_class(connection, task, going.id, merged_into=staying.id)
     return pb.MergeClassesResponse()
 
 
@@ -84,13 +67,8 @@ def delete_class(backend: Backend, request: pb.DeleteClassRequest) -> pb.DeleteC
     with backend.changing(request.task) as (connection, task):
         going = ClassBook(connection, task).editable(request.class_id)
         # Their earlier labels go too: a person had overruled those.
-        members = sa.select(labels.c.sample_id).filter_by(task=task, class_id=going.id)
-        doomed = retraction.choices(connection, task, [label_log.c.sample_id.in_(members)])
+        members = list(labels.members(connection, task, going.id))
+        doomed = {position: sample_id for position, sample_id, _ in labels.choices_of(connection, members)}
         retraction.retract(connection, task, by, doomed)
-        _update(connection, task, going.id, retired=True)
+        tasks.retire_class(connection, task, going.id)
     return pb.DeleteClassResponse()
-
-
-def _update(connection: sa.Connection, task: str, class_id: int, **values: object) -> None:
-    tasks.revise(connection, task)
-    connection.execute(classes.update().filter_by(id=class_id).values(values))

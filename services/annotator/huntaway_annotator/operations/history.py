@@ -1,16 +1,14 @@
 """HistoryService."""
 
-import sqlalchemy as sa
-
 from huntaway.errors import Conflict, InvalidInput, NotFound
+from huntaway.store.database import Connection
 from huntaway.store.fleet.edges import edges
-from huntaway.store.labelling import tasks
+from huntaway.store.labelling import provenance, tasks
 from huntaway.store.models import release_states, releases
 from huntaway.v1 import history_pb2 as pb
 from huntaway.v1.trainer_pb2 import ScorePairRequest
 from huntaway_annotator import fields
 from huntaway_annotator.backend import CALL_SECONDS, Backend
-from huntaway_annotator.labels import provenance
 from huntaway_annotator.labels.class_book import ClassBook
 
 
@@ -47,17 +45,9 @@ def list_release_labels(
 
 
 def roll_back(backend: Backend, request: pb.RollBackRequest) -> pb.RollBackResponse:
-    table = releases.releases
     with backend.changing(request.task) as (connection, task):
         bad = request.bad_release or _in_use(connection, task, request.edge)
-        backbone = releases.get(connection, task, bad).backbone.sha256
-        # One that was fitted to the same labels, on the same backbone, would be just as bad.
-        revision = sa.select(table.c.revision).filter_by(task=task, number=bad)
-        differs = (table.c.revision < connection.scalar(revision)) | (table.c.backbone != backbone)
-        earlier = sa.select(sa.func.max(table.c.number)).filter_by(task=task).where(table.c.number < bad)
-        number = connection.scalar(
-            earlier.where(differs, releases.kept, table.c.standing.in_(releases.LET_THROUGH))
-        )
+        number = releases.last_other_model(connection, task, bad)
         if number is None:
             raise Conflict(
                 f"No other model from before release {bad} is kept, so there is none to roll back to."
@@ -117,17 +107,17 @@ def set_release_settings(
     return pb.SetReleaseSettingsResponse()
 
 
-def _in_use(connection: sa.Connection, task: str, edge: str) -> int:
+def _in_use(connection: Connection, task: str, edge: str) -> int:
     if number := release_states.get(connection, task).in_use(edge):
         return number
     raise Conflict(f"The task {task!r} has no live release.")
 
 
-def _pin(connection: sa.Connection, task: str, edge: str, number: int, by: str) -> pb.Pin:
+def _pin(connection: Connection, task: str, edge: str, number: int, by: str) -> pb.Pin:
     _check_edge(connection, edge)
     return release_states.pin(connection, task, edge, number, fields.person(by, "by"))
 
 
-def _check_edge(connection: sa.Connection, edge: str) -> None:
-    if edge and not connection.scalar(sa.select(edges.c.name).filter_by(name=edge)):
+def _check_edge(connection: Connection, edge: str) -> None:
+    if edge and not connection.scalar(edges.select().filter_by(name=edge)):
         raise NotFound(f"There is no edge {edge!r}. `huntaway status` lists them.")

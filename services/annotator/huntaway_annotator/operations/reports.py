@@ -2,19 +2,17 @@
 
 from datetime import timedelta
 
-import sqlalchemy as sa
-
 from huntaway.errors import Conflict
 from huntaway.learning import audits
-from huntaway.store.labelling import labels
+from huntaway.store.database import Connection
+from huntaway.store.labelling import catalogue, labels
 from huntaway.store.models import release_states, releases
-from huntaway.store.pool.samples import samples
+from huntaway.store.pool import samples
 from huntaway.v1 import history_pb2
 from huntaway.v1 import reports_pb2 as pb
 from huntaway.v1.trainer_pb2 import ScoreReleaseRequest
 from huntaway_annotator import fields
 from huntaway_annotator.backend import CALL_SECONDS, Backend
-from huntaway_annotator.labels import catalogue
 from huntaway_annotator.reports import fleet, progress
 
 _HOUR = 3_600
@@ -27,7 +25,7 @@ def get_status(backend: Backend, request: pb.GetStatusRequest) -> pb.GetStatusRe
         line = release_states.get(connection, task)
         return pb.GetStatusResponse(
             task=task,
-            samples=connection.execute(sa.select(sa.func.count()).where(samples.c.task == task)).scalar_one(),
+            samples=samples.count(connection, task),
             labels=catalogue.label_counts(connection, task).total(),
             corrections=labels.corrections(connection, task),
             release=line.live,
@@ -68,7 +66,7 @@ def count_sightings(backend: Backend, request: pb.CountSightingsRequest) -> pb.C
         )
 
 
-def _attention(connection: sa.Connection, task: str, line: release_states.ReleaseState) -> str:
+def _attention(connection: Connection, task: str, line: release_states.ReleaseState) -> str:
     for newest in releases.newest(connection, task, 1):
         if newest.verdict.standing in _STOPPED:
             return f"Release {newest.release.number} {_STOPPED[newest.verdict.standing]}"

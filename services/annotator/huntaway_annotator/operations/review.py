@@ -3,13 +3,11 @@
 import logging
 import uuid
 
-import sqlalchemy as sa
-
 from huntaway.errors import InvalidInput, Unavailable
 from huntaway.names import check_text
-from huntaway.store.labelling import tasks
-from huntaway.store.labelling.labels import label_log
-from huntaway.store.pool.batches import batches
+from huntaway.store.labelling import labels, tasks
+from huntaway.store.period import Period
+from huntaway.store.pool import batches
 from huntaway.v1 import review_pb2 as pb
 from huntaway.v1 import selector_pb2
 from huntaway_annotator import fields
@@ -54,7 +52,7 @@ def submit_labels(backend: Backend, request: pb.SubmitLabelsRequest) -> pb.Submi
         raise InvalidInput("Send skipped samples with the batch_id, in the submission that ends its lease.")
     submission_id = check_text("submission's id", request.submission_id or uuid.uuid4().hex)
     with backend.changing(request.task) as (connection, task):
-        holder, pre_labels = _leased(connection, task, request.batch_id)
+        holder, pre_labels = batches.holder_and_pre_labels(connection, task, request.batch_id)
         for label in request.labels:
             label.pre_label = label.pre_label or pre_labels.get(label.sample_id, 0)
         person = fields.person(request.person or holder)
@@ -77,28 +75,15 @@ def submit_labels(backend: Backend, request: pb.SubmitLabelsRequest) -> pb.Submi
 
 
 def retract_labels(backend: Backend, request: pb.RetractLabelsRequest) -> pb.RetractLabelsResponse:
-    conditions = fields.within(label_log.c.time, request)
-    if request.submission_id:
-        conditions.append(label_log.c.submission == request.submission_id)
-    if request.person:
-        conditions.append(label_log.c.person == request.person)
-    if not conditions:
+    period = fields.period(request)
+    if not (request.submission_id or request.person or period != Period()):
         raise InvalidInput("Name a submission, a person or a period whose labels to retract.")
     transaction = backend.reading if request.dry_run else backend.changing
     with transaction(request.task) as (connection, task):
-        doomed = retraction.choices(connection, task, conditions)
+        doomed = labels.choices(connection, task, period, request.submission_id, request.person)
         if not request.dry_run:
             retraction.retract(connection, task, fields.person(request.by, "by"), doomed)
     return pb.RetractLabelsResponse(retracted=len(doomed))
-
-
-def _leased(connection: sa.Connection, task: str, batch_id: str) -> tuple[str, dict[int, int]]:
-    """Who holds the batch, and its pre-labels by sample id. Nothing, once its lease has ended."""
-    row = connection.execute(batches.select().filter_by(task=task, id=batch_id)).first()
-    if row is None:
-        return "", {}
-    tiles = selector_pb2.Batch.FromString(row.content).tiles
-    return row.person, {tile.sample_id: tile.pre_label for tile in tiles}
 
 
 def _end_lease(backend: Backend, ending: selector_pb2.EndLeaseRequest) -> None:

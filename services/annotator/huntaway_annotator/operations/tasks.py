@@ -1,13 +1,11 @@
 """TaskService."""
 
-import sqlalchemy as sa
-
 from huntaway.errors import InvalidInput
 from huntaway.learning.strategies import STRATEGIES
 from huntaway.names import DEFAULT_TASK, check_text, task_name
 from huntaway.rpc.callers import CALLER
 from huntaway.store.labelling import tasks
-from huntaway.store.pool.samples import samples
+from huntaway.store.pool import samples
 from huntaway.v1 import tasks_pb2 as pb
 from huntaway_annotator.backend import Backend
 from huntaway_annotator.fields import timestamp
@@ -15,14 +13,10 @@ from huntaway_annotator.fields import timestamp
 
 def list_tasks(backend: Backend, _request: pb.ListTasksRequest) -> pb.ListTasksResponse:
     caller = CALLER.get()
-    in_use = sa.select(tasks.tasks.c.name).where(sa.exists().where(samples.c.task == tasks.tasks.c.name))
     with backend.store.database.reading() as connection:
         every = [task for task in tasks.every(connection) if caller.sees(task.name)]
-        names = [
-            *connection.scalars(in_use.order_by(tasks.tasks.c.created)),
-            DEFAULT_TASK,
-            *sorted(caller.tasks),
-        ]
+        in_use = [task.name for task in every if samples.has_any(connection, task.name)]
+    names = [*in_use, DEFAULT_TASK, *sorted(caller.tasks)]
     return pb.ListTasksResponse(
         tasks=map(_message, every), suggested=next(filter(caller.sees, names)), strategies=list(STRATEGIES)
     )
@@ -44,8 +38,7 @@ def set_strategy(backend: Backend, request: pb.SetStrategyRequest) -> pb.SetStra
             f"There is no strategy {request.strategy!r}. Choose from: {', '.join(STRATEGIES)}."
         )
     with backend.store.database.writing() as connection:
-        name = tasks.get(connection, request.task).name
-        connection.execute(tasks.tasks.update().filter_by(name=name).values(strategy=request.strategy))
+        tasks.set_strategy(connection, tasks.get(connection, request.task).name, request.strategy)
     return pb.SetStrategyResponse()
 
 

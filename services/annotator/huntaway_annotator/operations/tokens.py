@@ -2,9 +2,6 @@
 
 import logging
 import secrets
-from typing import Any
-
-import sqlalchemy as sa
 
 from huntaway.errors import Conflict, InvalidInput, NotFound
 from huntaway.names import check_text
@@ -22,8 +19,6 @@ CLUSTER_EDGES = "cluster-edges"
 # Lets people and scanners tell a secret when they see one.
 _SECRET_PREFIX = "hwt_"
 
-_table = tokens.tokens
-
 
 def get_caller(_backend: Backend, _request: pb.GetCallerRequest) -> pb.GetCallerResponse:
     caller = CALLER.get()
@@ -32,8 +27,7 @@ def get_caller(_backend: Backend, _request: pb.GetCallerRequest) -> pb.GetCaller
 
 def list_tokens(backend: Backend, _request: pb.ListTokensRequest) -> pb.ListTokensResponse:
     with backend.store.database.reading() as connection:
-        rows = connection.execute(_table.select().order_by(_table.c.created))
-        return pb.ListTokensResponse(tokens=map(_message, rows))
+        return pb.ListTokensResponse(tokens=tokens.every(connection))
 
 
 def create_token(backend: Backend, request: pb.CreateTokenRequest) -> pb.CreateTokenResponse:
@@ -46,14 +40,14 @@ def create_token(backend: Backend, request: pb.CreateTokenRequest) -> pb.CreateT
     secret = _SECRET_PREFIX + secrets.token_urlsafe(24)
     with backend.store.database.writing() as connection:
         limited_to = sorted({tasks.get(connection, task).name for task in request.tasks})
-        for taken in connection.scalars(sa.select(_table.c.name).where(tokens.good)).all():
-            if taken.casefold() == name.casefold():
-                raise Conflict(f"There is a token {taken!r} already. Revoke it, or choose another name.")
+        for taken in tokens.every(connection):
+            if not taken.HasField("revoked") and taken.name.casefold() == name.casefold():
+                raise Conflict(f"There is a token {taken.name!r} already. Revoke it, or choose another name.")
         tokens.add(connection, secret, name, request.role, limited_to, CALLER.get().name)
-        row = connection.execute(_table.select().filter_by(digest=tokens.digest_of(secret))).one()
+        token = tokens.with_secret(connection, secret)
     _log_change(f"created the {role_name(request.role)} token {name!r}")
     return pb.CreateTokenResponse(
-        token=_message(row),
+        token=token,
         secret=secret,
         join=backend.public_addresses.join_string(secret, limited_to),
         link="" if request.role == pb.ROLE_EDGE else backend.public_addresses.link(secret),
@@ -63,7 +57,7 @@ def create_token(backend: Backend, request: pb.CreateTokenRequest) -> pb.CreateT
 def revoke_token(backend: Backend, request: pb.RevokeTokenRequest) -> pb.RevokeTokenResponse:
     name = check_text("token's name", request.name)
     with backend.store.database.writing() as connection:
-        if not connection.execute(_table.select().filter_by(name=name)).first():
+        if all(token.name != name for token in tokens.every(connection)):
             raise NotFound(f"There is no token {name!r}. `huntaway token list` shows their names.")
         tokens.revoke(connection, name)
     _log_change(f"revoked the token {name!r}")
@@ -75,7 +69,7 @@ def register_edge_token(backend: Backend, secret: str) -> None:
     if len(secret) < SHORTEST_TOKEN:
         raise InvalidInput(f"HUNTAWAY_EDGE_TOKEN must be {SHORTEST_TOKEN} random characters or more.")
     with backend.store.database.writing() as connection:
-        if not connection.execute(_table.select().filter_by(digest=tokens.digest_of(secret))).first():
+        if not tokens.with_secret(connection, secret):
             tokens.revoke(connection, CLUSTER_EDGES)
             tokens.add(connection, secret, CLUSTER_EDGES, pb.ROLE_EDGE)
 
@@ -83,14 +77,3 @@ def register_edge_token(backend: Backend, secret: str) -> None:
 def _log_change(change: str) -> None:
     name = CALLER.get().name
     log.info("%s %s.", repr(name) if name else "The server's own token", change)
-
-
-def _message(row: sa.Row[Any]) -> pb.Token:
-    return pb.Token(
-        name=row.name,
-        role=row.role,
-        tasks=row.tasks,
-        created=fields.timestamp(row.created),
-        created_by=row.created_by,
-        revoked=row.revoked and fields.timestamp(row.revoked),
-    )

@@ -1,12 +1,10 @@
 """Answering "is it good, and have I done enough?"."""
 
-import math
 from collections.abc import Sequence
 
-import sqlalchemy as sa
-
 from huntaway.learning.audits import LABELS_NEEDED
-from huntaway.store.models.releases import LET_THROUGH, releases
+from huntaway.store.database import Connection
+from huntaway.store.models import releases
 from huntaway.v1.release_pb2 import Accuracy, Release
 
 # An interval wider than this cannot show whether accuracy has levelled off.
@@ -17,13 +15,8 @@ _WORTHWHILE_GAIN = 0.01
 _HISTORY_LENGTH = 200
 
 
-def history(connection: sa.Connection, task: str) -> list[Release]:
-    """The releases that the gate let through, oldest first, thinned evenly back from the newest."""
-    through = sa.select(releases.c.number).filter_by(task=task).where(releases.c.standing.in_(LET_THROUGH))
-    numbers = connection.scalars(through.order_by(releases.c.number.desc())).all()
-    numbers = numbers[:: max(1, math.ceil(len(numbers) / _HISTORY_LENGTH))]
-    query = sa.select(releases.c.content).filter_by(task=task).where(releases.c.number.in_(numbers))
-    found = [Release.FromString(content) for content in connection.scalars(query.order_by(releases.c.number))]
+def history(connection: Connection, task: str) -> list[Release]:
+    found = releases.thinned_history(connection, task, _HISTORY_LENGTH)
     for release in found:
         release.ClearField("classes")
         release.ClearField("recalls")

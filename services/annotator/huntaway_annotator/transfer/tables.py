@@ -1,20 +1,20 @@
 """The rows of each exported table, header first."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
 
-import sqlalchemy as sa
-
+from huntaway.store.database import Connection
 from huntaway.store.fleet import edges
-from huntaway.store.pool.samples import sample_paths, samples
+from huntaway.store.labelling import catalogue
+from huntaway.store.pool import samples
 from huntaway_annotator.backend import Backend
 from huntaway_annotator.fields import MAX_ITEMS
-from huntaway_annotator.labels import catalogue
 from huntaway_annotator.labels.class_book import ClassBook
 from huntaway_annotator.labels.predictions import predict
 from huntaway_annotator.reports.fleet import class_seen
 from huntaway_annotator.transfer.spreadsheet import Row
+
+T = TypeVar("T")
 
 LABEL_COLUMNS = ("label", "person", "labelled", "inherited", "sample_id", "source", "taken")
 _SIGHTING_COLUMNS = (
@@ -63,16 +63,19 @@ def predictions(backend: Backend, given_task: str) -> Iterator[Row]:
 
 def sightings(backend: Backend, given_task: str) -> Iterator[Row]:
     yield (*_SIGHTING_COLUMNS, "label", "confidence", "release")
-    with backend.reading(given_task) as (_, task):
-        query = edges.sightings.select().filter_by(task=task)
-    for book, page in _pages(backend, task, query, edges.sightings.c.number):
+
+    def fetch(connection: Connection, task: str, after: int, limit: int) -> Sequence[Any]:
+        query = edges.sightings.select().filter_by(task=task).where(edges.sightings.c.number > after)
+        return connection.execute(query.order_by("number").limit(limit)).all()
+
+    for book, page in _pages(backend, given_task, fetch, lambda row: row.number):
         for row in page:
             cells = (getattr(row, column) for column in _SIGHTING_COLUMNS)
             yield (*cells, class_seen(book, row.class_id).name, round(row.confidence, 4), row.release)
 
 
-def label_cells(book: ClassBook, row: sa.Row[Any]) -> Row:
-    """`LABEL_COLUMNS` for a row of `catalogue.with_labels`."""
+def label_cells(book: ClassBook, row: catalogue.Record) -> Row:
+    """Values for `LABEL_COLUMNS`."""
     sample = (row.id, row.source, row.time)
     if row.class_id is None:
         return (None, None, None, None, *sample)
@@ -85,32 +88,28 @@ def label_cells(book: ClassBook, row: sa.Row[Any]) -> Row:
     )
 
 
-def sample_pages(backend: Backend, given_task: str) -> Iterator[tuple[ClassBook, Sequence[sa.Row[Any]]]]:
-    """Every sample, as rows of `catalogue.with_labels`."""
-    with backend.reading(given_task) as (_, task):
-        query = catalogue.with_labels(task)
-    return _pages(backend, task, query, samples.c.id)
+def sample_pages(backend: Backend, given_task: str) -> Iterator[tuple[ClassBook, Sequence[catalogue.Record]]]:
+    return _pages(backend, given_task, catalogue.page, lambda row: row.id)
 
 
 def _pages(
-    backend: Backend, task: str, query: sa.Select[Any], key: sa.Column[int]
-) -> Iterator[tuple[ClassBook, Sequence[sa.Row[Any]]]]:
+    backend: Backend,
+    given_task: str,
+    fetch: Callable[[Connection, str, int, int], Sequence[T]],
+    key: Callable[[T], int],
+) -> Iterator[tuple[ClassBook, Sequence[T]]]:
     """Each page has a transaction of its own, so that a slow download holds nothing open."""
     after = 0
     while True:
-        with backend.reading(task) as (connection, _):
-            page = connection.execute(query.where(key > after).order_by(key).limit(MAX_ITEMS)).all()
+        with backend.reading(given_task) as (connection, task):
+            page = fetch(connection, task, after, MAX_ITEMS)
             book = ClassBook(connection, task)
         if not page:
             return
         yield book, page
-        after = getattr(page[-1], key.name)
+        after = key(page[-1])
 
 
-def _paths(backend: Backend, page: Sequence[sa.Row[Any]]) -> defaultdict[int, list[str]]:
-    query = sample_paths.select().where(sample_paths.c.sample_id.in_([row.id for row in page]))
-    found = defaultdict(list)
+def _paths(backend: Backend, page: Sequence[catalogue.Record]) -> dict[int, list[str]]:
     with backend.store.database.reading() as connection:
-        for sample_id, path in connection.execute(query.order_by(*sample_paths.c)):
-            found[sample_id].append(path)
-    return found
+        return samples.paths(connection, [row.id for row in page])

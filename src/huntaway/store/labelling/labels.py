@@ -1,12 +1,14 @@
 """The label log, and each sample's present label. The annotator writes them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 
 from huntaway.store.database import Id, Time, chunks, highest, metadata, now
 from huntaway.store.labelling import tasks
+from huntaway.store.period import Period
+from huntaway.store.pool.samples import samples
 
 # Append-only. `sample_id` is no foreign key, because entries outlive an erased sample.
 label_log = sa.Table(
@@ -98,3 +100,53 @@ def corrections(connection: sa.Connection, task: str) -> int:
         label_log.c.task == task, label_log.c.correction == sa.true(), _not_retracted
     )
     return connection.execute(query).scalar_one()
+
+
+def submitted(connection: sa.Connection, task: str, submission: str) -> dict[int, Entry]:
+    """What a submission has stored, by sample id, without what near-duplicates inherited."""
+    query = label_log.select().filter_by(task=task, submission=submission, inherited_from=None)
+    return {
+        row.sample_id: Entry(row.sample_id, row.class_id, row.person, correction=row.correction)
+        for row in connection.execute(query)
+    }
+
+
+def members(connection: sa.Connection, task: str, class_id: int) -> dict[int, int]:
+    """The position of the choice that put each sample in the class, by sample id."""
+    query = sa.select(labels.c.sample_id, labels.c.choice).filter_by(task=task, class_id=class_id)
+    return dict(connection.execute(query).all())
+
+
+def choices(
+    connection: sa.Connection, task: str, period: Period, submission: str = "", person: str = ""
+) -> dict[int, int]:
+    """The sample of each standing choice, by position. An empty submission or person means any."""
+    given = {name: value for name, value in {"submission": submission, "person": person}.items() if value}
+    query = sa.select(label_log.c.position, label_log.c.sample_id).filter_by(task=task, **given)
+    query = query.join(samples, samples.c.id == label_log.c.sample_id)
+    return dict(connection.execute(query.where(standing, *period.holds(label_log.c.time))).all())
+
+
+def choices_of(connection: sa.Connection, sample_ids: Sequence[int]) -> Iterator[tuple[int, int, int]]:
+    """The position, sample and class of the samples' standing choices. Each one's oldest comes first."""
+    query = sa.select(*label_log.c["position", "sample_id", "class_id"]).order_by(label_log.c.position)
+    for chunk in chunks(sample_ids):
+        yield from connection.execute(query.where(label_log.c.sample_id.in_(chunk), standing))
+
+
+def people(connection: sa.Connection, task: str) -> Sequence[str]:
+    """Those who have a standing choice."""
+    query = sa.select(label_log.c.person).where(label_log.c.task == task, standing)
+    return connection.scalars(query.distinct()).all()
+
+
+def chosen_once(connection: sa.Connection, sample_ids: Sequence[int]) -> dict[int, int]:
+    """The labels, by sample id, that nobody has confirmed by choosing them a second time."""
+    confirmed = sa.exists().where(
+        label_log.c.sample_id == labels.c.sample_id,
+        label_log.c.class_id == labels.c.class_id,
+        label_log.c.position != labels.c.choice,
+        standing,
+    )
+    query = sa.select(labels.c.sample_id, labels.c.class_id).where(labels.c.sample_id.in_(sample_ids))
+    return dict(connection.execute(query.where(~confirmed)).all())

@@ -89,9 +89,32 @@ def revise(connection: sa.Connection, task: str) -> None:
     connection.execute(tasks.update().where(tasks.c.name == task).values(revision=tasks.c.revision + 1))
 
 
+def set_strategy(connection: sa.Connection, task: str, strategy: str) -> None:
+    connection.execute(tasks.update().filter_by(name=task).values(strategy=strategy))
+
+
 def add_class(connection: sa.Connection, task: str, name: str) -> int:
     statement = classes.insert().values(task=task, name=name, kind=common_pb2.CLASS_KIND_ANSWER)
     return int(connection.execute(statement.returning(classes.c.id)).scalar_one())
+
+
+def rename_class(connection: sa.Connection, task: str, class_id: int, name: str) -> None:
+    revise(connection, task)
+    connection.execute(classes.update().filter_by(id=class_id).values(name=name))
+
+
+def retire_class(connection: sa.Connection, task: str, class_id: int, merged_into: int | None = None) -> None:
+    revise(connection, task)
+    connection.execute(classes.update().filter_by(id=class_id).values(retired=True, merged_into=merged_into))
+
+
+def every_class(
+    connection: sa.Connection, task: str
+) -> tuple[dict[int, common_pb2.Class], dict[int, int | None]]:
+    """By id: each class that the task has ever had, and what the retired ones were merged into."""
+    rows = connection.execute(classes.select().filter_by(task=task).order_by(classes.c.id)).all()
+    every = {row.id: common_pb2.Class(id=row.id, name=row.name, kind=row.kind) for row in rows}
+    return every, {row.id: row.merged_into for row in rows if row.retired}
 
 
 def successors(connection: sa.Connection, task: str) -> dict[int, int]:

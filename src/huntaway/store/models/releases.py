@@ -1,5 +1,6 @@
 """Every release, with the gate's verdict on it. The trainer writes them, and the annotator adds approvals."""
 
+import math
 from datetime import UTC, datetime
 
 import sqlalchemy as sa
@@ -72,6 +73,26 @@ def newest(connection: sa.Connection, task: str, limit: int, before: int = 0) ->
         _record(*row)
         for row in connection.execute(query.where(releases.c.number < before) if before else query)
     ]
+
+
+def thinned_history(connection: sa.Connection, task: str, most: int) -> list[Release]:
+    """The releases that the gate let through, oldest first, thinned evenly back from the newest."""
+    through = sa.select(releases.c.number).filter_by(task=task).where(releases.c.standing.in_(LET_THROUGH))
+    numbers = connection.scalars(through.order_by(releases.c.number.desc())).all()
+    numbers = numbers[:: max(1, math.ceil(len(numbers) / most))]
+    query = sa.select(releases.c.content).filter_by(task=task).where(releases.c.number.in_(numbers))
+    return [Release.FromString(content) for content in connection.scalars(query.order_by(releases.c.number))]
+
+
+def last_other_model(connection: sa.Connection, task: str, bad: int) -> int | None:
+    """The newest release before this one that was let through, is kept, and is really another model."""
+    backbone = get(connection, task, bad).backbone.sha256
+    # One that was fitted to the same labels, on the same backbone, would be just as bad.
+    revision = connection.scalar(sa.select(releases.c.revision).filter_by(task=task, number=bad))
+    differs = (releases.c.revision < revision) | (releases.c.backbone != backbone)
+    earlier = sa.select(sa.func.max(releases.c.number)).filter_by(task=task).where(releases.c.number < bad)
+    found: int | None = connection.scalar(earlier.where(differs, kept, releases.c.standing.in_(LET_THROUGH)))
+    return found
 
 
 def held_since(connection: sa.Connection, task: str) -> datetime | None:

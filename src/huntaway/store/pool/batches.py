@@ -3,6 +3,7 @@
 import sqlalchemy as sa
 
 from huntaway.store.database import Time, metadata
+from huntaway.v1.selector_pb2 import Batch
 
 batches = sa.Table(
     "batches",
@@ -27,3 +28,12 @@ leases = sa.Table(
     sa.Index(None, "task", "batch_id"),
     info={"transient": True},
 )
+
+
+def holder_and_pre_labels(connection: sa.Connection, task: str, batch_id: str) -> tuple[str, dict[int, int]]:
+    """Who holds the batch, and its pre-labels by sample id. Nothing, once its lease has ended."""
+    row = connection.execute(batches.select().filter_by(task=task, id=batch_id)).first()
+    if row is None:
+        return "", {}
+    tiles = Batch.FromString(row.content).tiles
+    return row.person, {tile.sample_id: tile.pre_label for tile in tiles}

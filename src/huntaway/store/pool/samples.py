@@ -1,5 +1,7 @@
 """Samples. The selector writes them."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from datetime import UTC
 from typing import Any
 
@@ -95,3 +97,26 @@ def origin_of(row: sa.Row[Any]) -> common_pb2.Origin:
     )
     origin.time.FromDatetime(row.time.astimezone(UTC))
     return origin
+
+
+def count(connection: sa.Connection, task: str) -> int:
+    return connection.execute(sa.select(sa.func.count()).where(samples.c.task == task)).scalar_one()
+
+
+def has_any(connection: sa.Connection, task: str) -> bool:
+    return connection.execute(sa.select(sa.exists().where(samples.c.task == task))).scalar_one()
+
+
+def previews(connection: sa.Connection, task: str, sample_ids: Sequence[int]) -> dict[int, str]:
+    """The digest of each one's preview, by sample id."""
+    query = sa.select(samples.c.id, samples.c.preview).filter_by(task=task)
+    return dict(connection.execute(query.where(samples.c.id.in_(list(sample_ids)))).all())
+
+
+def paths(connection: sa.Connection, sample_ids: Sequence[int]) -> dict[int, list[str]]:
+    """In order, by sample id, for those that have any."""
+    query = sample_paths.select().where(sample_paths.c.sample_id.in_(sample_ids))
+    found = defaultdict(list)
+    for sample_id, path in connection.execute(query.order_by(*sample_paths.c)):
+        found[sample_id].append(path)
+    return found
