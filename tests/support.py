@@ -1,6 +1,7 @@
 """What tests of every part need: waiting, outside programs, and the real command."""
 
 import contextlib
+import inspect
 import itertools
 import os
 import shutil
@@ -42,9 +43,27 @@ def eventually(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         if time.monotonic() > deadline:
-            pytest.fail(f"still false after {seconds} s: {condition.__code__}")
+            pytest.fail(f"still false after {seconds} s: {condition.__code__}\n{_last_seen(condition)}")
         time.sleep(0.05)
     return value
+
+
+def _last_seen(condition):
+    """Ask once more, and say what each call in the condition gave: `False` alone tells nothing."""
+    seen = []
+
+    def note(frame, event, result):
+        if event == "return" and frame.f_back and frame.f_back.f_code is condition.__code__:
+            seen.append(f"  {frame.f_code.co_name}() gave {result!r:.1000}")
+
+    sys.setprofile(note)
+    try:
+        value = condition()
+    finally:
+        sys.setprofile(None)
+    used = inspect.getclosurevars(condition).nonlocals
+    variables = [f"  {name} is {each!r:.1000}" for name, each in used.items() if not callable(each)]
+    return "\n".join([f"the last value was {value!r:.1000}", *seen[-10:], *variables])
 
 
 def alive(process):

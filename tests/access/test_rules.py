@@ -9,10 +9,10 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoRe
 from starlette.routing import Mount
 
 from huntaway.errors import Forbidden
-from huntaway.rpc import rules
+from huntaway.rpc import declarations, rules
 from huntaway.rpc.callers import Caller
 from huntaway.rpc.channels import connect
-from huntaway.v1 import tokens_pb2
+from huntaway.v1 import options_pb2, tokens_pb2
 from huntaway_annotator.operations import TABLE
 from huntaway_annotator.web.application import routes
 from tests.access.rigs import https
@@ -89,7 +89,7 @@ def over_grpc(public, up, service, method, secret):
 
 def expected(name, who):
     rule = rules.rule_of(name)
-    assert rule, f"{name} has no rule. Give it one in huntaway/rpc/rules.py."
+    assert rule, f"{name} has no rule. Give it `option (access)` in its proto."
     if rule is rules.OPEN:
         return "let in"
     if who in ("none", "wrong", "revoked"):
@@ -144,7 +144,7 @@ def test_only_the_health_check_needs_no_token(methods):
 def test_an_edge_can_only_upload_and_receive_releases(methods):
     uploading, receiving = {"UploadSamples", "UploadSightings", "ReportEdge"}, {"WatchReleases", "FetchFile"}
     assert names(allowed(methods, "edge")) == uploading | receiving | {"LocateServices", "Watch"}
-    assert not [rule for rule in rules.RULES[rules.PAGE].values() if ROLES["edge"] in rule.roles]
+    assert not [route.name for route in routes(None) if ROLES["edge"] in rules.rule_of(route.name).roles]
 
 
 def test_an_annotator_changes_nothing_but_labels(methods):
@@ -159,6 +159,26 @@ def test_the_calls_between_services_are_closed_even_to_an_admin(methods):
     ]
     assert inner
     assert not allowed(inner, "admin")
+
+
+def test_a_field_that_looks_like_a_task_or_an_actor_is_declared_as_one(methods):
+    """Nothing hangs on its name, so one that was left undeclared would go unchecked."""
+    meant = {"task": options_pb2.HOLDS_TASK, "by": options_pb2.HOLDS_CALLER}
+
+    def fields(message):
+        for field in message.fields:
+            yield from fields(field.message_type) if field.message_type else [field]
+
+    ours = descriptor_pool.Default()
+    names = {each.input_type.full_name for _, each in methods if each.full_name.startswith("huntaway.")}
+    undeclared = [
+        field.full_name
+        for name in names
+        for field in fields(ours.FindMessageTypeByName(name))
+        if (holds := meant.get(field.name.split("_")[-1]))
+        and declarations.option(field, options_pb2.holds) != holds
+    ]
+    assert undeclared == []
 
 
 @pytest.mark.parametrize("name", ["/huntaway.v1.ReviewService/New", "/huntaway.v1.New/GetBatch", ""])

@@ -112,5 +112,7 @@ def test_the_exported_model_agrees_with_an_edge_under_plain_litert(up, run_examp
 
 
 def test_the_api_page_names_every_call():
-    text = (DOCS / "api.md").read_text()
+    calls = "../src/huntaway/v1/CALLS.md"
+    assert f"({calls})" in (DOCS / "api.md").read_text()
+    text = (DOCS / calls).read_text()
     assert [each.method.name for each in TABLE if f"`{each.method.name}`" not in text] == []

@@ -1,40 +1,41 @@
-"""Who may do what: one table, for every gRPC method and HTTP route. Whatever is not in it is refused."""
+"""Who may do what. A call declares it in its proto, and whatever declares nothing is refused."""
 
 import functools
-from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
 
-from google.protobuf.descriptor import Descriptor, FieldDescriptor
+from google.protobuf import descriptor_pool
 from google.protobuf.message import Message
 
 from huntaway.errors import Forbidden
 from huntaway.names import task_name
 from huntaway.rpc.callers import Caller, role_name
+from huntaway.rpc.declarations import field_holding, option, task_fields, tasks_in
+from huntaway.v1 import options_pb2 as options
 from huntaway.v1.common_pb2 import REASON_IMPORTED
+from huntaway.v1.ingest_pb2 import UploadSamplesRequest
+from huntaway.v1.review_pb2 import RetractLabelsRequest
 from huntaway.v1.tokens_pb2 import ROLE_ADMIN, ROLE_ANNOTATOR, ROLE_EDGE, ROLE_SERVICE, Role
 
-SERVICES = frozenset({ROLE_SERVICE})
-ADMINS = SERVICES | {ROLE_ADMIN}
-PEOPLE = ADMINS | {ROLE_ANNOTATOR}
-EDGES = ADMINS | {ROLE_EDGE}
+_SERVICES = frozenset({ROLE_SERVICE})
+_ADMINS = _SERVICES | {ROLE_ADMIN}
+_PEOPLE = _ADMINS | {ROLE_ANNOTATOR}
+_EDGES = _ADMINS | {ROLE_EDGE}
+_ROLES = {
+    options.ACCESS_SERVICES: _SERVICES,
+    options.ACCESS_ADMINS: _ADMINS,
+    options.ACCESS_PEOPLE: _PEOPLE,
+    options.ACCESS_EDGES: _EDGES,
+    options.ACCESS_ANY_TOKEN: _PEOPLE | _EDGES,
+}
 
 
 @dataclass(frozen=True)
 class Rule:
     roles: frozenset[Role.ValueType]
-    # A request that names no task is about the whole server, and a limited token may not make it.
-    # Set this if it tells nothing of other tasks.
     any_task: bool = False
-    # Checks or changes a named token's request.
-    vet: Callable[[Caller, Any], None] | None = None
 
 
-def _under_own_name(caller: Caller, request: Any) -> None:
-    request.person = caller.name
-
-
-def _own_labels_only(caller: Caller, request: Any) -> None:
+def _own_labels_only(caller: Caller, request: RetractLabelsRequest) -> None:
     if caller.role == ROLE_ANNOTATOR:
         if request.submission_id and not request.person:
             request.person = caller.name
@@ -42,7 +43,7 @@ def _own_labels_only(caller: Caller, request: Any) -> None:
             raise Forbidden(f"{caller.name!r} may retract only the labels given by {caller.name!r}.")
 
 
-def _no_imports(caller: Caller, request: Any) -> None:
+def _no_imports(caller: Caller, request: UploadSamplesRequest) -> None:
     """Imported samples are never shed, so they would let a camera's token fill the disk."""
     if caller.role == ROLE_EDGE and any(each.origin.reason == REASON_IMPORTED for each in request.samples):
         raise Forbidden("An edge's token may not import.")
@@ -53,74 +54,34 @@ OPEN = Rule(frozenset())
 PAGE = "page"
 """Stands for a service in the names of the HTTP routes that are not calls."""
 
-_SERVICE, _ADMIN, _PERSON, _EDGE = map(Rule, (SERVICES, ADMINS, PEOPLE, EDGES))
-_SIGNED_IN = Rule(PEOPLE, any_task=True)
-_ANY_TOKEN = Rule(PEOPLE | EDGES, any_task=True)
-
-
-def _each(rule: Rule, *methods: str) -> dict[str, Rule]:
-    return dict.fromkeys(methods, rule)
-
-
-# By service and method. One rule for a whole service covers its future methods, so it suits only strict ones.
-RULES: Mapping[str, Rule | Mapping[str, Rule]] = {
-    "Health": {"Check": OPEN, "Watch": _ANY_TOKEN, "List": _SERVICE},
-    "ServerReflection": {"ServerReflectionInfo": _SIGNED_IN},
-    # The selector's
-    "IngestService": {
-        "UploadSamples": Rule(EDGES, vet=_no_imports),
-        **_each(_EDGE, "UploadSightings", "ReportEdge"),
-    },
-    "SelectorService": _SERVICE,
-    # The trainer's
-    "ReleaseService": _each(_EDGE, "WatchReleases", "FetchFile"),
-    "TrainerService": _SERVICE,
-    # The annotator's
-    PAGE: _each(_SIGNED_IN, "index", "reference", "files", "openapi", "unknown call", "sign out"),
-    "DirectoryService": {"LocateServices": _ANY_TOKEN},
-    "ReviewService": {
-        **_each(Rule(PEOPLE, vet=_under_own_name), "GetBatch", "SubmitLabels"),
-        **_each(_PERSON, "RenewLease", "ReturnBatch"),
-        "RetractLabels": Rule(PEOPLE, vet=_own_labels_only),
-    },
-    "ClassifierService": {"ClassifyImage": _PERSON},
-    "LibraryService": {
-        **_each(_PERSON, "ListSamples", "GetSamples", "ListFilters", "ListDoubts", "GetImage", "GetImages"),
-        "DeleteSamples": _ADMIN,
-    },
-    "ClassService": {
-        **_each(_PERSON, "ListClasses", "CreateClass"),
-        **_each(_ADMIN, "RenameClass", "MergeClasses", "DeleteClass"),
-    },
-    "TaskService": {"ListTasks": _SIGNED_IN, **_each(_ADMIN, "CreateTask", "SetStrategy")},
-    "ReportService": _each(_PERSON, "GetStatus", "GetProgress", "CountSightings"),
-    "ImportService": {
-        "PlanImport": Rule(ADMINS, any_task=True),
-        "ImportImages": Rule(ADMINS, vet=_under_own_name),
-    },
-    "ExportService": _each(_ADMIN, "ExportTable", "ExportImages", "ExportModel"),
-    "HistoryService": {
-        **_each(_PERSON, "ListReleases", "ListReleaseLabels", "CompareReleases", "GetReleaseSettings"),
-        **_each(_ADMIN, "RollBack", "PinRelease", "UnpinRelease", "ApproveRelease", "SetReleaseSettings"),
-    },
-    "TrainingService": {"ListTrainings": _PERSON, **_each(_ADMIN, "StartTraining", "CancelTraining")},
-    "TeachingService": _ADMIN,
-    "TokenService": {"GetCaller": _SIGNED_IN, **_each(_ADMIN, "ListTokens", "CreateToken", "RevokeToken")},
+_SIGNED_IN = Rule(_PEOPLE, any_task=True)
+# gRPC's own services, whose protos are not ours to add to.
+_STANDARD = {
+    "/grpc.health.v1.Health/Check": OPEN,
+    "/grpc.health.v1.Health/Watch": Rule(_PEOPLE | _EDGES, any_task=True),
+    "/grpc.health.v1.Health/List": Rule(_SERVICES),
+    "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo": _SIGNED_IN,
 }
 
 
+@functools.lru_cache(maxsize=1_000)
 def rule_of(name: str) -> Rule | None:
-    """For a name such as /huntaway.v1.ReviewService/GetBatch. The package may be left out."""
-    service, _, method = name.removeprefix("/").partition("/")
-    rules = RULES.get(service.rpartition(".")[2], {})
-    return rules if isinstance(rules, Rule) else rules.get(method)
+    """For a name such as /huntaway.v1.ReviewService/GetBatch, or one of the page's routes."""
+    if name.startswith(f"{PAGE}/"):
+        return _SIGNED_IN
+    try:
+        method = descriptor_pool.Default().FindMethodByName(name.removeprefix("/").replace("/", "."))
+    except KeyError:
+        return _STANDARD.get(name)
+    roles = _ROLES.get(option(method, options.access))
+    return Rule(roles, option(method, options.any_task)) if roles else _STANDARD.get(name)
 
 
 def check_role(caller: Caller, name: str) -> Rule:
     """This much can be told before the request has been read."""
     rule = rule_of(name)
     if rule is None:
-        raise Forbidden(f"Nobody may call {name}, as it has no rule.")
+        raise Forbidden(f"Nobody may call {name}, as it has no rule. Its proto must give `option (access)`.")
     if caller.role not in rule.roles:
         what = "open the page" if name.startswith(f"{PAGE}/") else f"call {name.rpartition('/')[2]}"
         raise Forbidden(
@@ -135,40 +96,20 @@ def check_request(caller: Caller, rule: Rule, request: object) -> None:
         return
     if caller.tasks and not rule.any_task:
         _check_tasks(caller, request)
-    if isinstance(request, Message) and "by" in request.DESCRIPTOR.fields_by_name:
-        setattr(request, "by", caller.name)  # noqa: B010
-    if rule.vet:
-        rule.vet(caller, request)
+    if isinstance(request, Message) and (actor := field_holding(request.DESCRIPTOR, options.HOLDS_CALLER)):
+        setattr(request, actor, caller.name)
+    if isinstance(request, RetractLabelsRequest):
+        _own_labels_only(caller, request)
+    if isinstance(request, UploadSamplesRequest):
+        _no_imports(caller, request)
 
 
 def _check_tasks(caller: Caller, request: object) -> None:
-    if not (isinstance(request, Message) and _task_fields(request.DESCRIPTOR)):
+    if not (isinstance(request, Message) and task_fields(request.DESCRIPTOR)):
         refused = "the whole server"
-    elif others := {*map(task_name, _tasks_in(request))} - caller.tasks:
+    elif others := {*map(task_name, tasks_in(request))} - caller.tasks:
         refused = repr(min(others)[:200])
     else:
         return
     allowed = ", ".join(map(repr, sorted(caller.tasks)))
     raise Forbidden(f"The token {caller.name!r} is limited to {allowed}, and this call is about {refused}.")
-
-
-def _tasks_in(message: Message) -> Iterator[str]:
-    for field in _task_fields(message.DESCRIPTOR):
-        value = getattr(message, field.name)
-        if field.is_repeated:
-            for each in value:
-                yield from _tasks_in(each) if field.message_type else [each]
-        elif not field.message_type:
-            yield value
-        elif message.HasField(field.name):
-            yield from _tasks_in(value)
-
-
-@functools.cache
-def _task_fields(message: Descriptor) -> tuple[FieldDescriptor, ...]:
-    """Those that name a task, or hold a message that does."""
-    return tuple(
-        field
-        for field in message.fields
-        if (_task_fields(field.message_type) if field.message_type else field.name.split("_")[-1] == "task")
-    )

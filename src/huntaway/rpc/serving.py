@@ -45,7 +45,7 @@ async def serving(endpoint: Endpoint, servicers: Sequence[Servicer]) -> AsyncIte
     """Serve until the block ends. Yields the port.
 
     A unary method is a coroutine, or a plain function, which is run in a thread. A streaming one is an async
-    generator. Any may raise a HuntawayError, and each needs a rule in `huntaway.rpc.rules`.
+    generator. Any may raise a HuntawayError, and each needs `option (access)` in its proto.
     """
     _allow_open_files()
     monitor = Monitor.current()

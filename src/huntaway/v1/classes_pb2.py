@@ -23,39 +23,62 @@ _sym_db = _symbol_database.Default()
 
 
 from huntaway.v1 import common_pb2 as huntaway_dot_v1_dot_common__pb2
+from huntaway.v1 import options_pb2 as huntaway_dot_v1_dot_options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19huntaway/v1/classes.proto\x12\x0bhuntaway.v1\x1a\x18huntaway/v1/common.proto\"z\n\x0c\x43lassSummary\x12\n\n\x02id\x18\x01 \x01(\x05\x12\x0c\n\x04name\x18\x02 \x01(\t\x12$\n\x04kind\x18\x03 \x01(\x0e\x32\x16.huntaway.v1.ClassKind\x12\x0e\n\x06labels\x18\x04 \x01(\x03\x12\x1a\n\x12\x65xample_sample_ids\x18\x05 \x03(\x03\"\"\n\x12ListClassesRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\"A\n\x13ListClassesResponse\x12*\n\x07\x63lasses\x18\x01 \x03(\x0b\x32\x19.huntaway.v1.ClassSummary\"0\n\x12\x43reateClassRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"\'\n\x13\x43reateClassResponse\x12\x10\n\x08\x63lass_id\x18\x01 \x01(\x05\"B\n\x12RenameClassRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x10\n\x08\x63lass_id\x18\x02 \x01(\x05\x12\x0c\n\x04name\x18\x03 \x01(\t\"\x15\n\x13RenameClassResponse\"X\n\x13MergeClassesRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x10\n\x08\x63lass_id\x18\x02 \x01(\x05\x12\x15\n\rinto_class_id\x18\x03 \x01(\x05\x12\n\n\x02\x62y\x18\x04 \x01(\t\"\x16\n\x14MergeClassesResponse\"@\n\x12\x44\x65leteClassRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x10\n\x08\x63lass_id\x18\x02 \x01(\x05\x12\n\n\x02\x62y\x18\x03 \x01(\t\"\x15\n\x13\x44\x65leteClassResponse2\xb0\x03\n\x0c\x43lassService\x12U\n\x0bListClasses\x12\x1f.huntaway.v1.ListClassesRequest\x1a .huntaway.v1.ListClassesResponse\"\x03\x90\x02\x01\x12P\n\x0b\x43reateClass\x12\x1f.huntaway.v1.CreateClassRequest\x1a .huntaway.v1.CreateClassResponse\x12P\n\x0bRenameClass\x12\x1f.huntaway.v1.RenameClassRequest\x1a .huntaway.v1.RenameClassResponse\x12S\n\x0cMergeClasses\x12 .huntaway.v1.MergeClassesRequest\x1a!.huntaway.v1.MergeClassesResponse\x12P\n\x0b\x44\x65leteClass\x12\x1f.huntaway.v1.DeleteClassRequest\x1a .huntaway.v1.DeleteClassResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19huntaway/v1/classes.proto\x12\x0bhuntaway.v1\x1a\x18huntaway/v1/common.proto\x1a\x19huntaway/v1/options.proto\"z\n\x0c\x43lassSummary\x12\n\n\x02id\x18\x01 \x01(\x05\x12\x0c\n\x04name\x18\x02 \x01(\t\x12$\n\x04kind\x18\x03 \x01(\x0e\x32\x16.huntaway.v1.ClassKind\x12\x0e\n\x06labels\x18\x04 \x01(\x03\x12\x1a\n\x12\x65xample_sample_ids\x18\x05 \x03(\x03\"(\n\x12ListClassesRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\"A\n\x13ListClassesResponse\x12*\n\x07\x63lasses\x18\x01 \x03(\x0b\x32\x19.huntaway.v1.ClassSummary\"6\n\x12\x43reateClassRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x0c\n\x04name\x18\x02 \x01(\t\"\'\n\x13\x43reateClassResponse\x12\x10\n\x08\x63lass_id\x18\x01 \x01(\x05\"H\n\x12RenameClassRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x10\n\x08\x63lass_id\x18\x02 \x01(\x05\x12\x0c\n\x04name\x18\x03 \x01(\t\"\x15\n\x13RenameClassResponse\"d\n\x13MergeClassesRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x10\n\x08\x63lass_id\x18\x02 \x01(\x05\x12\x15\n\rinto_class_id\x18\x03 \x01(\x05\x12\x10\n\x02\x62y\x18\x04 \x01(\tB\x04\xc0\xf3\x18\x02\"\x16\n\x14MergeClassesResponse\"L\n\x12\x44\x65leteClassRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x10\n\x08\x63lass_id\x18\x02 \x01(\x05\x12\x10\n\x02\x62y\x18\x03 \x01(\tB\x04\xc0\xf3\x18\x02\"\x15\n\x13\x44\x65leteClassResponse2\xcc\x03\n\x0c\x43lassService\x12Y\n\x0bListClasses\x12\x1f.huntaway.v1.ListClassesRequest\x1a .huntaway.v1.ListClassesResponse\"\x07\x90\x02\x01\xc0\xf3\x18\x03\x12V\n\x0b\x43reateClass\x12\x1f.huntaway.v1.CreateClassRequest\x1a .huntaway.v1.CreateClassResponse\"\x04\xc0\xf3\x18\x03\x12V\n\x0bRenameClass\x12\x1f.huntaway.v1.RenameClassRequest\x1a .huntaway.v1.RenameClassResponse\"\x04\xc0\xf3\x18\x02\x12Y\n\x0cMergeClasses\x12 .huntaway.v1.MergeClassesRequest\x1a!.huntaway.v1.MergeClassesResponse\"\x04\xc0\xf3\x18\x02\x12V\n\x0b\x44\x65leteClass\x12\x1f.huntaway.v1.DeleteClassRequest\x1a .huntaway.v1.DeleteClassResponse\"\x04\xc0\xf3\x18\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'huntaway.v1.classes_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_LISTCLASSESREQUEST'].fields_by_name['task']._loaded_options = None
+  _globals['_LISTCLASSESREQUEST'].fields_by_name['task']._serialized_options = b'\300\363\030\001'
+  _globals['_CREATECLASSREQUEST'].fields_by_name['task']._loaded_options = None
+  _globals['_CREATECLASSREQUEST'].fields_by_name['task']._serialized_options = b'\300\363\030\001'
+  _globals['_RENAMECLASSREQUEST'].fields_by_name['task']._loaded_options = None
+  _globals['_RENAMECLASSREQUEST'].fields_by_name['task']._serialized_options = b'\300\363\030\001'
+  _globals['_MERGECLASSESREQUEST'].fields_by_name['task']._loaded_options = None
+  _globals['_MERGECLASSESREQUEST'].fields_by_name['task']._serialized_options = b'\300\363\030\001'
+  _globals['_MERGECLASSESREQUEST'].fields_by_name['by']._loaded_options = None
+  _globals['_MERGECLASSESREQUEST'].fields_by_name['by']._serialized_options = b'\300\363\030\002'
+  _globals['_DELETECLASSREQUEST'].fields_by_name['task']._loaded_options = None
+  _globals['_DELETECLASSREQUEST'].fields_by_name['task']._serialized_options = b'\300\363\030\001'
+  _globals['_DELETECLASSREQUEST'].fields_by_name['by']._loaded_options = None
+  _globals['_DELETECLASSREQUEST'].fields_by_name['by']._serialized_options = b'\300\363\030\002'
   _globals['_CLASSSERVICE'].methods_by_name['ListClasses']._loaded_options = None
-  _globals['_CLASSSERVICE'].methods_by_name['ListClasses']._serialized_options = b'\220\002\001'
-  _globals['_CLASSSUMMARY']._serialized_start=68
-  _globals['_CLASSSUMMARY']._serialized_end=190
-  _globals['_LISTCLASSESREQUEST']._serialized_start=192
-  _globals['_LISTCLASSESREQUEST']._serialized_end=226
-  _globals['_LISTCLASSESRESPONSE']._serialized_start=228
-  _globals['_LISTCLASSESRESPONSE']._serialized_end=293
-  _globals['_CREATECLASSREQUEST']._serialized_start=295
-  _globals['_CREATECLASSREQUEST']._serialized_end=343
-  _globals['_CREATECLASSRESPONSE']._serialized_start=345
-  _globals['_CREATECLASSRESPONSE']._serialized_end=384
-  _globals['_RENAMECLASSREQUEST']._serialized_start=386
-  _globals['_RENAMECLASSREQUEST']._serialized_end=452
-  _globals['_RENAMECLASSRESPONSE']._serialized_start=454
-  _globals['_RENAMECLASSRESPONSE']._serialized_end=475
-  _globals['_MERGECLASSESREQUEST']._serialized_start=477
-  _globals['_MERGECLASSESREQUEST']._serialized_end=565
-  _globals['_MERGECLASSESRESPONSE']._serialized_start=567
-  _globals['_MERGECLASSESRESPONSE']._serialized_end=589
-  _globals['_DELETECLASSREQUEST']._serialized_start=591
-  _globals['_DELETECLASSREQUEST']._serialized_end=655
-  _globals['_DELETECLASSRESPONSE']._serialized_start=657
-  _globals['_DELETECLASSRESPONSE']._serialized_end=678
-  _globals['_CLASSSERVICE']._serialized_start=681
-  _globals['_CLASSSERVICE']._serialized_end=1113
+  _globals['_CLASSSERVICE'].methods_by_name['ListClasses']._serialized_options = b'\220\002\001\300\363\030\003'
+  _globals['_CLASSSERVICE'].methods_by_name['CreateClass']._loaded_options = None
+  _globals['_CLASSSERVICE'].methods_by_name['CreateClass']._serialized_options = b'\300\363\030\003'
+  _globals['_CLASSSERVICE'].methods_by_name['RenameClass']._loaded_options = None
+  _globals['_CLASSSERVICE'].methods_by_name['RenameClass']._serialized_options = b'\300\363\030\002'
+  _globals['_CLASSSERVICE'].methods_by_name['MergeClasses']._loaded_options = None
+  _globals['_CLASSSERVICE'].methods_by_name['MergeClasses']._serialized_options = b'\300\363\030\002'
+  _globals['_CLASSSERVICE'].methods_by_name['DeleteClass']._loaded_options = None
+  _globals['_CLASSSERVICE'].methods_by_name['DeleteClass']._serialized_options = b'\300\363\030\002'
+  _globals['_CLASSSUMMARY']._serialized_start=95
+  _globals['_CLASSSUMMARY']._serialized_end=217
+  _globals['_LISTCLASSESREQUEST']._serialized_start=219
+  _globals['_LISTCLASSESREQUEST']._serialized_end=259
+  _globals['_LISTCLASSESRESPONSE']._serialized_start=261
+  _globals['_LISTCLASSESRESPONSE']._serialized_end=326
+  _globals['_CREATECLASSREQUEST']._serialized_start=328
+  _globals['_CREATECLASSREQUEST']._serialized_end=382
+  _globals['_CREATECLASSRESPONSE']._serialized_start=384
+  _globals['_CREATECLASSRESPONSE']._serialized_end=423
+  _globals['_RENAMECLASSREQUEST']._serialized_start=425
+  _globals['_RENAMECLASSREQUEST']._serialized_end=497
+  _globals['_RENAMECLASSRESPONSE']._serialized_start=499
+  _globals['_RENAMECLASSRESPONSE']._serialized_end=520
+  _globals['_MERGECLASSESREQUEST']._serialized_start=522
+  _globals['_MERGECLASSESREQUEST']._serialized_end=622
+  _globals['_MERGECLASSESRESPONSE']._serialized_start=624
+  _globals['_MERGECLASSESRESPONSE']._serialized_end=646
+  _globals['_DELETECLASSREQUEST']._serialized_start=648
+  _globals['_DELETECLASSREQUEST']._serialized_end=724
+  _globals['_DELETECLASSRESPONSE']._serialized_start=726
+  _globals['_DELETECLASSRESPONSE']._serialized_end=747
+  _globals['_CLASSSERVICE']._serialized_start=750
+  _globals['_CLASSSERVICE']._serialized_end=1210
 # @@protoc_insertion_point(module_scope)

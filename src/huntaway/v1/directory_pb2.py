@@ -22,19 +22,22 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from huntaway.v1 import options_pb2 as huntaway_dot_v1_dot_options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bhuntaway/v1/directory.proto\x12\x0bhuntaway.v1\"\'\n\x15LocateServicesRequest\x12\x0e\n\x06public\x18\x01 \x01(\x08\";\n\x16LocateServicesResponse\x12\x10\n\x08selector\x18\x01 \x01(\t\x12\x0f\n\x07trainer\x18\x02 \x01(\t2m\n\x10\x44irectoryService\x12Y\n\x0eLocateServices\x12\".huntaway.v1.LocateServicesRequest\x1a#.huntaway.v1.LocateServicesResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bhuntaway/v1/directory.proto\x12\x0bhuntaway.v1\x1a\x19huntaway/v1/options.proto\"\'\n\x15LocateServicesRequest\x12\x0e\n\x06public\x18\x01 \x01(\x08\";\n\x16LocateServicesResponse\x12\x10\n\x08selector\x18\x01 \x01(\t\x12\x0f\n\x07trainer\x18\x02 \x01(\t2w\n\x10\x44irectoryService\x12\x63\n\x0eLocateServices\x12\".huntaway.v1.LocateServicesRequest\x1a#.huntaway.v1.LocateServicesResponse\"\x08\xc0\xf3\x18\x05\xc8\xf3\x18\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'huntaway.v1.directory_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_LOCATESERVICESREQUEST']._serialized_start=44
-  _globals['_LOCATESERVICESREQUEST']._serialized_end=83
-  _globals['_LOCATESERVICESRESPONSE']._serialized_start=85
-  _globals['_LOCATESERVICESRESPONSE']._serialized_end=144
-  _globals['_DIRECTORYSERVICE']._serialized_start=146
-  _globals['_DIRECTORYSERVICE']._serialized_end=255
+  _globals['_DIRECTORYSERVICE'].methods_by_name['LocateServices']._loaded_options = None
+  _globals['_DIRECTORYSERVICE'].methods_by_name['LocateServices']._serialized_options = b'\300\363\030\005\310\363\030\001'
+  _globals['_LOCATESERVICESREQUEST']._serialized_start=71
+  _globals['_LOCATESERVICESREQUEST']._serialized_end=110
+  _globals['_LOCATESERVICESRESPONSE']._serialized_start=112
+  _globals['_LOCATESERVICESRESPONSE']._serialized_end=171
+  _globals['_DIRECTORYSERVICE']._serialized_start=173
+  _globals['_DIRECTORYSERVICE']._serialized_end=292
 # @@protoc_insertion_point(module_scope)

@@ -22,36 +22,53 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from huntaway.v1 import options_pb2 as huntaway_dot_v1_dot_options__pb2
 from huntaway.v1 import trainer_pb2 as huntaway_dot_v1_dot_trainer__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19huntaway/v1/exports.proto\x12\x0bhuntaway.v1\x1a\x19huntaway/v1/trainer.proto\"E\n\x12\x45xportTableRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12!\n\x05table\x18\x02 \x01(\x0e\x32\x12.huntaway.v1.Table\"$\n\x13\x45xportTableResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\"t\n\x13\x45xportImagesRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x15\n\rlabelled_only\x18\x02 \x01(\x08\x12\x11\n\toriginals\x18\x03 \x01(\x08\x12\x12\n\nsample_ids\x18\x04 \x03(\x03\x12\x11\n\tpredicted\x18\x05 \x01(\x08\"3\n\x14\x45xportImagesResponse\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\r\n\x05\x63hunk\x18\x02 \x01(\x0c\"]\n\x12\x45xportModelRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12(\n\x06\x66ormat\x18\x02 \x01(\x0e\x32\x18.huntaway.v1.ModelFormat\x12\x0f\n\x07release\x18\x03 \x01(\x05\"2\n\x13\x45xportModelResponse\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\r\n\x05\x63hunk\x18\x02 \x01(\x0c*\\\n\x05Table\x12\x15\n\x11TABLE_UNSPECIFIED\x10\x00\x12\x10\n\x0cTABLE_LABELS\x10\x01\x12\x13\n\x0fTABLE_SIGHTINGS\x10\x02\x12\x15\n\x11TABLE_PREDICTIONS\x10\x03\x32\x9d\x02\n\rExportService\x12W\n\x0b\x45xportTable\x12\x1f.huntaway.v1.ExportTableRequest\x1a .huntaway.v1.ExportTableResponse\"\x03\x90\x02\x01\x30\x01\x12Z\n\x0c\x45xportImages\x12 .huntaway.v1.ExportImagesRequest\x1a!.huntaway.v1.ExportImagesResponse\"\x03\x90\x02\x01\x30\x01\x12W\n\x0b\x45xportModel\x12\x1f.huntaway.v1.ExportModelRequest\x1a .huntaway.v1.ExportModelResponse\"\x03\x90\x02\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19huntaway/v1/exports.proto\x12\x0bhuntaway.v1\x1a\x19huntaway/v1/options.proto\x1a\x19huntaway/v1/trainer.proto\"K\n\x12\x45xportTableRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12!\n\x05table\x18\x02 \x01(\x0e\x32\x12.huntaway.v1.Table\"*\n\x13\x45xportTableResponse\x12\x13\n\x05\x63hunk\x18\x01 \x01(\x0c\x42\x04\xc0\xf3\x18\x03\"z\n\x13\x45xportImagesRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x15\n\rlabelled_only\x18\x02 \x01(\x08\x12\x11\n\toriginals\x18\x03 \x01(\x08\x12\x12\n\nsample_ids\x18\x04 \x03(\x03\x12\x11\n\tpredicted\x18\x05 \x01(\x08\"?\n\x14\x45xportImagesResponse\x12\x12\n\x04path\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x04\x12\x13\n\x05\x63hunk\x18\x02 \x01(\x0c\x42\x04\xc0\xf3\x18\x03\"c\n\x12\x45xportModelRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12(\n\x06\x66ormat\x18\x02 \x01(\x0e\x32\x18.huntaway.v1.ModelFormat\x12\x0f\n\x07release\x18\x03 \x01(\x05\">\n\x13\x45xportModelResponse\x12\x12\n\x04path\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x04\x12\x13\n\x05\x63hunk\x18\x02 \x01(\x0c\x42\x04\xc0\xf3\x18\x03*\\\n\x05Table\x12\x15\n\x11TABLE_UNSPECIFIED\x10\x00\x12\x10\n\x0cTABLE_LABELS\x10\x01\x12\x13\n\x0fTABLE_SIGHTINGS\x10\x02\x12\x15\n\x11TABLE_PREDICTIONS\x10\x03\x32\xd3\x02\n\rExportService\x12j\n\x0b\x45xportTable\x12\x1f.huntaway.v1.ExportTableRequest\x1a .huntaway.v1.ExportTableResponse\"\x16\x90\x02\x01\xc0\xf3\x18\x02\xd2\xf3\x18\x0b{table}.csv0\x01\x12l\n\x0c\x45xportImages\x12 .huntaway.v1.ExportImagesRequest\x1a!.huntaway.v1.ExportImagesResponse\"\x15\x90\x02\x01\xc0\xf3\x18\x02\xd2\xf3\x18\nimages.zip0\x01\x12h\n\x0b\x45xportModel\x12\x1f.huntaway.v1.ExportModelRequest\x1a .huntaway.v1.ExportModelResponse\"\x14\x90\x02\x01\xc0\xf3\x18\x02\xd2\xf3\x18\tmodel.zip0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'huntaway.v1.exports_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_EXPORTTABLEREQUEST'].fields_by_name['task']._loaded_options = None
+  _globals['_EXPORTTABLEREQUEST'].fields_by_name['task']._serialized_options = b'\300\363\030\001'
+  _globals['_EXPORTTABLERESPONSE'].fields_by_name['chunk']._loaded_options = None
+  _globals['_EXPORTTABLERESPONSE'].fields_by_name['chunk']._serialized_options = b'\300\363\030\003'
+  _globals['_EXPORTIMAGESREQUEST'].fields_by_name['task']._loaded_options = None
+  _globals['_EXPORTIMAGESREQUEST'].fields_by_name['task']._serialized_options = b'\300\363\030\001'
+  _globals['_EXPORTIMAGESRESPONSE'].fields_by_name['path']._loaded_options = None
+  _globals['_EXPORTIMAGESRESPONSE'].fields_by_name['path']._serialized_options = b'\300\363\030\004'
+  _globals['_EXPORTIMAGESRESPONSE'].fields_by_name['chunk']._loaded_options = None
+  _globals['_EXPORTIMAGESRESPONSE'].fields_by_name['chunk']._serialized_options = b'\300\363\030\003'
+  _globals['_EXPORTMODELREQUEST'].fields_by_name['task']._loaded_options = None
+  _globals['_EXPORTMODELREQUEST'].fields_by_name['task']._serialized_options = b'\300\363\030\001'
+  _globals['_EXPORTMODELRESPONSE'].fields_by_name['path']._loaded_options = None
+  _globals['_EXPORTMODELRESPONSE'].fields_by_name['path']._serialized_options = b'\300\363\030\004'
+  _globals['_EXPORTMODELRESPONSE'].fields_by_name['chunk']._loaded_options = None
+  _globals['_EXPORTMODELRESPONSE'].fields_by_name['chunk']._serialized_options = b'\300\363\030\003'
   _globals['_EXPORTSERVICE'].methods_by_name['ExportTable']._loaded_options = None
-  _globals['_EXPORTSERVICE'].methods_by_name['ExportTable']._serialized_options = b'\220\002\001'
+  _globals['_EXPORTSERVICE'].methods_by_name['ExportTable']._serialized_options = b'\220\002\001\300\363\030\002\322\363\030\013{table}.csv'
   _globals['_EXPORTSERVICE'].methods_by_name['ExportImages']._loaded_options = None
-  _globals['_EXPORTSERVICE'].methods_by_name['ExportImages']._serialized_options = b'\220\002\001'
+  _globals['_EXPORTSERVICE'].methods_by_name['ExportImages']._serialized_options = b'\220\002\001\300\363\030\002\322\363\030\nimages.zip'
   _globals['_EXPORTSERVICE'].methods_by_name['ExportModel']._loaded_options = None
-  _globals['_EXPORTSERVICE'].methods_by_name['ExportModel']._serialized_options = b'\220\002\001'
-  _globals['_TABLE']._serialized_start=496
-  _globals['_TABLE']._serialized_end=588
-  _globals['_EXPORTTABLEREQUEST']._serialized_start=69
-  _globals['_EXPORTTABLEREQUEST']._serialized_end=138
-  _globals['_EXPORTTABLERESPONSE']._serialized_start=140
-  _globals['_EXPORTTABLERESPONSE']._serialized_end=176
-  _globals['_EXPORTIMAGESREQUEST']._serialized_start=178
-  _globals['_EXPORTIMAGESREQUEST']._serialized_end=294
-  _globals['_EXPORTIMAGESRESPONSE']._serialized_start=296
-  _globals['_EXPORTIMAGESRESPONSE']._serialized_end=347
-  _globals['_EXPORTMODELREQUEST']._serialized_start=349
-  _globals['_EXPORTMODELREQUEST']._serialized_end=442
-  _globals['_EXPORTMODELRESPONSE']._serialized_start=444
-  _globals['_EXPORTMODELRESPONSE']._serialized_end=494
-  _globals['_EXPORTSERVICE']._serialized_start=591
-  _globals['_EXPORTSERVICE']._serialized_end=876
+  _globals['_EXPORTSERVICE'].methods_by_name['ExportModel']._serialized_options = b'\220\002\001\300\363\030\002\322\363\030\tmodel.zip'
+  _globals['_TABLE']._serialized_start=571
+  _globals['_TABLE']._serialized_end=663
+  _globals['_EXPORTTABLEREQUEST']._serialized_start=96
+  _globals['_EXPORTTABLEREQUEST']._serialized_end=171
+  _globals['_EXPORTTABLERESPONSE']._serialized_start=173
+  _globals['_EXPORTTABLERESPONSE']._serialized_end=215
+  _globals['_EXPORTIMAGESREQUEST']._serialized_start=217
+  _globals['_EXPORTIMAGESREQUEST']._serialized_end=339
+  _globals['_EXPORTIMAGESRESPONSE']._serialized_start=341
+  _globals['_EXPORTIMAGESRESPONSE']._serialized_end=404
+  _globals['_EXPORTMODELREQUEST']._serialized_start=406
+  _globals['_EXPORTMODELREQUEST']._serialized_end=505
+  _globals['_EXPORTMODELRESPONSE']._serialized_start=507
+  _globals['_EXPORTMODELRESPONSE']._serialized_end=569
+  _globals['_EXPORTSERVICE']._serialized_start=666
+  _globals['_EXPORTSERVICE']._serialized_end=1005
 # @@protoc_insertion_point(module_scope)

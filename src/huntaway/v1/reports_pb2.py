@@ -25,41 +25,48 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 from huntaway.v1 import common_pb2 as huntaway_dot_v1_dot_common__pb2
 from huntaway.v1 import ingest_pb2 as huntaway_dot_v1_dot_ingest__pb2
+from huntaway.v1 import options_pb2 as huntaway_dot_v1_dot_options__pb2
 from huntaway.v1 import release_pb2 as huntaway_dot_v1_dot_release__pb2
 from huntaway.v1 import trainer_pb2 as huntaway_dot_v1_dot_trainer__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19huntaway/v1/reports.proto\x12\x0bhuntaway.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18huntaway/v1/common.proto\x1a\x18huntaway/v1/ingest.proto\x1a\x19huntaway/v1/release.proto\x1a\x19huntaway/v1/trainer.proto\" \n\x10GetStatusRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\"\x8a\x01\n\x04\x45\x64ge\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x61live\x18\x02 \x01(\x08\x12(\n\x04seen\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07\x62\x61\x63klog\x18\x04 \x01(\x03\x12*\n\x07sources\x18\x05 \x03(\x0b\x32\x19.huntaway.v1.SourceReport\"\x9d\x01\n\x11GetStatusResponse\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x0f\n\x07samples\x18\x02 \x01(\x03\x12\x0e\n\x06labels\x18\x03 \x01(\x03\x12\x13\n\x0b\x63orrections\x18\x04 \x01(\x03\x12\x0f\n\x07release\x18\x05 \x01(\x05\x12 \n\x05\x65\x64ges\x18\x06 \x03(\x0b\x32\x11.huntaway.v1.Edge\x12\x11\n\tattention\x18\x07 \x01(\t\"\"\n\x12GetProgressRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\"\x9e\x01\n\x13GetProgressResponse\x12\x0f\n\x07summary\x18\x01 \x01(\t\x12\x31\n\x06scores\x18\x02 \x01(\x0b\x32!.huntaway.v1.ScoreReleaseResponse\x12\x1b\n\x13\x61udit_labels_needed\x18\x03 \x01(\x05\x12&\n\x08releases\x18\x04 \x03(\x0b\x32\x14.huntaway.v1.Release\"\x89\x01\n\x15\x43ountSightingsRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x0e\n\x06source\x18\x02 \x01(\t\x12)\n\x05since\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x16\n\x0eperiod_seconds\x18\x04 \x01(\x05\x12\x0f\n\x07periods\x18\x05 \x01(\x05\"l\n\x0eSightingCounts\x12\x10\n\x08\x63lass_id\x18\x01 \x01(\x05\x12\x12\n\nclass_name\x18\x02 \x01(\t\x12$\n\x04kind\x18\x03 \x01(\x0e\x32\x16.huntaway.v1.ClassKind\x12\x0e\n\x06\x63ounts\x18\x04 \x03(\x05\"n\n\x06Outage\x12\x0e\n\x06source\x18\x01 \x01(\t\x12)\n\x05since\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x05until\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\xaf\x01\n\x16\x43ountSightingsResponse\x12)\n\x05since\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x16\n\x0eperiod_seconds\x18\x02 \x01(\x05\x12,\n\x07\x63lasses\x18\x03 \x03(\x0b\x32\x1b.huntaway.v1.SightingCounts\x12$\n\x07outages\x18\x04 \x03(\x0b\x32\x13.huntaway.v1.Outage2\x97\x02\n\rReportService\x12O\n\tGetStatus\x12\x1d.huntaway.v1.GetStatusRequest\x1a\x1e.huntaway.v1.GetStatusResponse\"\x03\x90\x02\x01\x12U\n\x0bGetProgress\x12\x1f.huntaway.v1.GetProgressRequest\x1a .huntaway.v1.GetProgressResponse\"\x03\x90\x02\x01\x12^\n\x0e\x43ountSightings\x12\".huntaway.v1.CountSightingsRequest\x1a#.huntaway.v1.CountSightingsResponse\"\x03\x90\x02\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19huntaway/v1/reports.proto\x12\x0bhuntaway.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18huntaway/v1/common.proto\x1a\x18huntaway/v1/ingest.proto\x1a\x19huntaway/v1/options.proto\x1a\x19huntaway/v1/release.proto\x1a\x19huntaway/v1/trainer.proto\"&\n\x10GetStatusRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\"\x8a\x01\n\x04\x45\x64ge\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x61live\x18\x02 \x01(\x08\x12(\n\x04seen\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07\x62\x61\x63klog\x18\x04 \x01(\x03\x12*\n\x07sources\x18\x05 \x03(\x0b\x32\x19.huntaway.v1.SourceReport\"\x9d\x01\n\x11GetStatusResponse\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x0f\n\x07samples\x18\x02 \x01(\x03\x12\x0e\n\x06labels\x18\x03 \x01(\x03\x12\x13\n\x0b\x63orrections\x18\x04 \x01(\x03\x12\x0f\n\x07release\x18\x05 \x01(\x05\x12 \n\x05\x65\x64ges\x18\x06 \x03(\x0b\x32\x11.huntaway.v1.Edge\x12\x11\n\tattention\x18\x07 \x01(\t\"(\n\x12GetProgressRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\"\x9e\x01\n\x13GetProgressResponse\x12\x0f\n\x07summary\x18\x01 \x01(\t\x12\x31\n\x06scores\x18\x02 \x01(\x0b\x32!.huntaway.v1.ScoreReleaseResponse\x12\x1b\n\x13\x61udit_labels_needed\x18\x03 \x01(\x05\x12&\n\x08releases\x18\x04 \x03(\x0b\x32\x14.huntaway.v1.Release\"\x8f\x01\n\x15\x43ountSightingsRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x0e\n\x06source\x18\x02 \x01(\t\x12)\n\x05since\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x16\n\x0eperiod_seconds\x18\x04 \x01(\x05\x12\x0f\n\x07periods\x18\x05 \x01(\x05\"l\n\x0eSightingCounts\x12\x10\n\x08\x63lass_id\x18\x01 \x01(\x05\x12\x12\n\nclass_name\x18\x02 \x01(\t\x12$\n\x04kind\x18\x03 \x01(\x0e\x32\x16.huntaway.v1.ClassKind\x12\x0e\n\x06\x63ounts\x18\x04 \x03(\x05\"n\n\x06Outage\x12\x0e\n\x06source\x18\x01 \x01(\t\x12)\n\x05since\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x05until\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\xaf\x01\n\x16\x43ountSightingsResponse\x12)\n\x05since\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x16\n\x0eperiod_seconds\x18\x02 \x01(\x05\x12,\n\x07\x63lasses\x18\x03 \x03(\x0b\x32\x1b.huntaway.v1.SightingCounts\x12$\n\x07outages\x18\x04 \x03(\x0b\x32\x13.huntaway.v1.Outage2\xa3\x02\n\rReportService\x12S\n\tGetStatus\x12\x1d.huntaway.v1.GetStatusRequest\x1a\x1e.huntaway.v1.GetStatusResponse\"\x07\x90\x02\x01\xc0\xf3\x18\x03\x12Y\n\x0bGetProgress\x12\x1f.huntaway.v1.GetProgressRequest\x1a .huntaway.v1.GetProgressResponse\"\x07\x90\x02\x01\xc0\xf3\x18\x03\x12\x62\n\x0e\x43ountSightings\x12\".huntaway.v1.CountSightingsRequest\x1a#.huntaway.v1.CountSightingsResponse\"\x07\x90\x02\x01\xc0\xf3\x18\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'huntaway.v1.reports_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_GETSTATUSREQUEST'].fields_by_name['task']._loaded_options = None
+  _globals['_GETSTATUSREQUEST'].fields_by_name['task']._serialized_options = b'\300\363\030\001'
+  _globals['_GETPROGRESSREQUEST'].fields_by_name['task']._loaded_options = None
+  _globals['_GETPROGRESSREQUEST'].fields_by_name['task']._serialized_options = b'\300\363\030\001'
+  _globals['_COUNTSIGHTINGSREQUEST'].fields_by_name['task']._loaded_options = None
+  _globals['_COUNTSIGHTINGSREQUEST'].fields_by_name['task']._serialized_options = b'\300\363\030\001'
   _globals['_REPORTSERVICE'].methods_by_name['GetStatus']._loaded_options = None
-  _globals['_REPORTSERVICE'].methods_by_name['GetStatus']._serialized_options = b'\220\002\001'
+  _globals['_REPORTSERVICE'].methods_by_name['GetStatus']._serialized_options = b'\220\002\001\300\363\030\003'
   _globals['_REPORTSERVICE'].methods_by_name['GetProgress']._loaded_options = None
-  _globals['_REPORTSERVICE'].methods_by_name['GetProgress']._serialized_options = b'\220\002\001'
+  _globals['_REPORTSERVICE'].methods_by_name['GetProgress']._serialized_options = b'\220\002\001\300\363\030\003'
   _globals['_REPORTSERVICE'].methods_by_name['CountSightings']._loaded_options = None
-  _globals['_REPORTSERVICE'].methods_by_name['CountSightings']._serialized_options = b'\220\002\001'
-  _globals['_GETSTATUSREQUEST']._serialized_start=181
-  _globals['_GETSTATUSREQUEST']._serialized_end=213
-  _globals['_EDGE']._serialized_start=216
-  _globals['_EDGE']._serialized_end=354
-  _globals['_GETSTATUSRESPONSE']._serialized_start=357
-  _globals['_GETSTATUSRESPONSE']._serialized_end=514
-  _globals['_GETPROGRESSREQUEST']._serialized_start=516
-  _globals['_GETPROGRESSREQUEST']._serialized_end=550
-  _globals['_GETPROGRESSRESPONSE']._serialized_start=553
-  _globals['_GETPROGRESSRESPONSE']._serialized_end=711
-  _globals['_COUNTSIGHTINGSREQUEST']._serialized_start=714
-  _globals['_COUNTSIGHTINGSREQUEST']._serialized_end=851
-  _globals['_SIGHTINGCOUNTS']._serialized_start=853
-  _globals['_SIGHTINGCOUNTS']._serialized_end=961
-  _globals['_OUTAGE']._serialized_start=963
-  _globals['_OUTAGE']._serialized_end=1073
-  _globals['_COUNTSIGHTINGSRESPONSE']._serialized_start=1076
-  _globals['_COUNTSIGHTINGSRESPONSE']._serialized_end=1251
-  _globals['_REPORTSERVICE']._serialized_start=1254
-  _globals['_REPORTSERVICE']._serialized_end=1533
+  _globals['_REPORTSERVICE'].methods_by_name['CountSightings']._serialized_options = b'\220\002\001\300\363\030\003'
+  _globals['_GETSTATUSREQUEST']._serialized_start=208
+  _globals['_GETSTATUSREQUEST']._serialized_end=246
+  _globals['_EDGE']._serialized_start=249
+  _globals['_EDGE']._serialized_end=387
+  _globals['_GETSTATUSRESPONSE']._serialized_start=390
+  _globals['_GETSTATUSRESPONSE']._serialized_end=547
+  _globals['_GETPROGRESSREQUEST']._serialized_start=549
+  _globals['_GETPROGRESSREQUEST']._serialized_end=589
+  _globals['_GETPROGRESSRESPONSE']._serialized_start=592
+  _globals['_GETPROGRESSRESPONSE']._serialized_end=750
+  _globals['_COUNTSIGHTINGSREQUEST']._serialized_start=753
+  _globals['_COUNTSIGHTINGSREQUEST']._serialized_end=896
+  _globals['_SIGHTINGCOUNTS']._serialized_start=898
+  _globals['_SIGHTINGCOUNTS']._serialized_end=1006
+  _globals['_OUTAGE']._serialized_start=1008
+  _globals['_OUTAGE']._serialized_end=1118
+  _globals['_COUNTSIGHTINGSRESPONSE']._serialized_start=1121
+  _globals['_COUNTSIGHTINGSRESPONSE']._serialized_end=1296
+  _globals['_REPORTSERVICE']._serialized_start=1299
+  _globals['_REPORTSERVICE']._serialized_end=1590
 # @@protoc_insertion_point(module_scope)

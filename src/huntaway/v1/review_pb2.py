@@ -24,40 +24,67 @@ _sym_db = _symbol_database.Default()
 
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 from huntaway.v1 import common_pb2 as huntaway_dot_v1_dot_common__pb2
+from huntaway.v1 import options_pb2 as huntaway_dot_v1_dot_options__pb2
 from huntaway.v1 import selector_pb2 as huntaway_dot_v1_dot_selector__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18huntaway/v1/review.proto\x12\x0bhuntaway.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18huntaway/v1/common.proto\x1a\x1ahuntaway/v1/selector.proto\"z\n\x0fGetBatchRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x0e\n\x06person\x18\x02 \x01(\t\x12\x0c\n\x04size\x18\x03 \x01(\x05\x12\x15\n\rlease_seconds\x18\x04 \x01(\x05\x12\x10\n\x08\x62\x61tch_id\x18\x05 \x01(\t\x12\x12\n\nsample_ids\x18\x06 \x03(\x03\"Z\n\x10GetBatchResponse\x12!\n\x05\x62\x61tch\x18\x01 \x01(\x0b\x32\x12.huntaway.v1.Batch\x12#\n\x07\x63lasses\x18\x02 \x03(\x0b\x32\x12.huntaway.v1.Class\"J\n\x11RenewLeaseRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x10\n\x08\x62\x61tch_id\x18\x02 \x01(\t\x12\x15\n\rlease_seconds\x18\x03 \x01(\x05\"A\n\x12RenewLeaseResponse\x12+\n\x07\x65xpires\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"4\n\x12ReturnBatchRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x10\n\x08\x62\x61tch_id\x18\x02 \x01(\t\"\x15\n\x13ReturnBatchResponse\"h\n\x08NewLabel\x12\x11\n\tsample_id\x18\x01 \x01(\x03\x12\x10\n\x08\x63lass_id\x18\x02 \x01(\x05\x12\x12\n\nclass_name\x18\x03 \x01(\t\x12\x11\n\tpre_label\x18\x04 \x01(\x05\x12\x10\n\x08replaces\x18\x05 \x01(\x03\"\xc6\x01\n\x13SubmitLabelsRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x0e\n\x06person\x18\x02 \x01(\t\x12%\n\x06labels\x18\x03 \x03(\x0b\x32\x15.huntaway.v1.NewLabel\x12\x10\n\x08\x62\x61tch_id\x18\x04 \x01(\t\x12\x1a\n\x12skipped_sample_ids\x18\x05 \x03(\x03\x12\x12\n\nkeep_lease\x18\x06 \x01(\x08\x12\x11\n\toverwrite\x18\x07 \x01(\x08\x12\x15\n\rsubmission_id\x18\x08 \x01(\t\"-\n\x07Refusal\x12\x11\n\tsample_id\x18\x01 \x01(\x03\x12\x0f\n\x07problem\x18\x02 \x01(\t\"z\n\x14SubmitLabelsResponse\x12\x15\n\rsubmission_id\x18\x01 \x01(\t\x12\x0e\n\x06stored\x18\x02 \x01(\x05\x12\x13\n\x0b\x63orrections\x18\x03 \x01(\x05\x12&\n\x08refusals\x18\x04 \x03(\x0b\x32\x14.huntaway.v1.Refusal\"\xbe\x01\n\x14RetractLabelsRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x15\n\rsubmission_id\x18\x02 \x01(\t\x12\x0e\n\x06person\x18\x03 \x01(\t\x12)\n\x05since\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x05until\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07\x64ry_run\x18\x06 \x01(\x08\x12\n\n\x02\x62y\x18\x07 \x01(\t\"*\n\x15RetractLabelsResponse\x12\x11\n\tretracted\x18\x01 \x01(\x03\x32\xa6\x03\n\rReviewService\x12G\n\x08GetBatch\x12\x1c.huntaway.v1.GetBatchRequest\x1a\x1d.huntaway.v1.GetBatchResponse\x12M\n\nRenewLease\x12\x1e.huntaway.v1.RenewLeaseRequest\x1a\x1f.huntaway.v1.RenewLeaseResponse\x12P\n\x0bReturnBatch\x12\x1f.huntaway.v1.ReturnBatchRequest\x1a .huntaway.v1.ReturnBatchResponse\x12S\n\x0cSubmitLabels\x12 .huntaway.v1.SubmitLabelsRequest\x1a!.huntaway.v1.SubmitLabelsResponse\x12V\n\rRetractLabels\x12!.huntaway.v1.RetractLabelsRequest\x1a\".huntaway.v1.RetractLabelsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18huntaway/v1/review.proto\x12\x0bhuntaway.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18huntaway/v1/common.proto\x1a\x19huntaway/v1/options.proto\x1a\x1ahuntaway/v1/selector.proto\"\x86\x01\n\x0fGetBatchRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x14\n\x06person\x18\x02 \x01(\tB\x04\xc0\xf3\x18\x02\x12\x0c\n\x04size\x18\x03 \x01(\x05\x12\x15\n\rlease_seconds\x18\x04 \x01(\x05\x12\x10\n\x08\x62\x61tch_id\x18\x05 \x01(\t\x12\x12\n\nsample_ids\x18\x06 \x03(\x03\"Z\n\x10GetBatchResponse\x12!\n\x05\x62\x61tch\x18\x01 \x01(\x0b\x32\x12.huntaway.v1.Batch\x12#\n\x07\x63lasses\x18\x02 \x03(\x0b\x32\x12.huntaway.v1.Class\"P\n\x11RenewLeaseRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x10\n\x08\x62\x61tch_id\x18\x02 \x01(\t\x12\x15\n\rlease_seconds\x18\x03 \x01(\x05\"A\n\x12RenewLeaseResponse\x12+\n\x07\x65xpires\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\":\n\x12ReturnBatchRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x10\n\x08\x62\x61tch_id\x18\x02 \x01(\t\"\x15\n\x13ReturnBatchResponse\"h\n\x08NewLabel\x12\x11\n\tsample_id\x18\x01 \x01(\x03\x12\x10\n\x08\x63lass_id\x18\x02 \x01(\x05\x12\x12\n\nclass_name\x18\x03 \x01(\t\x12\x11\n\tpre_label\x18\x04 \x01(\x05\x12\x10\n\x08replaces\x18\x05 \x01(\x03\"\xd2\x01\n\x13SubmitLabelsRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x14\n\x06person\x18\x02 \x01(\tB\x04\xc0\xf3\x18\x02\x12%\n\x06labels\x18\x03 \x03(\x0b\x32\x15.huntaway.v1.NewLabel\x12\x10\n\x08\x62\x61tch_id\x18\x04 \x01(\t\x12\x1a\n\x12skipped_sample_ids\x18\x05 \x03(\x03\x12\x12\n\nkeep_lease\x18\x06 \x01(\x08\x12\x11\n\toverwrite\x18\x07 \x01(\x08\x12\x15\n\rsubmission_id\x18\x08 \x01(\t\"-\n\x07Refusal\x12\x11\n\tsample_id\x18\x01 \x01(\x03\x12\x0f\n\x07problem\x18\x02 \x01(\t\"z\n\x14SubmitLabelsResponse\x12\x15\n\rsubmission_id\x18\x01 \x01(\t\x12\x0e\n\x06stored\x18\x02 \x01(\x05\x12\x13\n\x0b\x63orrections\x18\x03 \x01(\x05\x12&\n\x08refusals\x18\x04 \x03(\x0b\x32\x14.huntaway.v1.Refusal\"\xca\x01\n\x14RetractLabelsRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x15\n\rsubmission_id\x18\x02 \x01(\t\x12\x0e\n\x06person\x18\x03 \x01(\t\x12)\n\x05since\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x05until\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07\x64ry_run\x18\x06 \x01(\x08\x12\x10\n\x02\x62y\x18\x07 \x01(\tB\x04\xc0\xf3\x18\x02\"*\n\x15RetractLabelsResponse\x12\x11\n\tretracted\x18\x01 \x01(\x03\x32\xc4\x03\n\rReviewService\x12M\n\x08GetBatch\x12\x1c.huntaway.v1.GetBatchRequest\x1a\x1d.huntaway.v1.GetBatchResponse\"\x04\xc0\xf3\x18\x03\x12S\n\nRenewLease\x12\x1e.huntaway.v1.RenewLeaseRequest\x1a\x1f.huntaway.v1.RenewLeaseResponse\"\x04\xc0\xf3\x18\x03\x12V\n\x0bReturnBatch\x12\x1f.huntaway.v1.ReturnBatchRequest\x1a .huntaway.v1.ReturnBatchResponse\"\x04\xc0\xf3\x18\x03\x12Y\n\x0cSubmitLabels\x12 .huntaway.v1.SubmitLabelsRequest\x1a!.huntaway.v1.SubmitLabelsResponse\"\x04\xc0\xf3\x18\x03\x12\\\n\rRetractLabels\x12!.huntaway.v1.RetractLabelsRequest\x1a\".huntaway.v1.RetractLabelsResponse\"\x04\xc0\xf3\x18\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'huntaway.v1.review_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_GETBATCHREQUEST']._serialized_start=128
-  _globals['_GETBATCHREQUEST']._serialized_end=250
-  _globals['_GETBATCHRESPONSE']._serialized_start=252
-  _globals['_GETBATCHRESPONSE']._serialized_end=342
-  _globals['_RENEWLEASEREQUEST']._serialized_start=344
-  _globals['_RENEWLEASEREQUEST']._serialized_end=418
-  _globals['_RENEWLEASERESPONSE']._serialized_start=420
-  _globals['_RENEWLEASERESPONSE']._serialized_end=485
-  _globals['_RETURNBATCHREQUEST']._serialized_start=487
-  _globals['_RETURNBATCHREQUEST']._serialized_end=539
-  _globals['_RETURNBATCHRESPONSE']._serialized_start=541
-  _globals['_RETURNBATCHRESPONSE']._serialized_end=562
-  _globals['_NEWLABEL']._serialized_start=564
-  _globals['_NEWLABEL']._serialized_end=668
-  _globals['_SUBMITLABELSREQUEST']._serialized_start=671
-  _globals['_SUBMITLABELSREQUEST']._serialized_end=869
-  _globals['_REFUSAL']._serialized_start=871
-  _globals['_REFUSAL']._serialized_end=916
-  _globals['_SUBMITLABELSRESPONSE']._serialized_start=918
-  _globals['_SUBMITLABELSRESPONSE']._serialized_end=1040
-  _globals['_RETRACTLABELSREQUEST']._serialized_start=1043
-  _globals['_RETRACTLABELSREQUEST']._serialized_end=1233
-  _globals['_RETRACTLABELSRESPONSE']._serialized_start=1235
-  _globals['_RETRACTLABELSRESPONSE']._serialized_end=1277
-  _globals['_REVIEWSERVICE']._serialized_start=1280
-  _globals['_REVIEWSERVICE']._serialized_end=1702
+  _globals['_GETBATCHREQUEST'].fields_by_name['task']._loaded_options = None
+  _globals['_GETBATCHREQUEST'].fields_by_name['task']._serialized_options = b'\300\363\030\001'
+  _globals['_GETBATCHREQUEST'].fields_by_name['person']._loaded_options = None
+  _globals['_GETBATCHREQUEST'].fields_by_name['person']._serialized_options = b'\300\363\030\002'
+  _globals['_RENEWLEASEREQUEST'].fields_by_name['task']._loaded_options = None
+  _globals['_RENEWLEASEREQUEST'].fields_by_name['task']._serialized_options = b'\300\363\030\001'
+  _globals['_RETURNBATCHREQUEST'].fields_by_name['task']._loaded_options = None
+  _globals['_RETURNBATCHREQUEST'].fields_by_name['task']._serialized_options = b'\300\363\030\001'
+  _globals['_SUBMITLABELSREQUEST'].fields_by_name['task']._loaded_options = None
+  _globals['_SUBMITLABELSREQUEST'].fields_by_name['task']._serialized_options = b'\300\363\030\001'
+  _globals['_SUBMITLABELSREQUEST'].fields_by_name['person']._loaded_options = None
+  _globals['_SUBMITLABELSREQUEST'].fields_by_name['person']._serialized_options = b'\300\363\030\002'
+  _globals['_RETRACTLABELSREQUEST'].fields_by_name['task']._loaded_options = None
+  _globals['_RETRACTLABELSREQUEST'].fields_by_name['task']._serialized_options = b'\300\363\030\001'
+  _globals['_RETRACTLABELSREQUEST'].fields_by_name['by']._loaded_options = None
+  _globals['_RETRACTLABELSREQUEST'].fields_by_name['by']._serialized_options = b'\300\363\030\002'
+  _globals['_REVIEWSERVICE'].methods_by_name['GetBatch']._loaded_options = None
+  _globals['_REVIEWSERVICE'].methods_by_name['GetBatch']._serialized_options = b'\300\363\030\003'
+  _globals['_REVIEWSERVICE'].methods_by_name['RenewLease']._loaded_options = None
+  _globals['_REVIEWSERVICE'].methods_by_name['RenewLease']._serialized_options = b'\300\363\030\003'
+  _globals['_REVIEWSERVICE'].methods_by_name['ReturnBatch']._loaded_options = None
+  _globals['_REVIEWSERVICE'].methods_by_name['ReturnBatch']._serialized_options = b'\300\363\030\003'
+  _globals['_REVIEWSERVICE'].methods_by_name['SubmitLabels']._loaded_options = None
+  _globals['_REVIEWSERVICE'].methods_by_name['SubmitLabels']._serialized_options = b'\300\363\030\003'
+  _globals['_REVIEWSERVICE'].methods_by_name['RetractLabels']._loaded_options = None
+  _globals['_REVIEWSERVICE'].methods_by_name['RetractLabels']._serialized_options = b'\300\363\030\003'
+  _globals['_GETBATCHREQUEST']._serialized_start=156
+  _globals['_GETBATCHREQUEST']._serialized_end=290
+  _globals['_GETBATCHRESPONSE']._serialized_start=292
+  _globals['_GETBATCHRESPONSE']._serialized_end=382
+  _globals['_RENEWLEASEREQUEST']._serialized_start=384
+  _globals['_RENEWLEASEREQUEST']._serialized_end=464
+  _globals['_RENEWLEASERESPONSE']._serialized_start=466
+  _globals['_RENEWLEASERESPONSE']._serialized_end=531
+  _globals['_RETURNBATCHREQUEST']._serialized_start=533
+  _globals['_RETURNBATCHREQUEST']._serialized_end=591
+  _globals['_RETURNBATCHRESPONSE']._serialized_start=593
+  _globals['_RETURNBATCHRESPONSE']._serialized_end=614
+  _globals['_NEWLABEL']._serialized_start=616
+  _globals['_NEWLABEL']._serialized_end=720
+  _globals['_SUBMITLABELSREQUEST']._serialized_start=723
+  _globals['_SUBMITLABELSREQUEST']._serialized_end=933
+  _globals['_REFUSAL']._serialized_start=935
+  _globals['_REFUSAL']._serialized_end=980
+  _globals['_SUBMITLABELSRESPONSE']._serialized_start=982
+  _globals['_SUBMITLABELSRESPONSE']._serialized_end=1104
+  _globals['_RETRACTLABELSREQUEST']._serialized_start=1107
+  _globals['_RETRACTLABELSREQUEST']._serialized_end=1309
+  _globals['_RETRACTLABELSRESPONSE']._serialized_start=1311
+  _globals['_RETRACTLABELSRESPONSE']._serialized_end=1353
+  _globals['_REVIEWSERVICE']._serialized_start=1356
+  _globals['_REVIEWSERVICE']._serialized_end=1808
 # @@protoc_insertion_point(module_scope)

@@ -24,35 +24,52 @@ _sym_db = _symbol_database.Default()
 
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 from huntaway.v1 import common_pb2 as huntaway_dot_v1_dot_common__pb2
+from huntaway.v1 import options_pb2 as huntaway_dot_v1_dot_options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ahuntaway/v1/selector.proto\x12\x0bhuntaway.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18huntaway/v1/common.proto\"\xc2\x01\n\x04Tile\x12\x11\n\tsample_id\x18\x01 \x01(\x03\x12\x11\n\tpre_label\x18\x02 \x01(\x05\x12/\n\rprobabilities\x18\x03 \x03(\x0b\x32\x18.huntaway.v1.Probability\x12\x1a\n\x12near_duplicate_ids\x18\x04 \x03(\x03\x12\r\n\x05\x61udit\x18\x05 \x01(\x08\x12\x13\n\x0blook_alikes\x18\x06 \x01(\x05\x12#\n\x06origin\x18\x07 \x01(\x0b\x32\x13.huntaway.v1.Origin\"\x8d\x01\n\x05\x42\x61tch\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04task\x18\x02 \x01(\t\x12 \n\x05tiles\x18\x03 \x03(\x0b\x32\x11.huntaway.v1.Tile\x12+\n\x07\x65xpires\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x1b\n\x13upcoming_sample_ids\x18\x05 \x03(\x03\"|\n\x11LeaseBatchRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x10\n\x08\x62\x61tch_id\x18\x02 \x01(\t\x12\x0e\n\x06person\x18\x03 \x01(\t\x12\x0c\n\x04size\x18\x04 \x01(\x05\x12\x15\n\rlease_seconds\x18\x05 \x01(\x05\x12\x12\n\nsample_ids\x18\x06 \x03(\x03\"7\n\x12LeaseBatchResponse\x12!\n\x05\x62\x61tch\x18\x01 \x01(\x0b\x32\x12.huntaway.v1.Batch\"K\n\x12\x45xtendLeaseRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x10\n\x08\x62\x61tch_id\x18\x02 \x01(\t\x12\x15\n\rlease_seconds\x18\x03 \x01(\x05\"B\n\x13\x45xtendLeaseResponse\x12+\n\x07\x65xpires\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"M\n\x0f\x45ndLeaseRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x10\n\x08\x62\x61tch_id\x18\x02 \x01(\t\x12\x1a\n\x12skipped_sample_ids\x18\x03 \x03(\x03\"\x12\n\x10\x45ndLeaseResponse\"7\n\x13\x45raseSamplesRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x12\n\nsample_ids\x18\x02 \x03(\x03\"&\n\x14\x45raseSamplesResponse\x12\x0e\n\x06\x65rased\x18\x01 \x01(\x05\x32\xd0\x02\n\x0fSelectorService\x12M\n\nLeaseBatch\x12\x1e.huntaway.v1.LeaseBatchRequest\x1a\x1f.huntaway.v1.LeaseBatchResponse\x12P\n\x0b\x45xtendLease\x12\x1f.huntaway.v1.ExtendLeaseRequest\x1a .huntaway.v1.ExtendLeaseResponse\x12G\n\x08\x45ndLease\x12\x1c.huntaway.v1.EndLeaseRequest\x1a\x1d.huntaway.v1.EndLeaseResponse\x12S\n\x0c\x45raseSamples\x12 .huntaway.v1.EraseSamplesRequest\x1a!.huntaway.v1.EraseSamplesResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ahuntaway/v1/selector.proto\x12\x0bhuntaway.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18huntaway/v1/common.proto\x1a\x19huntaway/v1/options.proto\"\xc2\x01\n\x04Tile\x12\x11\n\tsample_id\x18\x01 \x01(\x03\x12\x11\n\tpre_label\x18\x02 \x01(\x05\x12/\n\rprobabilities\x18\x03 \x03(\x0b\x32\x18.huntaway.v1.Probability\x12\x1a\n\x12near_duplicate_ids\x18\x04 \x03(\x03\x12\r\n\x05\x61udit\x18\x05 \x01(\x08\x12\x13\n\x0blook_alikes\x18\x06 \x01(\x05\x12#\n\x06origin\x18\x07 \x01(\x0b\x32\x13.huntaway.v1.Origin\"\x8d\x01\n\x05\x42\x61tch\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04task\x18\x02 \x01(\t\x12 \n\x05tiles\x18\x03 \x03(\x0b\x32\x11.huntaway.v1.Tile\x12+\n\x07\x65xpires\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x1b\n\x13upcoming_sample_ids\x18\x05 \x03(\x03\"\x82\x01\n\x11LeaseBatchRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x10\n\x08\x62\x61tch_id\x18\x02 \x01(\t\x12\x0e\n\x06person\x18\x03 \x01(\t\x12\x0c\n\x04size\x18\x04 \x01(\x05\x12\x15\n\rlease_seconds\x18\x05 \x01(\x05\x12\x12\n\nsample_ids\x18\x06 \x03(\x03\"7\n\x12LeaseBatchResponse\x12!\n\x05\x62\x61tch\x18\x01 \x01(\x0b\x32\x12.huntaway.v1.Batch\"Q\n\x12\x45xtendLeaseRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x10\n\x08\x62\x61tch_id\x18\x02 \x01(\t\x12\x15\n\rlease_seconds\x18\x03 \x01(\x05\"B\n\x13\x45xtendLeaseResponse\x12+\n\x07\x65xpires\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"S\n\x0f\x45ndLeaseRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x10\n\x08\x62\x61tch_id\x18\x02 \x01(\t\x12\x1a\n\x12skipped_sample_ids\x18\x03 \x03(\x03\"\x12\n\x10\x45ndLeaseResponse\"=\n\x13\x45raseSamplesRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x12\n\nsample_ids\x18\x02 \x03(\x03\"&\n\x14\x45raseSamplesResponse\x12\x0e\n\x06\x65rased\x18\x01 \x01(\x05\x32\xe8\x02\n\x0fSelectorService\x12S\n\nLeaseBatch\x12\x1e.huntaway.v1.LeaseBatchRequest\x1a\x1f.huntaway.v1.LeaseBatchResponse\"\x04\xc0\xf3\x18\x01\x12V\n\x0b\x45xtendLease\x12\x1f.huntaway.v1.ExtendLeaseRequest\x1a .huntaway.v1.ExtendLeaseResponse\"\x04\xc0\xf3\x18\x01\x12M\n\x08\x45ndLease\x12\x1c.huntaway.v1.EndLeaseRequest\x1a\x1d.huntaway.v1.EndLeaseResponse\"\x04\xc0\xf3\x18\x01\x12Y\n\x0c\x45raseSamples\x12 .huntaway.v1.EraseSamplesRequest\x1a!.huntaway.v1.EraseSamplesResponse\"\x04\xc0\xf3\x18\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'huntaway.v1.selector_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_TILE']._serialized_start=103
-  _globals['_TILE']._serialized_end=297
-  _globals['_BATCH']._serialized_start=300
-  _globals['_BATCH']._serialized_end=441
-  _globals['_LEASEBATCHREQUEST']._serialized_start=443
-  _globals['_LEASEBATCHREQUEST']._serialized_end=567
-  _globals['_LEASEBATCHRESPONSE']._serialized_start=569
-  _globals['_LEASEBATCHRESPONSE']._serialized_end=624
-  _globals['_EXTENDLEASEREQUEST']._serialized_start=626
-  _globals['_EXTENDLEASEREQUEST']._serialized_end=701
-  _globals['_EXTENDLEASERESPONSE']._serialized_start=703
-  _globals['_EXTENDLEASERESPONSE']._serialized_end=769
-  _globals['_ENDLEASEREQUEST']._serialized_start=771
-  _globals['_ENDLEASEREQUEST']._serialized_end=848
-  _globals['_ENDLEASERESPONSE']._serialized_start=850
-  _globals['_ENDLEASERESPONSE']._serialized_end=868
-  _globals['_ERASESAMPLESREQUEST']._serialized_start=870
-  _globals['_ERASESAMPLESREQUEST']._serialized_end=925
-  _globals['_ERASESAMPLESRESPONSE']._serialized_start=927
-  _globals['_ERASESAMPLESRESPONSE']._serialized_end=965
-  _globals['_SELECTORSERVICE']._serialized_start=968
-  _globals['_SELECTORSERVICE']._serialized_end=1304
+  _globals['_LEASEBATCHREQUEST'].fields_by_name['task']._loaded_options = None
+  _globals['_LEASEBATCHREQUEST'].fields_by_name['task']._serialized_options = b'\300\363\030\001'
+  _globals['_EXTENDLEASEREQUEST'].fields_by_name['task']._loaded_options = None
+  _globals['_EXTENDLEASEREQUEST'].fields_by_name['task']._serialized_options = b'\300\363\030\001'
+  _globals['_ENDLEASEREQUEST'].fields_by_name['task']._loaded_options = None
+  _globals['_ENDLEASEREQUEST'].fields_by_name['task']._serialized_options = b'\300\363\030\001'
+  _globals['_ERASESAMPLESREQUEST'].fields_by_name['task']._loaded_options = None
+  _globals['_ERASESAMPLESREQUEST'].fields_by_name['task']._serialized_options = b'\300\363\030\001'
+  _globals['_SELECTORSERVICE'].methods_by_name['LeaseBatch']._loaded_options = None
+  _globals['_SELECTORSERVICE'].methods_by_name['LeaseBatch']._serialized_options = b'\300\363\030\001'
+  _globals['_SELECTORSERVICE'].methods_by_name['ExtendLease']._loaded_options = None
+  _globals['_SELECTORSERVICE'].methods_by_name['ExtendLease']._serialized_options = b'\300\363\030\001'
+  _globals['_SELECTORSERVICE'].methods_by_name['EndLease']._loaded_options = None
+  _globals['_SELECTORSERVICE'].methods_by_name['EndLease']._serialized_options = b'\300\363\030\001'
+  _globals['_SELECTORSERVICE'].methods_by_name['EraseSamples']._loaded_options = None
+  _globals['_SELECTORSERVICE'].methods_by_name['EraseSamples']._serialized_options = b'\300\363\030\001'
+  _globals['_TILE']._serialized_start=130
+  _globals['_TILE']._serialized_end=324
+  _globals['_BATCH']._serialized_start=327
+  _globals['_BATCH']._serialized_end=468
+  _globals['_LEASEBATCHREQUEST']._serialized_start=471
+  _globals['_LEASEBATCHREQUEST']._serialized_end=601
+  _globals['_LEASEBATCHRESPONSE']._serialized_start=603
+  _globals['_LEASEBATCHRESPONSE']._serialized_end=658
+  _globals['_EXTENDLEASEREQUEST']._serialized_start=660
+  _globals['_EXTENDLEASEREQUEST']._serialized_end=741
+  _globals['_EXTENDLEASERESPONSE']._serialized_start=743
+  _globals['_EXTENDLEASERESPONSE']._serialized_end=809
+  _globals['_ENDLEASEREQUEST']._serialized_start=811
+  _globals['_ENDLEASEREQUEST']._serialized_end=894
+  _globals['_ENDLEASERESPONSE']._serialized_start=896
+  _globals['_ENDLEASERESPONSE']._serialized_end=914
+  _globals['_ERASESAMPLESREQUEST']._serialized_start=916
+  _globals['_ERASESAMPLESREQUEST']._serialized_end=977
+  _globals['_ERASESAMPLESRESPONSE']._serialized_start=979
+  _globals['_ERASESAMPLESRESPONSE']._serialized_end=1017
+  _globals['_SELECTORSERVICE']._serialized_start=1020
+  _globals['_SELECTORSERVICE']._serialized_end=1380
 # @@protoc_insertion_point(module_scope)

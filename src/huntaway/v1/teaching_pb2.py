@@ -22,25 +22,34 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from huntaway.v1 import options_pb2 as huntaway_dot_v1_dot_options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ahuntaway/v1/teaching.proto\x12\x0bhuntaway.v1\"[\n\x16\x46indMinimumDataRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x16\n\ttolerance\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\r\n\x05\x63ount\x18\x03 \x01(\x05\x42\x0c\n\n_tolerance\"4\n\x0bSubsetScore\x12\x10\n\x08\x61\x63\x63uracy\x18\x01 \x01(\x01\x12\x13\n\x0bmean_recall\x18\x02 \x01(\x01\"\xcd\x01\n\x17\x46indMinimumDataResponse\x12\x12\n\nsample_ids\x18\x01 \x03(\x03\x12\x0e\n\x06labels\x18\x02 \x01(\x05\x12\x11\n\tscored_on\x18\x03 \x01(\x05\x12(\n\x06\x63hosen\x18\x04 \x01(\x0b\x32\x18.huntaway.v1.SubsetScore\x12(\n\x06random\x18\x05 \x01(\x0b\x32\x18.huntaway.v1.SubsetScore\x12\'\n\x05\x65very\x18\x06 \x01(\x0b\x32\x18.huntaway.v1.SubsetScore\"0\n\x10TeachTreeRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x0e\n\x06leaves\x18\x02 \x01(\x05\"Y\n\x11TeachTreeResponse\x12\x0f\n\x07\x64rawing\x18\x01 \x01(\x0c\x12\x0e\n\x06leaves\x18\x02 \x01(\x05\x12\x10\n\x08held_out\x18\x03 \x01(\x05\x12\x11\n\tagreement\x18\x04 \x01(\x01\x32\xbb\x01\n\x0fTeachingService\x12\\\n\x0f\x46indMinimumData\x12#.huntaway.v1.FindMinimumDataRequest\x1a$.huntaway.v1.FindMinimumDataResponse\x12J\n\tTeachTree\x12\x1d.huntaway.v1.TeachTreeRequest\x1a\x1e.huntaway.v1.TeachTreeResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ahuntaway/v1/teaching.proto\x12\x0bhuntaway.v1\x1a\x19huntaway/v1/options.proto\"a\n\x16\x46indMinimumDataRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x16\n\ttolerance\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\r\n\x05\x63ount\x18\x03 \x01(\x05\x42\x0c\n\n_tolerance\"4\n\x0bSubsetScore\x12\x10\n\x08\x61\x63\x63uracy\x18\x01 \x01(\x01\x12\x13\n\x0bmean_recall\x18\x02 \x01(\x01\"\xcd\x01\n\x17\x46indMinimumDataResponse\x12\x12\n\nsample_ids\x18\x01 \x03(\x03\x12\x0e\n\x06labels\x18\x02 \x01(\x05\x12\x11\n\tscored_on\x18\x03 \x01(\x05\x12(\n\x06\x63hosen\x18\x04 \x01(\x0b\x32\x18.huntaway.v1.SubsetScore\x12(\n\x06random\x18\x05 \x01(\x0b\x32\x18.huntaway.v1.SubsetScore\x12\'\n\x05\x65very\x18\x06 \x01(\x0b\x32\x18.huntaway.v1.SubsetScore\"6\n\x10TeachTreeRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x0e\n\x06leaves\x18\x02 \x01(\x05\"Y\n\x11TeachTreeResponse\x12\x0f\n\x07\x64rawing\x18\x01 \x01(\x0c\x12\x0e\n\x06leaves\x18\x02 \x01(\x05\x12\x10\n\x08held_out\x18\x03 \x01(\x05\x12\x11\n\tagreement\x18\x04 \x01(\x01\x32\xc7\x01\n\x0fTeachingService\x12\x62\n\x0f\x46indMinimumData\x12#.huntaway.v1.FindMinimumDataRequest\x1a$.huntaway.v1.FindMinimumDataResponse\"\x04\xc0\xf3\x18\x02\x12P\n\tTeachTree\x12\x1d.huntaway.v1.TeachTreeRequest\x1a\x1e.huntaway.v1.TeachTreeResponse\"\x04\xc0\xf3\x18\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'huntaway.v1.teaching_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_FINDMINIMUMDATAREQUEST']._serialized_start=43
-  _globals['_FINDMINIMUMDATAREQUEST']._serialized_end=134
-  _globals['_SUBSETSCORE']._serialized_start=136
-  _globals['_SUBSETSCORE']._serialized_end=188
-  _globals['_FINDMINIMUMDATARESPONSE']._serialized_start=191
-  _globals['_FINDMINIMUMDATARESPONSE']._serialized_end=396
-  _globals['_TEACHTREEREQUEST']._serialized_start=398
-  _globals['_TEACHTREEREQUEST']._serialized_end=446
-  _globals['_TEACHTREERESPONSE']._serialized_start=448
-  _globals['_TEACHTREERESPONSE']._serialized_end=537
-  _globals['_TEACHINGSERVICE']._serialized_start=540
-  _globals['_TEACHINGSERVICE']._serialized_end=727
+  _globals['_FINDMINIMUMDATAREQUEST'].fields_by_name['task']._loaded_options = None
+  _globals['_FINDMINIMUMDATAREQUEST'].fields_by_name['task']._serialized_options = b'\300\363\030\001'
+  _globals['_TEACHTREEREQUEST'].fields_by_name['task']._loaded_options = None
+  _globals['_TEACHTREEREQUEST'].fields_by_name['task']._serialized_options = b'\300\363\030\001'
+  _globals['_TEACHINGSERVICE'].methods_by_name['FindMinimumData']._loaded_options = None
+  _globals['_TEACHINGSERVICE'].methods_by_name['FindMinimumData']._serialized_options = b'\300\363\030\002'
+  _globals['_TEACHINGSERVICE'].methods_by_name['TeachTree']._loaded_options = None
+  _globals['_TEACHINGSERVICE'].methods_by_name['TeachTree']._serialized_options = b'\300\363\030\002'
+  _globals['_FINDMINIMUMDATAREQUEST']._serialized_start=70
+  _globals['_FINDMINIMUMDATAREQUEST']._serialized_end=167
+  _globals['_SUBSETSCORE']._serialized_start=169
+  _globals['_SUBSETSCORE']._serialized_end=221
+  _globals['_FINDMINIMUMDATARESPONSE']._serialized_start=224
+  _globals['_FINDMINIMUMDATARESPONSE']._serialized_end=429
+  _globals['_TEACHTREEREQUEST']._serialized_start=431
+  _globals['_TEACHTREEREQUEST']._serialized_end=485
+  _globals['_TEACHTREERESPONSE']._serialized_start=487
+  _globals['_TEACHTREERESPONSE']._serialized_end=576
+  _globals['_TEACHINGSERVICE']._serialized_start=579
+  _globals['_TEACHINGSERVICE']._serialized_end=778
 # @@protoc_insertion_point(module_scope)

@@ -23,35 +23,48 @@ _sym_db = _symbol_database.Default()
 
 
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
+from huntaway.v1 import options_pb2 as huntaway_dot_v1_dot_options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bhuntaway/v1/trainings.proto\x12\x0bhuntaway.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf4\x01\n\x08Training\x12\n\n\x02id\x18\x01 \x01(\x05\x12\'\n\x04kind\x18\x02 \x01(\x0e\x32\x19.huntaway.v1.TrainingKind\x12)\n\x05state\x18\x03 \x01(\x0e\x32\x1a.huntaway.v1.TrainingState\x12\n\n\x02\x62y\x18\x04 \x01(\t\x12-\n\trequested\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04step\x18\x06 \x01(\x05\x12\r\n\x05steps\x18\x07 \x01(\x05\x12\x0e\n\x06\x64\x65vice\x18\x08 \x01(\t\x12\x0f\n\x07release\x18\t \x01(\x05\x12\x0f\n\x07outcome\x18\n \x01(\t\"Y\n\x14StartTrainingRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\'\n\x04kind\x18\x02 \x01(\x0e\x32\x19.huntaway.v1.TrainingKind\x12\n\n\x02\x62y\x18\x03 \x01(\t\"@\n\x15StartTrainingResponse\x12\'\n\x08training\x18\x01 \x01(\x0b\x32\x15.huntaway.v1.Training\"$\n\x14ListTrainingsRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\"A\n\x15ListTrainingsResponse\x12(\n\ttrainings\x18\x01 \x03(\x0b\x32\x15.huntaway.v1.Training\"%\n\x15\x43\x61ncelTrainingRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\"\x18\n\x16\x43\x61ncelTrainingResponse*d\n\x0cTrainingKind\x12\x1d\n\x19TRAINING_KIND_UNSPECIFIED\x10\x00\x12\x19\n\x15TRAINING_KIND_STUDENT\x10\x01\x12\x1a\n\x16TRAINING_KIND_BACKBONE\x10\x02*\xd5\x01\n\rTrainingState\x12\x1e\n\x1aTRAINING_STATE_UNSPECIFIED\x10\x00\x12\x1a\n\x16TRAINING_STATE_WAITING\x10\x01\x12\x1a\n\x16TRAINING_STATE_RUNNING\x10\x02\x12\x1a\n\x16TRAINING_STATE_JUDGING\x10\x03\x12\x17\n\x13TRAINING_STATE_DONE\x10\x04\x12\x19\n\x15TRAINING_STATE_FAILED\x10\x05\x12\x1c\n\x18TRAINING_STATE_CANCELLED\x10\x06\x32\xa1\x02\n\x0fTrainingService\x12V\n\rStartTraining\x12!.huntaway.v1.StartTrainingRequest\x1a\".huntaway.v1.StartTrainingResponse\x12[\n\rListTrainings\x12!.huntaway.v1.ListTrainingsRequest\x1a\".huntaway.v1.ListTrainingsResponse\"\x03\x90\x02\x01\x12Y\n\x0e\x43\x61ncelTraining\x12\".huntaway.v1.CancelTrainingRequest\x1a#.huntaway.v1.CancelTrainingResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bhuntaway/v1/trainings.proto\x12\x0bhuntaway.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19huntaway/v1/options.proto\"\xf4\x01\n\x08Training\x12\n\n\x02id\x18\x01 \x01(\x05\x12\'\n\x04kind\x18\x02 \x01(\x0e\x32\x19.huntaway.v1.TrainingKind\x12)\n\x05state\x18\x03 \x01(\x0e\x32\x1a.huntaway.v1.TrainingState\x12\n\n\x02\x62y\x18\x04 \x01(\t\x12-\n\trequested\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04step\x18\x06 \x01(\x05\x12\r\n\x05steps\x18\x07 \x01(\x05\x12\x0e\n\x06\x64\x65vice\x18\x08 \x01(\t\x12\x0f\n\x07release\x18\t \x01(\x05\x12\x0f\n\x07outcome\x18\n \x01(\t\"e\n\x14StartTrainingRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12\'\n\x04kind\x18\x02 \x01(\x0e\x32\x19.huntaway.v1.TrainingKind\x12\x10\n\x02\x62y\x18\x03 \x01(\tB\x04\xc0\xf3\x18\x02\"@\n\x15StartTrainingResponse\x12\'\n\x08training\x18\x01 \x01(\x0b\x32\x15.huntaway.v1.Training\"*\n\x14ListTrainingsRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\"A\n\x15ListTrainingsResponse\x12(\n\ttrainings\x18\x01 \x03(\x0b\x32\x15.huntaway.v1.Training\"+\n\x15\x43\x61ncelTrainingRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\"\x18\n\x16\x43\x61ncelTrainingResponse*d\n\x0cTrainingKind\x12\x1d\n\x19TRAINING_KIND_UNSPECIFIED\x10\x00\x12\x19\n\x15TRAINING_KIND_STUDENT\x10\x01\x12\x1a\n\x16TRAINING_KIND_BACKBONE\x10\x02*\xd5\x01\n\rTrainingState\x12\x1e\n\x1aTRAINING_STATE_UNSPECIFIED\x10\x00\x12\x1a\n\x16TRAINING_STATE_WAITING\x10\x01\x12\x1a\n\x16TRAINING_STATE_RUNNING\x10\x02\x12\x1a\n\x16TRAINING_STATE_JUDGING\x10\x03\x12\x17\n\x13TRAINING_STATE_DONE\x10\x04\x12\x19\n\x15TRAINING_STATE_FAILED\x10\x05\x12\x1c\n\x18TRAINING_STATE_CANCELLED\x10\x06\x32\xb1\x02\n\x0fTrainingService\x12\\\n\rStartTraining\x12!.huntaway.v1.StartTrainingRequest\x1a\".huntaway.v1.StartTrainingResponse\"\x04\xc0\xf3\x18\x02\x12_\n\rListTrainings\x12!.huntaway.v1.ListTrainingsRequest\x1a\".huntaway.v1.ListTrainingsResponse\"\x07\x90\x02\x01\xc0\xf3\x18\x03\x12_\n\x0e\x43\x61ncelTraining\x12\".huntaway.v1.CancelTrainingRequest\x1a#.huntaway.v1.CancelTrainingResponse\"\x04\xc0\xf3\x18\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'huntaway.v1.trainings_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_STARTTRAININGREQUEST'].fields_by_name['task']._loaded_options = None
+  _globals['_STARTTRAININGREQUEST'].fields_by_name['task']._serialized_options = b'\300\363\030\001'
+  _globals['_STARTTRAININGREQUEST'].fields_by_name['by']._loaded_options = None
+  _globals['_STARTTRAININGREQUEST'].fields_by_name['by']._serialized_options = b'\300\363\030\002'
+  _globals['_LISTTRAININGSREQUEST'].fields_by_name['task']._loaded_options = None
+  _globals['_LISTTRAININGSREQUEST'].fields_by_name['task']._serialized_options = b'\300\363\030\001'
+  _globals['_CANCELTRAININGREQUEST'].fields_by_name['task']._loaded_options = None
+  _globals['_CANCELTRAININGREQUEST'].fields_by_name['task']._serialized_options = b'\300\363\030\001'
+  _globals['_TRAININGSERVICE'].methods_by_name['StartTraining']._loaded_options = None
+  _globals['_TRAININGSERVICE'].methods_by_name['StartTraining']._serialized_options = b'\300\363\030\002'
   _globals['_TRAININGSERVICE'].methods_by_name['ListTrainings']._loaded_options = None
-  _globals['_TRAININGSERVICE'].methods_by_name['ListTrainings']._serialized_options = b'\220\002\001'
-  _globals['_TRAININGKIND']._serialized_start=651
-  _globals['_TRAININGKIND']._serialized_end=751
-  _globals['_TRAININGSTATE']._serialized_start=754
-  _globals['_TRAININGSTATE']._serialized_end=967
-  _globals['_TRAINING']._serialized_start=78
-  _globals['_TRAINING']._serialized_end=322
-  _globals['_STARTTRAININGREQUEST']._serialized_start=324
-  _globals['_STARTTRAININGREQUEST']._serialized_end=413
-  _globals['_STARTTRAININGRESPONSE']._serialized_start=415
-  _globals['_STARTTRAININGRESPONSE']._serialized_end=479
-  _globals['_LISTTRAININGSREQUEST']._serialized_start=481
-  _globals['_LISTTRAININGSREQUEST']._serialized_end=517
-  _globals['_LISTTRAININGSRESPONSE']._serialized_start=519
-  _globals['_LISTTRAININGSRESPONSE']._serialized_end=584
-  _globals['_CANCELTRAININGREQUEST']._serialized_start=586
-  _globals['_CANCELTRAININGREQUEST']._serialized_end=623
-  _globals['_CANCELTRAININGRESPONSE']._serialized_start=625
-  _globals['_CANCELTRAININGRESPONSE']._serialized_end=649
-  _globals['_TRAININGSERVICE']._serialized_start=970
-  _globals['_TRAININGSERVICE']._serialized_end=1259
+  _globals['_TRAININGSERVICE'].methods_by_name['ListTrainings']._serialized_options = b'\220\002\001\300\363\030\003'
+  _globals['_TRAININGSERVICE'].methods_by_name['CancelTraining']._loaded_options = None
+  _globals['_TRAININGSERVICE'].methods_by_name['CancelTraining']._serialized_options = b'\300\363\030\002'
+  _globals['_TRAININGKIND']._serialized_start=702
+  _globals['_TRAININGKIND']._serialized_end=802
+  _globals['_TRAININGSTATE']._serialized_start=805
+  _globals['_TRAININGSTATE']._serialized_end=1018
+  _globals['_TRAINING']._serialized_start=105
+  _globals['_TRAINING']._serialized_end=349
+  _globals['_STARTTRAININGREQUEST']._serialized_start=351
+  _globals['_STARTTRAININGREQUEST']._serialized_end=452
+  _globals['_STARTTRAININGRESPONSE']._serialized_start=454
+  _globals['_STARTTRAININGRESPONSE']._serialized_end=518
+  _globals['_LISTTRAININGSREQUEST']._serialized_start=520
+  _globals['_LISTTRAININGSREQUEST']._serialized_end=562
+  _globals['_LISTTRAININGSRESPONSE']._serialized_start=564
+  _globals['_LISTTRAININGSRESPONSE']._serialized_end=629
+  _globals['_CANCELTRAININGREQUEST']._serialized_start=631
+  _globals['_CANCELTRAININGREQUEST']._serialized_end=674
+  _globals['_CANCELTRAININGRESPONSE']._serialized_start=676
+  _globals['_CANCELTRAININGRESPONSE']._serialized_end=700
+  _globals['_TRAININGSERVICE']._serialized_start=1021
+  _globals['_TRAININGSERVICE']._serialized_end=1326
 # @@protoc_insertion_point(module_scope)

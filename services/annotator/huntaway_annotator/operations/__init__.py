@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from google.protobuf.descriptor import MethodDescriptor
-from google.protobuf.descriptor_pb2 import MethodOptions
 
+from huntaway.rpc import declarations
 from huntaway_annotator.backend import Backend
 
 
@@ -24,7 +24,12 @@ class Operation:
 
     @property
     def reads_only(self) -> bool:
-        return self.method.GetOptions().idempotency_level == MethodOptions.NO_SIDE_EFFECTS
+        return declarations.reads_only(self.method)
+
+    @property
+    def name(self) -> str:
+        """As gRPC has it."""
+        return f"/{self.method.containing_service.full_name}/{self.method.name}"
 
 
 def _operations(name: str) -> Iterator[Operation]:

@@ -36,7 +36,7 @@ def routes(backend: Backend) -> list[Route | Mount]:
             calls.path_of(operation),
             functools.partial(calls.answer, backend, operation),
             methods=["POST", "GET"] if operation.reads_only else ["POST"],
-            name=f"{operation.method.containing_service.name}/{operation.method.name}",
+            name=operation.name,
         )
         for operation in TABLE
     ]

@@ -1,9 +1,10 @@
 """An operation as an HTTP call.
 
-The request is a JSON body, or a query string. An image that is the whole point of a request or a response
-travels as the body itself, and an export as a download.
+The request is a JSON body, or a query string, and the response is JSON. A field that is declared to hold the
+body travels as the body itself, and a stream as a download.
 """
 
+from pathlib import PurePath
 from typing import Any
 
 from google.protobuf import json_format, message_factory
@@ -17,14 +18,15 @@ from starlette.responses import Response
 from huntaway.errors import InvalidInput
 from huntaway.rpc.callers import CALLER
 from huntaway.rpc.channels import MAX_MESSAGE_BYTES
+from huntaway.rpc.declarations import field_holding, option
 from huntaway.rpc.rules import Rule, check_request
+from huntaway.v1.options_pb2 import HOLDS_BODY, file_name
 from huntaway_annotator.backend import Backend
 from huntaway_annotator.operations import Operation
 from huntaway_annotator.web import downloads
 
 JSON = "application/json"
-JPEG = "image/jpeg"
-IMAGE_FIELD = "image"
+_MEDIA_TYPES = {"": JSON, ".jpg": "image/jpeg", ".csv": "text/csv", ".zip": "application/zip"}
 # JSON carries files in base 64.
 MAX_BODY_BYTES = MAX_MESSAGE_BYTES * 4 // 3
 _BOOLEANS = {"true": True, "false": False}
@@ -34,15 +36,14 @@ def path_of(operation: Operation) -> str:
     return f"/api/v1/{operation.method.name}"
 
 
-def takes_image(operation: Operation) -> bool:
-    return IMAGE_FIELD in operation.method.input_type.fields_by_name
+def body_field(operation: Operation) -> str:
+    """That of the request. "" if its body is JSON."""
+    return field_holding(operation.method.input_type, HOLDS_BODY)
 
 
 def media_type(operation: Operation) -> str:
     """That of the response."""
-    if operation.method.server_streaming:
-        return downloads.media_type(operation.method.output_type)
-    return JPEG if IMAGE_FIELD in operation.method.output_type.fields_by_name else JSON
+    return _MEDIA_TYPES[PurePath(option(operation.method, file_name)).suffix]
 
 
 async def answer(backend: Backend, operation: Operation, request: Request) -> Response:
@@ -57,9 +58,9 @@ def _answer(backend: Backend, operation: Operation, rule: Rule, query: QueryPara
     check_request(CALLER.get(), rule, request)
     result = operation.function(backend, request)
     if operation.method.server_streaming:
-        return downloads.response(request, result, media_type(operation))
-    if media_type(operation) == JPEG:
-        return Response(result.image, media_type=JPEG)
+        return downloads.response(operation.method, request, result, media_type(operation))
+    if field := field_holding(operation.method.output_type, HOLDS_BODY):
+        return Response(getattr(result, field), media_type=media_type(operation))
     text = json_format.MessageToJson(
         result,
         indent=None,
@@ -92,8 +93,8 @@ def _request(operation: Operation, query: QueryParams, body: bytes) -> Message:
     values = {name: _value(descriptor.fields_by_name.get(name), query.getlist(name)) for name in query}
     try:
         json_format.ParseDict(values, request)
-        if takes_image(operation):
-            setattr(request, IMAGE_FIELD, body)
+        if field := body_field(operation):
+            setattr(request, field, body)
         elif body:
             json_format.Parse(body, request)
     except (json_format.ParseError, UnicodeDecodeError) as error:

@@ -1,50 +1,50 @@
-"""An export's stream as one download: a CSV file, or a ZIP archive of several files."""
+"""A stream as one download: a file, or a ZIP archive of several files."""
 
 import io
 import zipfile
 from collections.abc import Iterable, Iterator
 from itertools import chain, groupby
+from operator import attrgetter
 from typing import Any
 from urllib.parse import quote
 
-from google.protobuf.descriptor import Descriptor
+from google.protobuf.descriptor import MethodDescriptor
 from starlette.responses import StreamingResponse
 
 from huntaway.names import task_name
-from huntaway.v1 import exports_pb2
+from huntaway.rpc.declarations import field_holding, option, tasks_in
+from huntaway.v1.options_pb2 import HOLDS_BODY, HOLDS_PATH, file_name
 from huntaway_annotator.transfer import file_names
 
-CSV = "text/csv"
-ZIP = "application/zip"
 
-
-def media_type(part: Descriptor) -> str:
-    return ZIP if "path" in part.fields_by_name else CSV
-
-
-def response(request: Any, parts: Iterator[Any], kind: str) -> StreamingResponse:
+def response(method: MethodDescriptor, request: Any, parts: Iterator[Any], kind: str) -> StreamingResponse:
     # Taken before the response starts, so that a refusal still gets its status code.
     every = chain([next(parts)], parts)
-    name = quote(file_names.escape(f"{task_name(request.task)}-{_name(request)}"), safe="")
+    body, path = (field_holding(method.output_type, what) for what in (HOLDS_BODY, HOLDS_PATH))
+    name = quote(file_names.escape(_name(method, request)), safe="")
     return StreamingResponse(
-        _zipped(every) if kind == ZIP else (part.chunk for part in every),
+        _zipped(map(attrgetter(path, body), every)) if path else map(attrgetter(body), every),
         headers={"content-disposition": f"attachment; filename*=UTF-8''{name}"},
         media_type=kind,
     )
 
 
-def _name(request: Any) -> str:
-    if isinstance(request, exports_pb2.ExportTableRequest):
-        return exports_pb2.Table.Name(request.table).removeprefix("TABLE_").lower() + ".csv"
-    return "model.zip" if isinstance(request, exports_pb2.ExportModelRequest) else "images.zip"
+def _name(method: MethodDescriptor, request: Any) -> str:
+    # An enum's values start with its own name, as TABLE_LABELS does.
+    enums = {
+        field.name: field.enum_type.values_by_number[value].name.partition("_")[2].lower()
+        for field, value in request.ListFields()
+        if field.enum_type and not field.is_repeated
+    }
+    return "-".join([*map(task_name, tasks_in(request)), option(method, file_name).format_map(enums)])
 
 
-def _zipped(parts: Iterable[Any]) -> Iterator[bytes]:
+def _zipped(parts: Iterable[tuple[str, bytes]]) -> Iterator[bytes]:
     pipe = _Pipe()
     # Images don't compress, but some unzippers can read a streamed file only if it is marked as deflated.
     with zipfile.ZipFile(pipe, "w", zipfile.ZIP_DEFLATED, compresslevel=0) as archive:
-        for path, group in groupby(parts, lambda part: part.path):
-            archive.writestr(path, b"".join(part.chunk for part in group))
+        for path, group in groupby(parts, lambda part: part[0]):
+            archive.writestr(path, b"".join(chunk for _, chunk in group))
             yield pipe.drain()
     yield pipe.drain()
 

@@ -9,6 +9,8 @@ from typing import Any
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
 
+from huntaway.rpc.callers import role_name
+from huntaway.rpc.rules import rule_of
 from huntaway_annotator.operations import TABLE, Operation
 from huntaway_annotator.web import calls
 
@@ -59,22 +61,24 @@ def document() -> Json:
 def _path(operation: Operation, schemas: Json) -> Json:
     method, answered_as = operation.method, calls.media_type(operation)
     answer = _reference(method.output_type, schemas) if answered_as == calls.JSON else _FILE
+    rule = rule_of(operation.name)
     described: Json = {
         "operationId": method.name,
         "tags": [method.containing_service.name],
         "description": _comments()[method.full_name],
+        "security": [{"token": [role_name(role)]} for role in sorted(rule.roles if rule else ())],
         "responses": {
             "200": {"description": "The answer.", "content": {answered_as: {"schema": answer}}},
             "default": {"description": "A failure.", "content": {calls.JSON: {"schema": _link("Error")}}},
         },
     }
-    if operation.reads_only or calls.takes_image(operation):
+    if operation.reads_only or calls.body_field(operation):
         described["parameters"] = [
             {"name": field.name, "in": "query", "schema": _field(field, schemas)}
             for field in method.input_type.fields
-            if field.name != calls.IMAGE_FIELD
+            if field.name != calls.body_field(operation)
         ]
-    if calls.takes_image(operation):
+    if calls.body_field(operation):
         described["requestBody"] = {"content": {"image/*": {"schema": _FILE}}}
     elif not operation.reads_only:
         described["requestBody"] = {
