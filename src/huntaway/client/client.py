@@ -1,26 +1,19 @@
 """The annotator's API as methods."""
 
-import getpass
-import time
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Self, TypeVar
 
-import grpc
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from huntaway.client import folders, importing
-from huntaway.client.importing import ImportReport
 from huntaway.client.releases import Releases
+from huntaway.client.session import Session
 from huntaway.client.teaching import Teaching
 from huntaway.client.tokens import Tokens
-from huntaway.errors import InvalidInput, NotFound, Throttled
-from huntaway.home import Home
-from huntaway.names import task_name
-from huntaway.rpc.channels import connect, translated_errors
-from huntaway.rpc.server_address import find_server
+from huntaway.errors import InvalidInput, NotFound
+from huntaway.rpc.channels import translated_errors
 from huntaway.v1 import (
     classes_pb2,
     classes_pb2_grpc,
@@ -28,8 +21,6 @@ from huntaway.v1 import (
     classifier_pb2_grpc,
     exports_pb2,
     exports_pb2_grpc,
-    imports_pb2,
-    imports_pb2_grpc,
     library_pb2,
     library_pb2_grpc,
     reports_pb2,
@@ -42,44 +33,26 @@ from huntaway.v1 import (
 )
 from huntaway.v1.selector_pb2 import Batch
 
-Request = TypeVar("Request")
-Response = TypeVar("Response")
-Stub = TypeVar("Stub")
 ClassRef = int | str
 """A class's id or its name."""
 
-_THROTTLED_SECONDS = 0.5
 _MODEL_FORMATS = {".tflite": trainer_pb2.MODEL_FORMAT_TFLITE, ".keras": trainer_pb2.MODEL_FORMAT_KERAS}
 
 
-class Client:
+class Client(Session):
     """Works on one task, as one person. It returns the protos' messages, and raises `HuntawayError`s."""
 
     def __init__(
         self, address: str, token: str, task: str = "", person: str = "", authority: str = ""
     ) -> None:
-        self.task = task_name(task)
-        self._person = person
-        self.address = address
-        self._channel = connect(address, token, authority)
+        super().__init__(address, token, task, person, authority)
         self._review = review_pb2_grpc.ReviewServiceStub(self._channel)
         self._classifier = classifier_pb2_grpc.ClassifierServiceStub(self._channel)
         self._library = library_pb2_grpc.LibraryServiceStub(self._channel)
         self._classes = classes_pb2_grpc.ClassServiceStub(self._channel)
         self._tasks = tasks_pb2_grpc.TaskServiceStub(self._channel)
         self._reports = reports_pb2_grpc.ReportServiceStub(self._channel)
-        self._imports = imports_pb2_grpc.ImportServiceStub(self._channel)
         self._exports = exports_pb2_grpc.ExportServiceStub(self._channel)
-
-    @classmethod
-    def find(cls, home: Path | None = None, task: str = "", person: str = "") -> Self:
-        """Connect to the server that HUNTAWAY_JOIN or HUNTAWAY_SERVER names, or else to this machine's."""
-        server = find_server(Home.find(home))
-        return cls(server.annotator, server.token, task or server.task, person, server.authority)
-
-    @property
-    def person(self) -> str:
-        return self._person or getpass.getuser()
 
     @property
     def teaching(self) -> Teaching:
@@ -92,28 +65,6 @@ class Client:
     @property
     def releases(self) -> Releases:
         return Releases(self)
-
-    def close(self) -> None:
-        self._channel.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def stub(self, kind: Callable[[grpc.Channel], Stub]) -> Stub:
-        """Any of the annotator's services, given its generated stub class."""
-        return kind(self._channel)
-
-    def call(self, method: Callable[[Request], Response], request: Request) -> Response:
-        """Call a stub's method, raising a failure as a `HuntawayError`. Past the token's rate, it waits."""
-        while True:
-            try:
-                with translated_errors(self.address):
-                    return method(request)
-            except Throttled:
-                time.sleep(_THROTTLED_SECONDS)
 
     # Review
 
@@ -304,49 +255,7 @@ class Client:
 
     # Import and export
 
-    def import_files(
-        self,
-        path: str | Path,
-        *,
-        csv: str | Path | None = None,
-        class_level: int | None = None,
-        source: str = "",
-        overwrite: bool = False,
-        never_audit: bool = False,
-        progress: Callable[[ImportReport], object] = lambda _: None,
-    ) -> ImportReport:
-        """Import a folder, an image, or a CSV of labels beside its images. Creates the task if need be.
-
-        Labels come from `csv`, or from the folders at `class_level` (0 if there is only one level), or else
-        from the folder's labels.csv, if it has one.
-        """
-        report = ImportReport()
-        selection = importing.Selection.at(Path(path), Path(csv) if csv else None, report)
-        asked = selection.plan_request(class_level)
-        plan = self.call(self._imports.PlanImport, asked)
-        if not plan.files:
-            raise InvalidInput(f"There are no images in {path}.")
-        report.total, report.passed_over = len(plan.files), plan.passed_over
-        report.problems += plan.problems
-        if not asked.HasField("labels"):
-            report.unused_folders = len({each.path.split("/")[0] for each in plan.files if "/" in each.path})
-        source = source or folders.as_text(selection.folder.name)
-
-        def upload(images: list[imports_pb2.ImportedImage]) -> Sequence[imports_pb2.ImportResult]:
-            request = imports_pb2.ImportImagesRequest(
-                task=self.task,
-                source=source,
-                person=self._person,
-                images=images,
-                overwrite=overwrite,
-                never_audit=never_audit,
-            )
-            return self.call(self._imports.ImportImages, request).results
-
-        self.create_task()
-        for _ in importing.send(selection, plan.files, upload, report):
-            progress(report)
-        return report
+    import_files = importing.import_files
 
     def export_images(
         self,

@@ -9,9 +9,13 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from huntaway import images
 from huntaway.client.folders import LABELS_FILE, as_text, list_files
+from huntaway.client.session import Session
 from huntaway.errors import InvalidInput, NotFound
 from huntaway.v1 import imports_pb2 as pb
+from huntaway.v1.imports_pb2_grpc import ImportServiceStub
 from huntaway.v1.ingest_pb2 import OUTCOME_REPEATED, OUTCOME_STORED
+from huntaway.v1.tasks_pb2 import CreateTaskRequest
+from huntaway.v1.tasks_pb2_grpc import TaskServiceStub
 
 # Small enough that review can start at once, and that an interrupted import loses little.
 _IMAGES_PER_CALL = 32
@@ -68,7 +72,52 @@ class Selection:
         return request
 
 
-def send(
+def import_files(
+    session: Session,
+    path: str | Path,
+    *,
+    csv: str | Path | None = None,
+    class_level: int | None = None,
+    source: str = "",
+    overwrite: bool = False,
+    never_audit: bool = False,
+    progress: Callable[[ImportReport], object] = lambda _: None,
+) -> ImportReport:
+    """Import a folder, an image, or a CSV of labels beside its images. Creates the task if need be.
+
+    Labels come from `csv`, or from the folders at `class_level` (0 if there is only one level), or else
+    from the folder's labels.csv, if it has one.
+    """
+    imports, report = session.stub(ImportServiceStub), ImportReport()
+    selection = Selection.at(Path(path), Path(csv) if csv else None, report)
+    asked = selection.plan_request(class_level)
+    plan = session.call(imports.PlanImport, asked)
+    if not plan.files:
+        raise InvalidInput(f"There are no images in {path}.")
+    report.total, report.passed_over = len(plan.files), plan.passed_over
+    report.problems += plan.problems
+    if not asked.HasField("labels"):
+        report.unused_folders = len({each.path.split("/")[0] for each in plan.files if "/" in each.path})
+    source = source or as_text(selection.folder.name)
+
+    def upload(group: list[pb.ImportedImage]) -> Sequence[pb.ImportResult]:
+        request = pb.ImportImagesRequest(
+            task=session.task,
+            source=source,
+            person=session.given_person,
+            images=group,
+            overwrite=overwrite,
+            never_audit=never_audit,
+        )
+        return session.call(imports.ImportImages, request).results
+
+    session.call(session.stub(TaskServiceStub).CreateTask, CreateTaskRequest(task=session.task))
+    for _ in _send(selection, plan.files, upload, report):
+        progress(report)
+    return report
+
+
+def _send(
     selection: Selection,
     planned: Sequence[pb.PlannedFile],
     upload: Callable[[list[pb.ImportedImage]], Sequence[pb.ImportResult]],

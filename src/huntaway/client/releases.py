@@ -1,22 +1,19 @@
 """A task's releases and deep trainings. Reach them as `client.releases`."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
+from huntaway.client.session import Session
 from huntaway.v1 import history_pb2 as pb
 from huntaway.v1 import trainings_pb2
 from huntaway.v1.history_pb2_grpc import HistoryServiceStub
 from huntaway.v1.release_pb2 import ReleaseSettings
 from huntaway.v1.trainings_pb2_grpc import TrainingServiceStub
 
-if TYPE_CHECKING:
-    from huntaway.client.client import Client
-
 
 class Releases:
     """Where a method takes an `edge`, leaving it out means the whole task."""
 
-    def __init__(self, client: "Client") -> None:
+    def __init__(self, client: Session) -> None:
         self._client, self._call, self._task = client, client.call, client.task
         self._history, self._trainings = client.stub(HistoryServiceStub), client.stub(TrainingServiceStub)
 

@@ -1,20 +1,19 @@
 """Machine teaching on a task: `client.teaching`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from huntaway.client.folders import LABELS_FILE
-from huntaway.client.importing import ImportReport
+from huntaway.client.importing import ImportReport, import_files
+from huntaway.client.session import Session
 from huntaway.errors import Conflict, NotFound
 from huntaway.v1 import teaching_pb2 as pb
+from huntaway.v1.reports_pb2 import GetStatusRequest
+from huntaway.v1.reports_pb2_grpc import ReportServiceStub
 from huntaway.v1.teaching_pb2_grpc import TeachingServiceStub
-
-if TYPE_CHECKING:
-    from huntaway.client.client import Client
 
 
 class Teaching:
-    def __init__(self, client: "Client") -> None:
+    def __init__(self, client: Session) -> None:
         self._client, self._stub = client, client.stub(TeachingServiceStub)
 
     def minimum_data(self, tolerance: float | None = None, count: int = 0) -> pb.FindMinimumDataResponse:
@@ -28,8 +27,9 @@ class Teaching:
         return self._client.call(self._stub.TeachTree, request)
 
     def check_unstarted(self) -> None:
+        status = self._client.stub(ReportServiceStub).GetStatus
         try:
-            samples = self._client.status().samples
+            samples = self._client.call(status, GetStatusRequest(task=self._client.task)).samples
         except NotFound:
             return
         if samples:
@@ -44,4 +44,4 @@ class Teaching:
         """
         self.check_unstarted()
         level = None if (folder / LABELS_FILE).exists() else 1
-        return self._client.import_files(folder, class_level=level, source=source, never_audit=True)
+        return import_files(self._client, folder, class_level=level, source=source, never_audit=True)

@@ -1,17 +1,14 @@
 """Giving out tokens, and taking them back."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
+from huntaway.client.session import Session
 from huntaway.v1 import tokens_pb2 as pb
 from huntaway.v1.tokens_pb2_grpc import TokenServiceStub
 
-if TYPE_CHECKING:
-    from huntaway.client.client import Client
-
 
 class Tokens:
-    def __init__(self, client: "Client") -> None:
+    def __init__(self, client: Session) -> None:
         self._call = client.call
         self._service = client.stub(TokenServiceStub)
 
