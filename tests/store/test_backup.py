@@ -10,11 +10,12 @@ from huntaway.store.backup import backups, copying
 from huntaway.store.files.blobs import digest_of
 from huntaway.store.labelling import tasks
 from huntaway.store.models import releases
+from huntaway.store.pool import groups
 from huntaway.store.pool.samples import samples
 from huntaway.v1 import ingest_pb2
 from huntaway.v1.release_pb2 import Release
 from huntaway.v1.tokens_pb2 import ROLE_ADMIN
-from huntaway_selector import erasure, groups
+from huntaway_selector import erasure
 from huntaway_selector.sightings import store_sightings
 from tests.store.pools import add, column, label, picture, sweep
 from tests.support import HUNTAWAY, huntaway, one_line_error

@@ -7,11 +7,11 @@ from huntaway.errors import NotFound
 from huntaway.store.files import garbage
 from huntaway.store.labelling import tasks, training
 from huntaway.store.models import release_states, releases
+from huntaway.store.pool import erasure
 from huntaway.store.pool.embeddings import embeddings
 from huntaway.v1 import common_pb2
 from huntaway.v1.history_pb2 import STANDING_HELD, STANDING_PASSED, STANDING_WAITING
 from huntaway.v1.release_pb2 import ClassRule
-from huntaway_selector import erasure
 from huntaway_trainer.predictions import Predictor
 from huntaway_trainer.refits.fitting import Fitters
 from huntaway_trainer.releases import pruning

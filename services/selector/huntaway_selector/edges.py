@@ -9,9 +9,7 @@ from huntaway.errors import HuntawayError
 from huntaway.names import check_text
 from huntaway.store.database import Database, now, upsert
 from huntaway.store.fleet.edges import SILENCE_LIMIT, edges
-from huntaway.store.labelling.training import is_leader
-from huntaway.store.pool.embeddings import embeddings
-from huntaway.store.pool.samples import samples
+from huntaway.store.pool import intake
 from huntaway.v1.ingest_pb2 import ReportEdgeRequest
 from huntaway_selector.gathering import outcomes
 
@@ -53,15 +51,4 @@ def budget(connection: sa.Connection) -> float:
     """How many samples each edge may forward in a minute."""
     alive = connection.scalar(sa.select(sa.func.count()).where(edges.c.seen > now() - SILENCE_LIMIT)) or 1
     share = max(SAMPLES_PER_MINUTE / alive, SAMPLES_PER_EDGE_MINUTE)
-    return share * 0.5 ** (_backlog(connection) // _HALVING_BACKLOG)
-
-
-def _backlog(connection: sa.Connection) -> int:
-    newest = connection.scalar(sa.select(sa.func.max(samples.c.id))) or 0
-    query = sa.select(sa.func.count()).where(
-        samples.c.id > newest - _RECENT_SAMPLES,
-        samples.c.edge != "",
-        is_leader,
-        ~sa.exists().where(embeddings.c.sample_id == samples.c.id),
-    )
-    return connection.execute(query).scalar_one()
+    return share * 0.5 ** (intake.backlog(connection, _RECENT_SAMPLES) // _HALVING_BACKLOG)

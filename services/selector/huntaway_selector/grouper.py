@@ -1,33 +1,16 @@
 """Grouping the samples of a shortlist that show the same picture, such as a parked car."""
 
-from collections.abc import Sequence
-
 import numpy as np
-import sqlalchemy as sa
 
 from huntaway import images
 from huntaway.errors import InvalidInput, NotFound
 from huntaway.learning import near_duplicates
 from huntaway.learning.arrays import Floats, Ints
-from huntaway.store.labelling.training import unlabelled
-from huntaway.store.pool.samples import samples
+from huntaway.store.pool import groups
 from huntaway.store.store import Store
-from huntaway.v1.common_pb2 import REASON_IMPORTED
-from huntaway_selector import groups
 
 # Comparing pixels is slow, so it goes in steps, and a person never waits for more than one.
 _AT_ONCE = 100
-_MOST_AUDITS = 1_000
-
-
-def imported_audits(connection: sa.Connection, task: str) -> Sequence[int]:
-    """Those to group with a shortlist, the labelled first.
-
-    A camera's audit samples stay apart: if it sees one thing again and again, that is part of its accuracy.
-    """
-    query = sa.select(samples.c.id).filter_by(task=task, reason=REASON_IMPORTED)
-    query = query.where(samples.c.audit_probability > 0).order_by(unlabelled, samples.c.id)
-    return connection.scalars(query.limit(_MOST_AUDITS)).all()
 
 
 class Grouper:
@@ -57,7 +40,7 @@ class Grouper:
 
     def _picture(self, sample_id: int) -> images.Pixels | None:
         with self._store.database.reading() as connection:
-            preview = connection.scalar(sa.select(samples.c.preview).where(samples.c.id == sample_id))
+            preview = groups.preview(connection, sample_id)
         try:
             return images.decode(self._store.blobs.get(preview)) if preview else None
         except (NotFound, InvalidInput):

@@ -2,28 +2,25 @@
 
 import hashlib
 import os
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-import sqlalchemy as sa
-
 from huntaway import images
 from huntaway.errors import HuntawayError, InvalidInput
 from huntaway.learning.audits import IMPORT_AUDIT_SHARE, UNAUDITED_IMPORTS
 from huntaway.names import check_text, task_name
-from huntaway.store.database import chunks, insert_new, now
+from huntaway.store.database import Connection, now
 from huntaway.store.files import garbage
 from huntaway.store.files.blobs import digest_of
 from huntaway.store.labelling import tasks
-from huntaway.store.pool.samples import box_values, sample_paths, samples, tombstones
+from huntaway.store.pool import groups, intake
+from huntaway.store.pool.samples import box_values
 from huntaway.store.store import Store
 from huntaway.v1 import common_pb2, ingest_pb2
 from huntaway.v1.ingest_pb2 import NewSample, Receipt, UploadSamplesRequest
-from huntaway_selector import groups
 from huntaway_selector.fields import MAX_ID_LENGTH, time_of
 from huntaway_selector.gathering import outcomes
 
@@ -32,16 +29,13 @@ MAX_SAMPLES = 256
 MAX_PATH_BYTES = 2_048
 _DECODERS = min(os.cpu_count() or 1, 4)
 
-_Key = tuple[str, str]
-"""A task, and a sample's key in it."""
-
 
 @dataclass(frozen=True)
 class _Arrival:
     """A sample on its way in. Its receipt has no outcome until its fate is known."""
 
     receipt: Receipt
-    key: _Key = ("", "")
+    key: intake.Key = ("", "")
     path: str = ""
     row: dict[str, Any] = field(default_factory=dict)
     files: dict[str, bytes] = field(default_factory=dict)
@@ -118,11 +112,11 @@ def _check(edge: str, sample: NewSample) -> _Arrival:
     return _Arrival(Receipt(), (row["task"], row["key"]), origin.path, row, files, sample.never_audit)
 
 
-def _record(store: Store, connection: sa.Connection, arrivals: Sequence[_Arrival]) -> None:
+def _record(store: Store, connection: Connection, arrivals: Sequence[_Arrival]) -> None:
     wanted = _not_erased(connection, arrivals)
-    stored = _look_up(connection, samples, wanted, samples.c.id, samples.c.image)
-    ids = {key: row.id for key, row in stored.items()}
-    new: dict[_Key, _Arrival] = {}
+    stored = intake.stored(connection, [each.key for each in wanted])
+    ids = {key: sample_id for key, (sample_id, _) in stored.items()}
+    new: dict[intake.Key, _Arrival] = {}
     for arrival in wanted:
         first = arrival.key not in stored and new.setdefault(arrival.key, arrival) is arrival
         arrival.receipt.outcome = ingest_pb2.OUTCOME_STORED if first else ingest_pb2.OUTCOME_REPEATED
@@ -132,51 +126,31 @@ def _record(store: Store, connection: sa.Connection, arrivals: Sequence[_Arrival
     ids.update(zip(new, groups.insert(connection, rows), strict=True))
     for arrival in wanted:
         arrival.receipt.sample_id = ids[arrival.key]
-    insert_new(
-        connection,
-        sample_paths,
-        [{"sample_id": ids[each.key], "path": each.path} for each in wanted if each.path],
-    )
+    intake.add_paths(connection, [(ids[each.key], each.path) for each in wanted if each.path])
     # The files of a sample that was erased meanwhile, or of a second picture under one key.
-    recorded = {row.image for row in stored.values()} | {row["image"] for row in rows}
+    recorded = {image for _, image in stored.values()} | {row["image"] for row in rows}
     garbage.discard(connection, _files(each for each in arrivals if each.row["image"] not in recorded))
 
 
-def _not_erased(connection: sa.Connection, arrivals: Sequence[_Arrival]) -> list[_Arrival]:
+def _not_erased(connection: Connection, arrivals: Sequence[_Arrival]) -> list[_Arrival]:
     """Give those that have a tombstone their outcome, and return those that have none yet."""
     undecided = [arrival for arrival in arrivals if not arrival.receipt.outcome]
-    erased = _look_up(connection, tombstones, undecided)
+    erased = intake.erased(connection, [each.key for each in undecided])
     for arrival in undecided:
         if arrival.key in erased:
             arrival.receipt.outcome = ingest_pb2.OUTCOME_DELETED
     return [arrival for arrival in undecided if arrival.key not in erased]
 
 
-def _look_up(
-    connection: sa.Connection, table: sa.Table, arrivals: Sequence[_Arrival], *columns: sa.Column[Any]
-) -> dict[_Key, sa.Row[Any]]:
-    keys = defaultdict(list)
-    for task, key in (arrival.key for arrival in arrivals):
-        keys[task].append(key)
-    query = sa.select(table.c.key, *columns)
-    return {
-        (task, row.key): row
-        for task in keys
-        for chunk in chunks(keys[task])
-        for row in connection.execute(query.where(table.c.task == task, table.c.key.in_(chunk)))
-    }
-
-
 def _files(arrivals: Iterable[_Arrival]) -> dict[str, bytes]:
     return {digest: data for arrival in arrivals for digest, data in arrival.files.items()}
 
 
-def _draw_imports_for_audit(connection: sa.Connection, rows: Sequence[dict[str, Any]]) -> None:
+def _draw_imports_for_audit(connection: Connection, rows: Sequence[dict[str, Any]]) -> None:
     """Edges draw their own. For an import the key's hash is the die, so a second import draws the same."""
     imports = [row for row in rows if row["reason"] == common_pb2.REASON_IMPORTED]
     for task in {row["task"] for row in imports}:
-        first = sa.select(samples.c.id).where(samples.c.task == task).limit(UNAUDITED_IMPORTS)
-        spared = UNAUDITED_IMPORTS - len(connection.scalars(first).all())
+        spared = UNAUDITED_IMPORTS - intake.count_up_to(connection, task, UNAUDITED_IMPORTS)
         for row in [row for row in imports if row["task"] == task][spared:]:
             die = int.from_bytes(hashlib.sha256(row["key"].encode()).digest()[:4])
             if die < IMPORT_AUDIT_SHARE * 2**32 and not row["audit_probability"]:

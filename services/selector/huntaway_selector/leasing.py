@@ -3,15 +3,11 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-import sqlalchemy as sa
-
 from huntaway.errors import InvalidInput, NotFound, Unavailable
 from huntaway.names import check_text
-from huntaway.store.database import Database, chunks, now
+from huntaway.store.database import Database, now
 from huntaway.store.labelling import tasks
-from huntaway.store.labelling.training import unlabelled
-from huntaway.store.pool.batches import batches, leases
-from huntaway.store.pool.samples import samples
+from huntaway.store.pool import batches, offers
 from huntaway.v1.selector_pb2 import Batch, LeaseBatchRequest
 from huntaway_selector import choosing
 from huntaway_selector.fields import MAX_ID_LENGTH
@@ -30,13 +26,12 @@ def lease(database: Database, rankers: Rankers, request: LeaseBatchRequest) -> B
             f"A batch may have up to {MAX_BATCH} samples, not {request.size or len(request.sample_ids)}."
         )
     expires = _expiry(request.lease_seconds)
-    ended = batches.c.expires <= now()
     with database.reading() as connection:
         task = tasks.get(connection, request.task)
-        any_ended = connection.scalar(sa.select(sa.exists().where(ended)))
+        any_ended = batches.any_expired(connection)
     if any_ended:
         with database.writing() as connection:
-            connection.execute(batches.delete().where(ended))
+            batches.end_expired(connection)
     ranker = rankers.of(task.name)
     return (
         _lease(database, ranker, task, request, expires, last_try=False)
@@ -48,8 +43,7 @@ def lease(database: Database, rankers: Rankers, request: LeaseBatchRequest) -> B
 def extend(database: Database, given_task: str, batch_id: str, seconds: int) -> datetime:
     expires = _expiry(seconds)
     with database.writing() as connection:
-        lasting = _named(tasks.get(connection, given_task).name, batch_id) & (batches.c.expires > now())
-        if not connection.execute(batches.update().where(lasting).values(expires=expires)).rowcount:
+        if not batches.extend(connection, tasks.get(connection, given_task).name, batch_id, expires):
             raise NotFound(f"The lease of batch {batch_id!r} has ended. Ask for a new batch.")
     return expires
 
@@ -57,11 +51,8 @@ def extend(database: Database, given_task: str, batch_id: str, seconds: int) -> 
 def end(database: Database, given_task: str, batch_id: str, skipped_ids: Sequence[int]) -> None:
     with database.writing() as connection:
         task = tasks.get(connection, given_task).name
-        for chunk in chunks(skipped_ids):
-            connection.execute(
-                samples.update().where(samples.c.id.in_(chunk), samples.c.task == task).values(skipped=now())
-            )
-        connection.execute(batches.delete().where(_named(task, batch_id)))
+        offers.skip(connection, task, skipped_ids)
+        batches.end(connection, task, batch_id)
 
 
 def _lease(
@@ -79,7 +70,7 @@ def _lease(
     with ranker.learner(fresh=last_try) as learner:
         for races_left in reversed(range(_RACES)):
             with database.reading() as connection:
-                if leased := _remainder(connection, task.name, request.batch_id):
+                if leased := batches.remainder(connection, task.name, request.batch_id):
                     return leased
                 chosen, upcoming = list(request.sample_ids), list[int]()
                 if learner and not chosen:
@@ -90,49 +81,18 @@ def _lease(
             if not tiles:
                 return None
             with database.writing() as connection:
-                if leased := _remainder(connection, task.name, request.batch_id):
+                if leased := batches.remainder(connection, task.name, request.batch_id):
                     return leased
-                wanted = samples.c.id.in_([tile.sample_id for tile in tiles])
-                free = set(connection.scalars(sa.select(samples.c.id).where(wanted, choosing.available)))
+                free = offers.available(connection, [tile.sample_id for tile in tiles])
                 if len(free) == len(tiles) or (free and not races_left):
                     tiles = [tile for tile in tiles if tile.sample_id in free]
                     batch = Batch(
                         id=request.batch_id, task=task.name, tiles=tiles, upcoming_sample_ids=upcoming
                     )
-                    _record(connection, batch, request.person, expires)
+                    batches.add(connection, batch, request.person, expires)
                     batch.expires.FromDatetime(expires)
                     return batch
     raise Unavailable("Other people took every sample that was chosen for this batch. Ask again.")
-
-
-def _record(connection: sa.Connection, batch: Batch, person: str, expires: datetime) -> None:
-    connection.execute(
-        batches.insert().values(
-            task=batch.task, id=batch.id, person=person, expires=expires, content=batch.SerializeToString()
-        )
-    )
-    connection.execute(
-        leases.insert(),
-        [{"sample_id": tile.sample_id, "task": batch.task, "batch_id": batch.id} for tile in batch.tiles],
-    )
-
-
-def _remainder(connection: sa.Connection, task: str, batch_id: str) -> Batch | None:
-    """What is still unlabelled of a batch whose lease lasts."""
-    row = connection.execute(batches.select().where(_named(task, batch_id))).first()
-    if row is None:
-        return None
-    whole = Batch.FromString(row.content)
-    ids = [tile.sample_id for tile in whole.tiles]
-    left = set(connection.scalars(sa.select(samples.c.id).where(samples.c.id.in_(ids), unlabelled)))
-    tiles = [tile for tile in whole.tiles if tile.sample_id in left]
-    batch = Batch(id=batch_id, task=task, tiles=tiles, upcoming_sample_ids=whole.upcoming_sample_ids)
-    batch.expires.FromDatetime(row.expires)
-    return batch
-
-
-def _named(task: str, batch_id: str) -> sa.ColumnElement[bool]:
-    return (batches.c.task == task) & (batches.c.id == batch_id)
 
 
 def _expiry(seconds: int) -> datetime:

@@ -18,10 +18,10 @@ from huntaway.store.activity import Activity
 from huntaway.store.labelling import labels, training
 from huntaway.store.models import teachers
 from huntaway.store.models.learners import StoredLearner
-from huntaway.store.pool import embeddings
+from huntaway.store.pool import embeddings, groups
 from huntaway.store.pool.shortlists import Shortlists
 from huntaway.store.store import Store
-from huntaway_selector.grouper import Grouper, imported_audits
+from huntaway_selector.grouper import Grouper
 
 # While samples keep coming, drawing shortlists takes at most this share of the time.
 _DRAWING_SHARE = 0.1
@@ -88,7 +88,7 @@ class Ranker:
                 return None
             ids, vectors = self._shortlists.draw(connection, stored.spaces, self._rng)
             audits, theirs = embeddings.load_joined(
-                connection, stored.spaces, imported_audits(connection, self._task)
+                connection, stored.spaces, groups.imported_audits(connection, self._task)
             )
         features = stored.projection.features(vectors)
         self._to_group = (

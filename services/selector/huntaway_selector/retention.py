@@ -16,11 +16,9 @@ import sqlalchemy as sa
 
 from huntaway.errors import InvalidInput
 from huntaway.store import activity, work_leases
-from huntaway.store.database import Database, now
+from huntaway.store.database import Connection, Database, now
 from huntaway.store.fleet.edges import edges, sightings, source_events
-from huntaway.store.pool.samples import samples
-from huntaway_selector import erasure, redundancy
-from huntaway_selector.redundancy import audit, pooled, sheddable
+from huntaway.store.pool import erasure, shedding
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +34,7 @@ _SECONDS_BETWEEN_FULL_LOOKS = 600
 _LEASE, _LEASE_SECONDS = "retention", 60
 _MOST_DAYS = 36_500
 
-_Spare = Callable[[sa.Connection, Sequence[int]], list[int]]
+_Spare = Callable[[Connection, Sequence[int]], list[int]]
 
 
 @dataclass(frozen=True)
@@ -95,20 +93,16 @@ class Retention:
     def _cut_back(self, task: str, newest_sample: int) -> bool:
         limit = self._limits.pool
         with self._database.reading() as connection:
-            count = sa.select(sa.func.count()).select_from(samples).where(samples.c.task == task, pooled)
-            size = connection.execute(count).scalar_one()
+            size = shedding.count(connection, task)
             if size <= limit:
                 self._room_until[task] = newest_sample + limit - size
                 return False
             excess = min(size - math.ceil(_ROOMY_SHARE * limit), _IN_ONE_STEP)
-            audits = connection.execute(count.where(audit)).scalar_one()
+            audits = shedding.count(connection, task, only_audits=True)
             audits_over = min(max(audits - math.ceil(_AUDIT_SHARE * limit), 0), excess)
             # The likeliest first, which evens out the weights. Half of them will stay.
-            likeliest = sa.select(samples.c.id).where(samples.c.task == task, sheddable, audit)
-            tossed = connection.scalars(
-                likeliest.order_by(samples.c.audit_probability.desc(), samples.c.id).limit(2 * audits_over)
-            ).all()
-            doomed = redundancy.most_redundant(connection, task, excess - audits_over, limit, self._rng)
+            tossed = shedding.likeliest_audits(connection, task, 2 * audits_over)
+            doomed = shedding.most_redundant(connection, task, excess - audits_over, limit, self._rng)
         shed = self._shed(tossed, self._toss) + self._shed(doomed)
         if shed:
             log.info("The pool of %r was over its limit of %d, and shed %d samples.", task, limit, shed)
@@ -118,30 +112,26 @@ class Retention:
         """Those that may still be shed, as people have been labelling meanwhile. Returns how many."""
         shed = 0
         for start in range(0, len(sample_ids), _IN_ONE_TRANSACTION):
-            some = samples.c.id.in_(sample_ids[start : start + _IN_ONE_TRANSACTION])
             time.sleep(_PAUSE_SECONDS if start else 0)
             with self._database.writing() as connection:
                 work_leases.check(connection, _LEASE, self._holder)
                 work_leases.take(connection, _LEASE, self._holder, _LEASE_SECONDS)
-                ids = set(connection.scalars(sa.select(samples.c.id).where(some, sheddable)))
+                ids = shedding.sheddable(connection, sample_ids[start : start + _IN_ONE_TRANSACTION])
                 spared = spare(connection, sorted(ids)) if spare else []
                 shed += len(erasure.remove(connection, ids.difference(spared)))
         return shed
 
-    def _toss(self, connection: sa.Connection, sample_ids: Sequence[int]) -> list[int]:
+    def _toss(self, connection: Connection, sample_ids: Sequence[int]) -> list[int]:
         """Toss a coin for each audit sample. One that stays was then drawn with half the probability."""
         spared = [sample_id for sample_id in sample_ids if self._rng.random() < 0.5]
-        halved = samples.update().values(audit_probability=samples.c.audit_probability / 2)
-        connection.execute(halved.where(samples.c.id.in_(spared)))
+        shedding.halve_audit_probability(connection, spared)
         return spared
 
     def _age_out(self) -> bool:
         """By when things were received, as an edge's clock can be wrong."""
-        old = sa.select(samples.c.id).where(
-            samples.c.received < now() - timedelta(days=self._limits.sample_days), sheddable
-        )
+        old = now() - timedelta(days=self._limits.sample_days)
         with self._database.reading() as connection:
-            doomed = connection.scalars(old.limit(_IN_ONE_STEP)).all()
+            doomed = shedding.received_before(connection, old, _IN_ONE_STEP)
         if shed := self._shed(doomed):
             log.info("Shed %d unlabelled samples of more than %d days ago.", shed, self._limits.sample_days)
         more = self._forget_sightings(now() - timedelta(days=self._limits.sighting_days))

@@ -8,9 +8,11 @@ import sqlalchemy as sa
 from huntaway.store.labelling import tasks
 from huntaway.store.labelling.training import unlabelled
 from huntaway.store.pool.samples import samples
+from huntaway.v1.common_pb2 import REASON_IMPORTED
 
 # A larger group may be all that there is of a class, such as the good parts of a line, so it is not held out.
 _MOST_HELD_OUT = 20
+_MOST_AUDITS = 1_000
 
 _twin = samples.alias("twin")
 
@@ -86,3 +88,18 @@ def abdicate(connection: sa.Connection, leader_id: int) -> None:
         connection.execute(
             samples.update().where(followers).values(leader_id=sa.case((samples.c.id != heir, heir)))
         )
+
+
+def imported_audits(connection: sa.Connection, task: str) -> Sequence[int]:
+    """Those to group with a shortlist, the labelled first.
+
+    A camera's audit samples stay apart: if it sees one thing again and again, that is part of its accuracy.
+    """
+    query = sa.select(samples.c.id).filter_by(task=task, reason=REASON_IMPORTED)
+    query = query.where(samples.c.audit_probability > 0).order_by(unlabelled, samples.c.id)
+    return connection.scalars(query.limit(_MOST_AUDITS)).all()
+
+
+def preview(connection: sa.Connection, sample_id: int) -> str | None:
+    """The digest of the picture to compare. None if the sample is gone."""
+    return connection.execute(sa.select(samples.c.preview).filter_by(id=sample_id)).scalar_one_or_none()

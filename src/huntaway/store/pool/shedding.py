@@ -1,5 +1,8 @@
 """Which of a pool's samples may be shed, and which of those would be missed least."""
 
+from collections.abc import Sequence
+from datetime import datetime
+
 import numpy as np
 import sqlalchemy as sa
 
@@ -18,7 +21,7 @@ _COMPARED, _DRAWN_FOR_EACH = 2_000, 4
 
 _follower = samples.alias("follower")
 
-audit = sa.func.coalesce(samples.c.audit_probability, 0) > 0
+_audit = sa.func.coalesce(samples.c.audit_probability, 0) > 0
 
 
 def _ever_labelled(sample_id: sa.ColumnElement[int]) -> sa.Exists:
@@ -27,14 +30,40 @@ def _ever_labelled(sample_id: sa.ColumnElement[int]) -> sa.Exists:
 
 
 # What counts towards the limit. A near-duplicate of a labelled sample has that label.
-pooled = (samples.c.edge != "") & ~_ever_labelled(samples.c.id) & ~_ever_labelled(samples.c.leader_id)
+_pooled = (samples.c.edge != "") & ~_ever_labelled(samples.c.id) & ~_ever_labelled(samples.c.leader_id)
 
 # Not while a person is looking at it. Nor if a follower that must stay would take over, label and all.
-sheddable = (
-    pooled
+_sheddable = (
+    _pooled
     & ~sa.exists().where(leases.c.sample_id == samples.c.id)
     & ~_ever_labelled(_follower.c.id).where(_follower.c.leader_id == samples.c.id)
 )
+
+
+def count(connection: sa.Connection, task: str, only_audits: bool = False) -> int:
+    """Of the samples that count towards the limit."""
+    query = sa.select(sa.func.count()).select_from(samples).where(samples.c.task == task, _pooled)
+    return connection.execute(query.where(_audit) if only_audits else query).scalar_one()
+
+
+def sheddable(connection: sa.Connection, sample_ids: Sequence[int]) -> set[int]:
+    return set(connection.scalars(sa.select(samples.c.id).where(samples.c.id.in_(sample_ids), _sheddable)))
+
+
+def received_before(connection: sa.Connection, moment: datetime, most: int) -> Sequence[int]:
+    old = sa.select(samples.c.id).where(samples.c.received < moment, _sheddable)
+    return connection.scalars(old.limit(most)).all()
+
+
+def likeliest_audits(connection: sa.Connection, task: str, most: int) -> Sequence[int]:
+    query = sa.select(samples.c.id).where(samples.c.task == task, _sheddable, _audit)
+    query = query.order_by(samples.c.audit_probability.desc(), samples.c.id)
+    return connection.scalars(query.limit(most)).all()
+
+
+def halve_audit_probability(connection: sa.Connection, sample_ids: Sequence[int]) -> None:
+    halved = samples.update().values(audit_probability=samples.c.audit_probability / 2)
+    connection.execute(halved.where(samples.c.id.in_(sample_ids)))
 
 
 def most_redundant(
@@ -44,7 +73,7 @@ def most_redundant(
 
     First near-duplicates; then a glut that has not been embedded; then those most like a newer one.
     """
-    candidates = sa.select(samples.c.id).where(samples.c.task == task, sheddable, ~audit)
+    candidates = sa.select(samples.c.id).where(samples.c.task == task, _sheddable, ~_audit)
     doomed = list(connection.scalars(candidates.where(~is_leader).order_by(samples.c.id).limit(count)))
     space = next(iter(teachers.spaces(connection, task)), "")
     embedded = sa.exists().where(
