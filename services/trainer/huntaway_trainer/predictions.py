@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import sqlalchemy as sa
 
 from huntaway import images
 from huntaway.backbone import Backbone
@@ -15,9 +14,8 @@ from huntaway.errors import Conflict, InvalidInput
 from huntaway.learning.arrays import pack
 from huntaway.learning.student import Student
 from huntaway.rpc.probabilities import likeliest
-from huntaway.store.labelling import tasks
+from huntaway.store.labelling import tasks, training
 from huntaway.store.models import deep_trainings, release_states, releases
-from huntaway.store.pool.samples import samples
 from huntaway.store.store import Store
 from huntaway.v1 import trainer_pb2 as pb
 from huntaway.v1.release_pb2 import Release
@@ -54,17 +52,15 @@ class Predictor:
         if len(sample_ids) > MAX_SAMPLES:
             raise InvalidInput(f"The call names {len(sample_ids):,} samples; the limit is {MAX_SAMPLES:,}.")
         task = self._task(given_task)
-        query = sa.select(samples.c.id, samples.c.task, sa.func.coalesce(samples.c.leader_id, samples.c.id))
         with self._fitters.of(task).learner() as learner, self._store.database.reading() as connection:
-            rows = connection.execute(query.where(samples.c.id.in_(list(sample_ids))))
-            leaders = {sample_id: leader_id for sample_id, its_task, leader_id in rows if its_task == task}
+            leaders = training.leaders_of(connection, task, sample_ids)
             ids, features = learner.look_up(connection, np.array(list(set(leaders.values())), np.int64))
             found = {
                 leader_id: likeliest(learner.class_ids, row)
                 for leader_id, row in zip(ids.tolist(), learner.probabilities(ids, features), strict=True)
             }
         return [
-            pb.Prediction(sample_id=each, probabilities=found.get(leaders.get(each), []))
+            pb.Prediction(sample_id=each, probabilities=found.get(leaders.get(each, 0), []))
             for each in sample_ids
         ]
 
@@ -113,7 +109,7 @@ class Predictor:
             arguments = [backbones.weights_of(release.backbone_name), head, model]
             with self._store.database.reading() as connection:
                 tuned = deep_trainings.get(connection, release.training)
-            if tuned:
+            if tuned and tuned.weights:
                 arguments.append(Path(scratch, "tuned.npz"))
                 arguments[-1].write_bytes(self._store.blobs.get(tuned.weights))
             backbones.in_keras("Building the model", "whole_model", *arguments)

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import sqlalchemy as sa
 
 from huntaway import images
 from huntaway.errors import InvalidInput, NotFound
@@ -21,7 +20,7 @@ from huntaway.learning.arrays import Flags, pack
 from huntaway.store.database import chunks
 from huntaway.store.files import garbage
 from huntaway.store.models import deep_trainings
-from huntaway.store.pool.samples import samples
+from huntaway.store.pool import samples
 from huntaway.store.store import Store
 from huntaway.v1 import trainings_pb2 as pb
 from huntaway_trainer.deep import augmentation, recipes
@@ -56,7 +55,7 @@ def run(store: Store, training: int) -> None:
 
 
 class _Job:
-    def __init__(self, store: Store, row: deep_trainings.Row) -> None:
+    def __init__(self, store: Store, row: deep_trainings.Training) -> None:
         self._store, self._row = store, row
         self._reported = 0.0
 
@@ -66,6 +65,7 @@ class _Job:
         from huntaway_trainer.networks import conversion
 
         row, blobs, gpu = self._row, self._store.blobs, tuning.choose_device()
+        assert row.training_set and row.base_name
         training_set, weights = (
             TrainingSet.from_bytes(blobs.get(row.training_set)),
             backbones.weights_of(row.base_name),
@@ -102,8 +102,8 @@ class _Job:
         self.record(files, state=pb.TRAINING_STATE_JUDGING)
 
     def record(self, files: Mapping[str, bytes] = {}, **values: Any) -> None:
-        """Set columns, some to the digests of files, provided that the training is still this job's."""
-        digests = {column: self._store.blobs.put(data) for column, data in files.items()}
+        """Set fields, some to the digests of files, provided that the training is still this job's."""
+        digests = {name: self._store.blobs.put(data) for name, data in files.items()}
         with self._store.database.writing() as connection:
             row = deep_trainings.get(connection, self._row.id)
             assert row
@@ -111,7 +111,7 @@ class _Job:
             if ours and (digests or values):
                 garbage.keep(connection, self._store.blobs, {digests[each]: files[each] for each in files})
                 deep_trainings.update(connection, row, **digests, **values)
-            unwanted = [getattr(row, column) for column in digests] if ours else digests.values()
+            unwanted = [getattr(row, name) for name in digests] if ours else digests.values()
             garbage.discard(connection, filter(None, unwanted))
         if not ours:
             raise _Replaced
@@ -126,8 +126,7 @@ class _Job:
         ids, previews = training_set.sample_ids.tolist(), dict[int, str]()
         with self._store.database.reading() as connection:
             for chunk in chunks(ids):
-                query = sa.select(samples.c.id, samples.c.preview).where(samples.c.id.in_(chunk))
-                previews.update(connection.execute(query).all())
+                previews |= samples.previews(connection, self._row.task, chunk)
 
         def load(row: int) -> bool:
             try:

@@ -6,16 +6,14 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
-import sqlalchemy as sa
-
 from huntaway.learning.gate import AUDITS_TO_JUDGE
 from huntaway.store import work_leases
-from huntaway.store.database import now
+from huntaway.store.database import Connection, now
 from huntaway.store.files import garbage
-from huntaway.store.labelling import labels, tasks
+from huntaway.store.labelling import changes, tasks
 from huntaway.store.models import deep_trainings, release_states, releases
-from huntaway.store.models.deep_trainings import Row
-from huntaway.store.pool.embeddings import embeddings
+from huntaway.store.models.deep_trainings import Training
+from huntaway.store.pool import embeddings
 from huntaway.store.store import Store
 from huntaway.v1 import trainings_pb2 as pb
 from huntaway.v1.history_pb2 import STANDING_HELD
@@ -37,8 +35,6 @@ _MOST_STARTS = 5
 _LEASE_SECONDS = 10
 _EMBEDDINGS_AT_ONCE = 1_000
 
-_table = deep_trainings.deep_trainings
-
 
 class Schedule:
     def __init__(self, store: Store, shared: Sequence[Prepared], launcher: Launcher) -> None:
@@ -50,8 +46,7 @@ class Schedule:
     def step(self) -> bool:
         """One training runs at a time, as it takes all of a machine."""
         with self._store.database.reading() as connection:
-            query = _table.select().where(_table.c.state.in_(deep_trainings.UNDER_WAY))
-            rows = connection.execute(query.order_by(_table.c.id)).all()
+            rows = deep_trainings.queue(connection)
         running = [row for row in rows if row.state == pb.TRAINING_STATE_RUNNING]
         for training in self._launched - {row.id for row in running}:
             self._launcher.stop(training)
@@ -84,13 +79,14 @@ class Schedule:
                 if _is_due(connection, task):
                     count = releases.newest(connection, task, 1)[0].release.labels
                     deep_trainings.request(connection, task, pb.TRAINING_KIND_STUDENT, "", count)
-            for row, columns in _spent(connection)[:1]:
-                if "space" not in columns or not _delete_some_embeddings(connection, row):
-                    garbage.discard(connection, [getattr(row, column) for column in columns])
-                    deep_trainings.update(connection, row, **dict.fromkeys(columns))
+            for row, files in _spent(connection)[:1]:
+                space = row.space if "space" in files else None
+                if not (space and embeddings.delete_some(connection, row.task, space, _EMBEDDINGS_AT_ONCE)):
+                    garbage.discard(connection, [getattr(row, name) for name in files])
+                    deep_trainings.update(connection, row, **dict.fromkeys(files))
         return bool(spent)
 
-    def _begin(self, row: Row) -> bool:
+    def _begin(self, row: Training) -> bool:
         with self._store.database.reading() as connection:
             snapshot = Snapshots(row.task).whole(
                 BackboneSet(tuple(self._shared), self._shared[0]), connection
@@ -113,7 +109,7 @@ class Schedule:
             deep_trainings.update(connection, row, state=pb.TRAINING_STATE_RUNNING, **begun)
         return True
 
-    def _keep_running(self, row: Row) -> None:
+    def _keep_running(self, row: Training) -> None:
         self._launched.add(row.id)
         if self._launcher.running(row.id):
             return
@@ -127,7 +123,7 @@ class Schedule:
             log.info("Starting deep training %d of task %r at step %d.", row.id, row.task, row.step)
             self._launcher.start(row.id)
 
-    def _change(self, row: Row, **values: Any) -> bool:
+    def _change(self, row: Training, **values: Any) -> bool:
         """Unless it has been cancelled or finished meanwhile."""
         with self._store.database.writing() as connection:
             latest = deep_trainings.get(connection, row.id)
@@ -140,7 +136,7 @@ class Schedule:
             return work_leases.take(connection, "deep training", self._holder, _LEASE_SECONDS)
 
 
-def _is_due(connection: sa.Connection, task: str) -> bool:
+def _is_due(connection: Connection, task: str) -> bool:
     state = release_states.get(connection, task)
     if (
         state.settings.deep_training_on_request
@@ -154,29 +150,16 @@ def _is_due(connection: sa.Connection, task: str) -> bool:
         newest.verdict.standing != STANDING_HELD
         and newest.release.labels >= max(FIRST_LABELS, _GROWTH * last)
         and newest.release.accuracy.audit_labels >= AUDITS_TO_JUDGE
-        and _has_paused(connection, task)
+        # Not by the newest release's age, as busy cameras bring new releases by themselves.
+        and changes.last_time(connection, task) < now() - PAUSE
     )
 
 
-def _has_paused(connection: sa.Connection, task: str) -> bool:
-    """Not by the newest release's age, as busy cameras bring new releases by themselves."""
-    last = sa.select(labels.label_log.c.time).filter_by(position=labels.position(connection, task))
-    return bool(connection.execute(last).scalar_one() < now() - PAUSE)
-
-
-def _spent(connection: sa.Connection) -> list[tuple[Row, list[str]]]:
+def _spent(connection: Connection) -> list[tuple[Training, list[str]]]:
     """Trainings that are over, and those of their files that nothing needs."""
-    table = releases.releases
-    in_use = set(connection.scalars(sa.select(table.c.backbone).where(releases.kept)))
-    over = _table.select().where(_table.c.state.not_in(deep_trainings.UNDER_WAY))
-    found = []
-    for row in connection.execute(over):
+    in_use, found = releases.kept_backbones(connection), []
+    for row in deep_trainings.ended_with_files(connection):
         needed = ("weights", "space") if row.space in in_use else ()
-        if columns := [each for each in deep_trainings.FILES if getattr(row, each) and each not in needed]:
-            found.append((row, columns))
+        if files := [each for each in deep_trainings.FILES if getattr(row, each) and each not in needed]:
+            found.append((row, files))
     return found
-
-
-def _delete_some_embeddings(connection: sa.Connection, row: Row) -> bool:
-    some = sa.select(embeddings.c.number).filter_by(task=row.task, space=row.space).limit(_EMBEDDINGS_AT_ONCE)
-    return connection.execute(embeddings.delete().where(embeddings.c.number.in_(some))).rowcount > 0

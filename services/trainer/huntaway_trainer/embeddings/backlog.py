@@ -7,19 +7,16 @@ from it, and leases each sample before embedding it, so any number of processes 
 import random
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-
-import sqlalchemy as sa
 
 from huntaway.learning.pool import SHORTLIST
 from huntaway.store import activity, work_leases
 from huntaway.store.activity import Activity
+from huntaway.store.database import Connection
 from huntaway.store.labelling import training
-from huntaway.store.labelling.labels import labels
 from huntaway.store.models import release_states
-from huntaway.store.pool.embeddings import embeddings
-from huntaway.store.pool.samples import samples
+from huntaway.store.pool import embeddings, samples, unembedded
 from huntaway.store.store import Store
 from huntaway_trainer.networks import backbone_sets
 from huntaway_trainer.networks.backbones import Prepared
@@ -59,9 +56,9 @@ class _Draw:
             return True
         return (news or (self.size > 0 and not self.ids)) and time.monotonic() >= self.rest_until
 
-    def make(self, connection: sa.Connection, query: sa.Select[int]) -> None:
+    def make(self, draw: Callable[[], list[int]]) -> None:
         started = time.monotonic()
-        self.ids = list(connection.scalars(query.order_by(sa.func.random()).limit(DRAWN)))
+        self.ids = draw()
         self.size, self.rest_until = len(self.ids), started + (time.monotonic() - started) / _DRAWING_SHARE
 
 
@@ -70,6 +67,7 @@ class _Queue:
 
     def __init__(self, task: str, prepared: Sequence[Prepared]) -> None:
         self.task, self.prepared = task, prepared
+        self._spaces = [each.space for each in prepared]
         self.labelled, self.pool = _Draw(), _Draw()
         self._revision = self._erasures = -1
         # No leader below the floor lacks an embedding.
@@ -77,44 +75,35 @@ class _Queue:
         self._full_look_due = 0.0
         self.flooded, self._gauged = False, (0.0, 0)
 
-    def refresh(self, connection: sa.Connection, now: Activity) -> None:
+    def refresh(self, connection: Connection, now: Activity) -> None:
         if now.revision != self._revision or self.labelled.due(news=False):
             erasures = training.erasures(connection, self.task)
             if erasures != self._erasures:
                 self._full_look_due = 0  # an erased leader hands over to a follower
             self._revision, self._erasures = now.revision, erasures
-            voting = sa.select(samples.c.id).join(labels).where(labels.c.task == self.task, training.own_vote)
-            self.labelled.make(connection, voting.where(self._missing(labels.c.sample_id)))
+            self.labelled.make(lambda: unembedded.labelled(connection, self.task, self._spaces, DRAWN))
         if time.monotonic() >= self._full_look_due:
             self._floor = self._newest = 0
             self._full_look_due = time.monotonic() + _SECONDS_BETWEEN_FULL_LOOKS
         if not self.flooded and self.pool.due(news=now.newest_sample > self._newest):
-            waiting = sa.select(samples.c.id).where(
-                samples.c.task == self.task, training.is_leader, self._missing(samples.c.id)
+            oldest = unembedded.oldest_leader(connection, self.task, self._spaces, self._floor)
+            self._floor = oldest or now.newest_sample + 1
+            self.pool.make(
+                lambda: unembedded.leaders(connection, self.task, self._spaces, self._floor, DRAWN)
             )
-            oldest = waiting.where(samples.c.id >= self._floor).order_by(samples.c.id).limit(1)
-            self._floor = connection.scalar(oldest) or now.newest_sample + 1
-            self.pool.make(connection, waiting.where(samples.c.id >= self._floor))
             self._newest = now.newest_sample
 
-    def gauge(self, connection: sa.Connection, now: Activity) -> None:
+    def gauge(self, connection: Connection, now: Activity) -> None:
         """See whether samples are flooding a task that has a full shortlist already."""
         (then, newest), moment = self._gauged, time.monotonic()
         if moment >= then + _FLOOD_SECONDS:
             self._gauged = moment, now.newest_sample
-            enough = sa.select(embeddings.c.number).filter_by(task=self.task, space=self.prepared[-1].space)
-            self.flooded = (
-                now.newest_sample - newest > _FLOOD * (moment - then)
-                and connection.scalar(enough.offset(SHORTLIST).limit(1)) is not None
-            )
+            quick = now.newest_sample - newest > _FLOOD * (moment - then)
+            self.flooded = quick and embeddings.more_than(connection, self.task, self._spaces[-1], SHORTLIST)
 
     @property
     def waiting(self) -> list[int]:
         return self.labelled.ids or ([] if self.flooded else self.pool.ids)
-
-    def _missing(self, sample_id: sa.ColumnElement[int]) -> sa.ColumnElement[bool]:
-        embedded = sa.exists().where(embeddings.c.sample_id == sample_id)
-        return sa.or_(*(~embedded.where(embeddings.c.space == each.space) for each in self.prepared))
 
 
 class Backlog:
@@ -149,7 +138,7 @@ class Backlog:
                         return jobs
             return []
 
-    def _queue(self, connection: sa.Connection, task: str, version: int) -> _Queue:
+    def _queue(self, connection: Connection, task: str, version: int) -> _Queue:
         if self._versions.get(task) != version:
             prepared = backbone_sets.of_task(self._store, connection, task, self._shared)
             if task not in self._queues or self._queues[task].prepared != prepared:
@@ -162,11 +151,9 @@ def lease_name(sample_id: int) -> str:
     return f"embed/{sample_id}"
 
 
-def _lease(connection: sa.Connection, queue: _Queue, ids: Sequence[int], holder: str) -> list[Job]:
-    stored = sa.select(embeddings.c.sample_id, embeddings.c.space).where(embeddings.c.sample_id.in_(ids))
-    done = set(map(tuple, connection.execute(stored)))
-    jobs = {}
-    for row in connection.execute(sa.select(samples.c.id, samples.c.preview).where(samples.c.id.in_(ids))):
-        if lacking := [each for each in queue.prepared if (row.id, each.space) not in done]:
-            jobs[lease_name(row.id)] = Job(row.id, queue.task, row.preview, lacking)
+def _lease(connection: Connection, queue: _Queue, ids: Sequence[int], holder: str) -> list[Job]:
+    done, jobs = embeddings.present(connection, ids), {}
+    for sample_id, preview in samples.previews(connection, queue.task, ids).items():
+        if lacking := [each for each in queue.prepared if (sample_id, each.space) not in done]:
+            jobs[lease_name(sample_id)] = Job(sample_id, queue.task, preview, lacking)
     return [jobs[name] for name in work_leases.take_some(connection, list(jobs), holder, _LEASE_SECONDS)]

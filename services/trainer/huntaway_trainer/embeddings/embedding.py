@@ -6,18 +6,14 @@ import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
 
-import sqlalchemy as sa
-
 from huntaway import images
 from huntaway.backbone import Backbone
 from huntaway.errors import InvalidInput, NotFound
 from huntaway.store import work_leases
-from huntaway.store.database import insert_new
 from huntaway.store.files import garbage
 from huntaway.store.models import shared_backbones
 from huntaway.store.models.shared_backbones import Shared
-from huntaway.store.pool.embeddings import embeddings, encode
-from huntaway.store.pool.samples import samples
+from huntaway.store.pool import embeddings
 from huntaway.store.store import Store
 from huntaway.workers import Worker
 from huntaway_trainer.embeddings.backlog import Backlog, Job, lease_name
@@ -67,17 +63,14 @@ class Embedder:
         jobs = self._backlog.take(self._holder)
         if not jobs:
             return False
-        rows = [
-            {"sample_id": job.sample_id, "task": job.task, "space": backbone.space, "vector": vector}
+        vectors = {
+            (job.sample_id, backbone.space): vector
             for job in jobs
             for backbone, vector in zip(job.lacking, self._embed(job), strict=True)
-        ]
-        ids = [job.sample_id for job in jobs]
+        }
         with self._store.database.writing() as connection:
-            # One may have been erased meanwhile, or embedded by another after its lease ran out.
-            left = set(connection.scalars(sa.select(samples.c.id).where(samples.c.id.in_(ids))))
-            insert_new(connection, embeddings, [row for row in rows if row["sample_id"] in left])
-            work_leases.release(connection, list(map(lease_name, ids)), self._holder)
+            embeddings.add(connection, vectors)
+            work_leases.release(connection, [lease_name(job.sample_id) for job in jobs], self._holder)
         self._embedded()
         return True
 
@@ -87,7 +80,7 @@ class Embedder:
         except (InvalidInput, NotFound) as error:
             log.warning("Sample %d is passed over. %s", job.sample_id, error)
             return [b""] * len(job.lacking)
-        return [encode(self._loaded(backbone.path).embed([pixels])[0]) for backbone in job.lacking]
+        return [embeddings.encode(self._loaded(backbone.path).embed([pixels])[0]) for backbone in job.lacking]
 
 
 def _share(store: Store, prepared: Sequence[Prepared]) -> bool:

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import sqlalchemy as sa
-
 from huntaway.files import make_folder, write_durably
 from huntaway.home import cache_folder
+from huntaway.store.database import Connection
 from huntaway.store.models import deep_trainings, releases
 from huntaway.store.store import Store
 from huntaway.v1 import trainings_pb2 as pb
@@ -26,7 +25,7 @@ class BackboneSet:
         return tuple(dict.fromkeys([*self.teacher, self.student]))
 
 
-def in_use(store: Store, connection: sa.Connection, task: str, shared: Sequence[Prepared]) -> BackboneSet:
+def in_use(store: Store, connection: Connection, task: str, shared: Sequence[Prepared]) -> BackboneSet:
     """Refits build on the live release's backbone, unless that comes from one that is no longer shared."""
     live = releases.live(connection, task)
     row = deep_trainings.get(connection, live.training) if live and live.training else None
@@ -34,19 +33,17 @@ def in_use(store: Store, connection: sa.Connection, task: str, shared: Sequence[
 
 
 def on_trial(
-    store: Store, connection: sa.Connection, task: str, shared: Sequence[Prepared]
+    store: Store, connection: Connection, task: str, shared: Sequence[Prepared]
 ) -> BackboneSet | None:
     """That of a deep training which waits to be judged."""
     row = deep_trainings.under_way(connection, task)
     return _tuned(store, row, shared)
 
 
-def of_task(store: Store, connection: sa.Connection, task: str, shared: Sequence[Prepared]) -> list[Prepared]:
+def of_task(store: Store, connection: Connection, task: str, shared: Sequence[Prepared]) -> list[Prepared]:
     """Every backbone with which the task's samples must be embedded."""
-    backbone_sets = in_use(store, connection, task, shared), on_trial(store, connection, task, shared)
-    return list(
-        dict.fromkeys([*shared, *(backbone_set.student for backbone_set in backbone_sets if backbone_set)])
-    )
+    sets = in_use(store, connection, task, shared), on_trial(store, connection, task, shared)
+    return list(dict.fromkeys([*shared, *(each.student for each in sets if each)]))
 
 
 def file_of(store: Store, space: str) -> Path:
@@ -58,9 +55,11 @@ def file_of(store: Store, space: str) -> Path:
     return path
 
 
-def _tuned(store: Store, row: deep_trainings.Row | None, shared: Sequence[Prepared]) -> BackboneSet | None:
+def _tuned(
+    store: Store, row: deep_trainings.Training | None, shared: Sequence[Prepared]
+) -> BackboneSet | None:
     if row is None or not row.space or row.base_space != shared[0].space:
         return None
-    tuned = Prepared(row.base_name, file_of(store, row.space), row.space, shared[0].view_widths)
+    tuned = Prepared(shared[0].name, file_of(store, row.space), row.space, shared[0].view_widths)
     teacher = (*shared[1:], tuned) if row.kind == pb.TRAINING_KIND_BACKBONE else tuple(shared)
     return BackboneSet(teacher, tuned, row.id)

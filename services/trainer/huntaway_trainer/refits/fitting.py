@@ -6,11 +6,10 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 
-import sqlalchemy as sa
-
 from huntaway.errors import Conflict
 from huntaway.store import activity, work_leases
 from huntaway.store.activity import Activity
+from huntaway.store.database import Connection
 from huntaway.store.labelling import labels, training
 from huntaway.store.models import deep_trainings, release_states, releases, teachers
 from huntaway.store.models.learners import StoredLearner
@@ -163,7 +162,7 @@ class Fitter:
         self._snapshot, self._released, self._looked_at = snapshot, released, None
         return True
 
-    def _is_stale(self, connection: sa.Connection, snapshot: Snapshot) -> bool:
+    def _is_stale(self, connection: Connection, snapshot: Snapshot) -> bool:
         """Whether it holds an erased sample, or a backbone no longer in use. Another is on its way."""
         backbone_set = backbone_sets.in_use(self._store, connection, self.task, self._shared)
         return (
@@ -171,20 +170,18 @@ class Fitter:
             or training.erasures(connection, self.task) != snapshot.counts.erasures
         )
 
-    def _is_anothers(self, connection: sa.Connection) -> bool:
+    def _is_anothers(self, connection: Connection) -> bool:
         return work_leases.holder_of(connection, f"fit {self.task}") not in (None, self._holder)
 
-    def _take(self, connection: sa.Connection) -> bool:
+    def _take(self, connection: Connection) -> bool:
         return work_leases.take(connection, f"fit {self.task}", self._holder, LEASE_SECONDS)
 
-    def _newest(self, connection: sa.Connection, space: str) -> tuple[int, int] | None:
+    def _newest(self, connection: Connection, space: str) -> tuple[int, int] | None:
         """What the newest release with this backbone was fitted to."""
-        table = releases.releases
-        query = sa.select(table.c.number, table.c.revision).filter_by(task=self.task, backbone=space)
-        row = connection.execute(query.order_by(table.c.number.desc()).limit(1)).first()
-        if row is None or row.number < release_states.get(connection, self.task).passed:
+        found = releases.newest_in_space(connection, self.task, space)
+        if found is None or found[0].number < release_states.get(connection, self.task).passed:
             return None
-        return row.revision, releases.get(connection, self.task, row.number).labels
+        return found[1], found[0].labels
 
 
 def _outcome(number: int, verdict: history_pb2.Verdict) -> str:

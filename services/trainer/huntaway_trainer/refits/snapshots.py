@@ -7,20 +7,18 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import sqlalchemy as sa
 
 from huntaway.learning.arrays import at_most
 from huntaway.learning.distillation import Basis, Distiller
 from huntaway.learning.pool import SHORTLIST
 from huntaway.learning.projection import MOST_LABELS, Projection, due_for_weighing, outgrown
 from huntaway.learning.student import Student
+from huntaway.store.database import Connection
 from huntaway.store.labelling import training
-from huntaway.store.labelling.labels import labels
 from huntaway.store.models import teachers
 from huntaway.store.models.learners import StoredLearner
 from huntaway.store.models.teachers import StoredTeacher
 from huntaway.store.pool import embeddings
-from huntaway.store.pool.samples import samples
 from huntaway.store.pool.shortlists import Shortlists
 from huntaway_trainer.networks.backbone_sets import BackboneSet
 
@@ -47,7 +45,7 @@ class Snapshot:
     distiller: Distiller
     counts: Counts
 
-    def student(self, connection: sa.Connection) -> Student | None:
+    def student(self, connection: Connection) -> Student | None:
         space = self.backbone_set.student.space
         return self.distiller.distil(
             self.learner, lambda ids: embeddings.load(connection, space, ids.tolist())[1]
@@ -63,7 +61,7 @@ class Snapshots:
         self._rng = np.random.default_rng(0)
 
     def after(
-        self, last: Snapshot | None, backbone_set: BackboneSet, connection: sa.Connection
+        self, last: Snapshot | None, backbone_set: BackboneSet, connection: Connection
     ) -> Snapshot | None:
         """A new snapshot, if one is due."""
         same = last if last and last.backbone_set == backbone_set else None
@@ -79,20 +77,19 @@ class Snapshots:
             due = teachers.version(connection, self._task) > 0 or now.embedded > 0
         return self._make(backbone_set, connection, training_labels, now) if due else None
 
-    def whole(self, backbone_set: BackboneSet, connection: sa.Connection) -> Snapshot | None:
+    def whole(self, backbone_set: BackboneSet, connection: Connection) -> Snapshot | None:
         """A new snapshot, unless some labelled samples have yet to be embedded."""
         embedded = self._shortlists.embedded(connection, backbone_set.backbones[-1].space)
         audits = [row.sample_id for row in training.audits(connection, self._task)]
         if not np.isin([*training.training_labels(connection, self._task), *audits], embedded).all():
             return None
-        leaders = sa.select(samples.c.id).where(samples.c.task == self._task, training.is_leader)
-        pool = len(connection.scalars(leaders.limit(SHORTLIST)).all()) if backbone_set.training else 0
+        pool = training.leader_count(connection, self._task, SHORTLIST) if backbone_set.training else 0
         enough = len(embedded) >= _SHARE_TO_SWITCH * pool
         return (
             self._make(backbone_set, connection, *self._ready(backbone_set, connection)) if enough else None
         )
 
-    def _ready(self, backbone_set: BackboneSet, connection: sa.Connection) -> tuple[dict[int, int], Counts]:
+    def _ready(self, backbone_set: BackboneSet, connection: Connection) -> tuple[dict[int, int], Counts]:
         """The training labels that are embedded."""
         embedded = self._shortlists.embedded(connection, backbone_set.backbones[-1].space)
         training_labels = training.training_labels(connection, self._task)
@@ -100,21 +97,21 @@ class Snapshots:
         counts = self._at_most(backbone_set, connection)._replace(training_labels=len(ready))
         return {each: training_labels[each] for each in ready}, counts
 
-    def _at_most(self, backbone_set: BackboneSet, connection: sa.Connection) -> Counts:
+    def _at_most(self, backbone_set: BackboneSet, connection: Connection) -> Counts:
         """With every label counted as a training label, which is far quicker than finding those that are."""
         self._shortlists.embedded(connection, space := backbone_set.backbones[-1].space)
-        labelled = connection.execute(sa.select(sa.func.count()).where(labels.c.task == self._task))
+        labelled = training.label_count(connection, self._task)
         erasures = training.erasures(connection, self._task)
-        return Counts(self._shortlists.ever_embedded(space), labelled.scalar_one(), erasures)
+        return Counts(self._shortlists.ever_embedded(space), labelled, erasures)
 
-    def _switching(self, backbone_set: BackboneSet, connection: sa.Connection) -> bool:
+    def _switching(self, backbone_set: BackboneSet, connection: Connection) -> bool:
         spaces = tuple(backbone.space for backbone in backbone_set.teacher)
         return bool(backbone_set.training) or teachers.spaces(connection, self._task) not in ((), spaces)
 
     def _make(
         self,
         backbone_set: BackboneSet,
-        connection: sa.Connection,
+        connection: Connection,
         training_labels: dict[int, int],
         counts: Counts,
     ) -> Snapshot:

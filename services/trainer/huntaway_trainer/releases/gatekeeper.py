@@ -3,15 +3,14 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import sqlalchemy as sa
 
 from huntaway.errors import NotFound
 from huntaway.learning import gate
 from huntaway.learning.arrays import Ints
 from huntaway.learning.gate import Comparison, Loss, Witnesses
 from huntaway.learning.student import Student
-from huntaway.store.labelling import tasks
-from huntaway.store.labelling.labels import label_log, labels
+from huntaway.store.database import Connection
+from huntaway.store.labelling import changes, tasks
 from huntaway.store.models import release_states, releases
 from huntaway.store.pool import embeddings
 from huntaway.store.store import Store
@@ -62,7 +61,7 @@ class Gatekeeper:
 
     def judge(
         self,
-        connection: sa.Connection,
+        connection: Connection,
         state: release_states.ReleaseState,
         candidate: Candidate,
         must_win: bool,
@@ -104,19 +103,18 @@ class Gatekeeper:
                 is_best = compared.is_no_step_back()
         return Judgement(pb.Verdict(standing=standing), witnesses, is_best)
 
-    def _load(self, connection: sa.Connection, number: int) -> _Earlier | None:
+    def _load(self, connection: Connection, number: int) -> _Earlier | None:
         """None if its head has been lost, as learning must not stop for that."""
         release = releases.get(connection, self._task, number)
-        query = sa.select(releases.releases.c.witnesses).filter_by(task=self._task, number=number)
         try:
             student = releases.student_of(self._store.blobs, release)
         except NotFound:
             return None
-        return _Earlier(release, student, Witnesses.from_bytes(connection.execute(query).scalar_one()))
+        return _Earlier(release, student, releases.witnesses_of(connection, self._task, number))
 
     def _compare(
         self,
-        connection: sa.Connection,
+        connection: Connection,
         earlier: _Earlier,
         candidate: Candidate,
         answers: dict[int, int],
@@ -142,13 +140,12 @@ class Gatekeeper:
         return joined.only(fair), audited.only(fair[: len(rows)] & of_cameras)
 
     def _witnessed(
-        self, connection: sa.Connection, earlier: _Earlier, candidate: Candidate, answers: dict[int, int]
+        self, connection: Connection, earlier: _Earlier, candidate: Candidate, answers: dict[int, int]
     ) -> Comparison:
         """A witness whose label was changed keeps the old one, or relabelling a whole class by mistake would
         leave nobody to miss it. One whose label was retracted has no say."""
-        log, successors = label_log.c, tasks.successors(connection, self._task)
-        later = (log.task == self._task) & (log.position > earlier.release.label_position)
-        retracted = set(connection.scalars(sa.select(log.sample_id).where(later, log.retracts.is_not(None))))
+        successors = tasks.successors(connection, self._task)
+        retracted = changes.retracted_since(connection, self._task, earlier.release.label_position)
         training_labels, witnesses = candidate.snapshot.learner.training_labels, earlier.witnesses
         table = [
             (successors[label], successors[answer], answers[sample_id])
@@ -159,31 +156,19 @@ class Gatekeeper:
         given, before, after = np.array(table, np.int64).reshape(-1, 3).T
         return Comparison(given, before, after, np.zeros(len(table)))
 
-    def _named(self, connection: sa.Connection, class_ids: Ints) -> Ints:
+    def _named(self, connection: Connection, class_ids: Ints) -> Ints:
         """The position at which a person first gave each class, or 0 if it came with an import."""
-        log = label_log.c
         if unknown := set(class_ids.tolist()) - self._named_at.keys():
-            firsts = sa.select(sa.func.min(log.position)).where(
-                log.task == self._task, log.class_id.in_(unknown)
-            )
-            query = sa.select(log.class_id, log.position).where(log.correction)
-            query = query.where(log.position.in_(firsts.group_by(log.class_id)))
-            self._named_at |= dict.fromkeys(unknown, 0) | dict(connection.execute(query).all())
+            self._named_at |= dict.fromkeys(unknown, 0) | changes.first_named(connection, self._task, unknown)
         return np.array([self._named_at[each] for each in class_ids.tolist()], np.int64)
 
-    def _suspects(self, connection: sa.Connection, compared: Comparison, candidate: Candidate) -> list[int]:
+    def _suspects(self, connection: Connection, compared: Comparison, candidate: Candidate) -> list[int]:
         """Of the labels given since the older rival, which may be from before a run of wrong ones began."""
         oldest = min(self._earlier.values(), key=lambda each: each.release.label_position)
-        newer = sa.select(labels.c.sample_id).where(
-            labels.c.task == self._task, labels.c.position > oldest.release.label_position
-        )
-        training_labels, successors = (
-            candidate.snapshot.learner.training_labels,
-            tasks.successors(connection, self._task),
-        )
-        examined = [
-            each for each in connection.scalars(newer.order_by(labels.c.position)) if each in training_labels
-        ]
+        newer = changes.labelled_since(connection, self._task, oldest.release.label_position)
+        training_labels = candidate.snapshot.learner.training_labels
+        successors = tasks.successors(connection, self._task)
+        examined = [each for each in newer if each in training_labels]
         ids, vectors = embeddings.load(connection, oldest.release.feature_space, examined[-_MOST_EXAMINED:])
         probabilities = oldest.student.probabilities(vectors)
         guesses = [
@@ -193,13 +178,13 @@ class Gatekeeper:
         suspicion = compared.suspicion(np.array(given), np.array(guesses), probabilities.max(axis=1))
         return list(ids[np.argsort(-suspicion)[: min(np.count_nonzero(suspicion), _MOST_SUSPECTS)]].tolist())
 
-    def _reason(self, connection: sa.Connection, loss: Loss, rival: str) -> str:
+    def _reason(self, connection: Connection, loss: Loss, rival: str) -> str:
         if not loss.class_id:
             return (
                 f"It gets {loss.after:.1%} of {loss.samples:,} audit samples right, against "
                 f"{loss.before:.1%} for {rival}. That is more than chance would explain."
             )
-        name = connection.scalar(sa.select(tasks.classes.c.name).filter_by(id=loss.class_id))
+        name = tasks.every_class(connection, self._task)[0][loss.class_id].name
         asked = f" The task asks for {loss.least:.0%}." if loss.least else ""
         return (
             f"It finds {loss.after:.0%} of {loss.samples:,} samples of “{name}”, against "

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-import sqlalchemy as sa
-
 from huntaway.learning.student import Student
+from huntaway.store.database import Connection
 from huntaway.store.files import garbage
 from huntaway.store.files.blobs import digest_of
 from huntaway.store.labelling import labels, tasks
@@ -30,7 +29,7 @@ class Draft:
 
 def draft(
     store: Store,
-    connection: sa.Connection,
+    connection: Connection,
     snapshot: Snapshot,
     gatekeeper: Gatekeeper,
     must_win: bool = False,
@@ -75,7 +74,7 @@ def draft(
     return Draft(release, judgement, files, learner.revision, state.version)
 
 
-def publish(store: Store, connection: sa.Connection, made: Draft) -> Release | None:
+def publish(store: Store, connection: Connection, made: Draft) -> Release | None:
     """None if a pin, an approval or another release has come between, so that it must be judged again."""
     task, judgement = made.release.task, made.judgement
     if release_states.get(connection, task).version != made.judged_at:
@@ -91,5 +90,5 @@ def publish(store: Store, connection: sa.Connection, made: Draft) -> Release | N
     return release
 
 
-def abandon(connection: sa.Connection, made: Draft | None) -> None:
+def abandon(connection: Connection, made: Draft | None) -> None:
     garbage.discard(connection, made.files if made else ())

@@ -7,13 +7,13 @@ from datetime import timedelta
 from typing import Any, Self
 
 import numpy as np
-import sqlalchemy as sa
 
 from huntaway.learning import audits
 from huntaway.learning.gate import Comparison
 from huntaway.learning.student import Student
-from huntaway.store.database import now
+from huntaway.store.database import Connection, now
 from huntaway.store.labelling import tasks, training
+from huntaway.store.labelling.training import AuditLabel
 from huntaway.store.pool import embeddings
 from huntaway.v1 import common_pb2
 from huntaway.v1 import trainer_pb2 as pb
@@ -21,22 +21,20 @@ from huntaway.v1.release_pb2 import Accuracy, Recall
 
 _RECENT, _WEEKS = timedelta(weeks=4), 12
 
-AuditRow = sa.Row[*tuple[Any, ...]]
 
-
-def is_imported(row: AuditRow) -> bool:
-    return bool(row.reason == common_pb2.REASON_IMPORTED)
+def is_imported(row: AuditLabel) -> bool:
+    return row.reason == common_pb2.REASON_IMPORTED
 
 
 @dataclass(frozen=True)
 class Audit:
-    """Rows of `training.audits`, and a student's answer for each, by sample id."""
+    """Audit labels, and a student's answer for each, by sample id."""
 
-    rows: Sequence[AuditRow]
+    rows: Sequence[AuditLabel]
     answers: dict[int, int]
 
     @classmethod
-    def of(cls, connection: sa.Connection, task: str, student: Student, space: str) -> Self:
+    def of(cls, connection: Connection, task: str, student: Student, space: str) -> Self:
         """An answer with a class that has since been merged counts for the class that took it in."""
         rows, successors = training.audits(connection, task), tasks.successors(connection, task)
         ids, vectors = embeddings.load(connection, space, [row.sample_id for row in rows])
@@ -44,7 +42,7 @@ class Audit:
         answers = {sample_id: successors[class_id] for sample_id, class_id in given}
         return cls([row for row in rows if row.sample_id in answers], answers)
 
-    def where(self, condition: Callable[[AuditRow], bool]) -> "Audit":
+    def where(self, condition: Callable[[AuditLabel], bool]) -> "Audit":
         return Audit(list(filter(condition, self.rows)), self.answers)
 
     def shared_with(self, other: "Audit") -> "Audit":
@@ -60,7 +58,7 @@ class Audit:
 
     def recent(self) -> "Audit":
         since = now() - _RECENT
-        return self.where(lambda row: bool(row.time >= since))
+        return self.where(lambda row: row.time >= since)
 
     def accuracy(self) -> Accuracy:
         right = [self.answers[row.sample_id] == row.class_id for row in self.rows]
@@ -85,7 +83,7 @@ class Audit:
             weeks=[pb.PartialAccuracy(name=name, accuracy=found) for name, found in weeks],
         )
 
-    def _by(self, key: Callable[[AuditRow], Any]) -> list[tuple[Any, Accuracy]]:
+    def _by(self, key: Callable[[AuditLabel], Any]) -> list[tuple[Any, Accuracy]]:
         groups = defaultdict(list)
         for row in self.rows:
             groups[key(row)].append(row)
@@ -101,7 +99,7 @@ class Audit:
         ]
 
 
-def comparison(before: Audit, after: Audit) -> tuple[Sequence[AuditRow], Comparison]:
+def comparison(before: Audit, after: Audit) -> tuple[Sequence[AuditLabel], Comparison]:
     """On the audit samples that both have answered."""
     rows = after.shared_with(before).rows
     table = [(row.class_id, before.answers[row.sample_id], after.answers[row.sample_id]) for row in rows]

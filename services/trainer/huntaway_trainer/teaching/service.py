@@ -5,7 +5,6 @@ import threading
 from collections.abc import Iterator
 
 import numpy as np
-import sqlalchemy as sa
 
 from huntaway import images
 from huntaway.errors import Conflict, Unavailable
@@ -13,7 +12,7 @@ from huntaway.learning.arrays import at_most
 from huntaway.learning.pool import SHORTLIST
 from huntaway.rpc.serving import Context
 from huntaway.store.labelling import tasks
-from huntaway.store.pool.samples import samples
+from huntaway.store.pool import samples
 from huntaway.store.store import Store
 from huntaway.v1 import teaching_pb2 as pb
 from huntaway_trainer.refits.fitting import Fitters
@@ -55,10 +54,14 @@ class TeachingServicer:
             answers = teacher.class_ids[teacher.judge(features).scores.argmax(axis=1)]
             held_out = rng.permutation(len(ids)) < len(ids) // _HELD_OUT_EVERY
             with self._store.database.reading() as connection:
-                query = sa.select(tasks.classes.c.id, tasks.classes.c.name).filter_by(task=task)
-                names = dict(connection.execute(query).all())
+                names = {key: each.name for key, each in tasks.every_class(connection, task)[0].items()}
             return results.tree(
-                request.leaves, features, answers, held_out, names, lambda row: self._picture(int(ids[row]))
+                request.leaves,
+                features,
+                answers,
+                held_out,
+                names,
+                lambda row: self._picture(task, int(ids[row])),
             )
 
     @contextlib.contextmanager
@@ -73,9 +76,9 @@ class TeachingServicer:
         finally:
             self._busy.release()
 
-    def _picture(self, sample_id: int) -> images.Pixels:
+    def _picture(self, task: str, sample_id: int) -> images.Pixels:
         with self._store.database.reading() as connection:
-            preview = connection.scalar(sa.select(samples.c.preview).filter_by(id=sample_id))
+            preview = samples.previews(connection, task, [sample_id]).get(sample_id)
         if preview is None:
             raise Conflict(f"Sample {sample_id} was deleted while the tree was being taught. Try again.")
         return images.decode(self._store.blobs.get(preview))

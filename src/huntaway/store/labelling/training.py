@@ -1,7 +1,8 @@
 """Which samples models may learn from. The selector and the trainer must agree on this."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from datetime import datetime
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -39,6 +40,16 @@ _votes = (
     .select_from(labels.join(samples).join(classes, classes.c.id == labels.c.class_id))
     .where(classes.c.kind != common_pb2.CLASS_KIND_UNUSABLE, own_vote)
 )
+
+
+class AuditLabel(NamedTuple):
+    sample_id: int
+    class_id: int
+    choice: int  # the position in the log at which it was given
+    audit_probability: float
+    source: str
+    reason: int
+    time: datetime
 
 
 def training_labels(connection: sa.Connection, task: str) -> dict[int, int]:
@@ -84,11 +95,29 @@ def unusable(connection: sa.Connection, task: str) -> Sequence[int]:
     ).all()
 
 
-def audits(connection: sa.Connection, task: str) -> Sequence[sa.Row[*tuple[Any, ...]]]:
+def audits(connection: sa.Connection, task: str) -> list[AuditLabel]:
     """The samples to score on, the most lately labelled first."""
     query = _votes.add_columns(labels.c.choice, *samples.c["audit_probability", "source", "reason", "time"])
     query = query.where(samples.c.task == task, samples.c.audit_probability > 0)
-    return connection.execute(query.order_by(labels.c.choice.desc()).limit(MOST_AUDITS)).all()
+    query = query.order_by(labels.c.choice.desc()).limit(MOST_AUDITS)
+    return list(map(AuditLabel._make, connection.execute(query)))
+
+
+def label_count(connection: sa.Connection, task: str) -> int:
+    """Of all labels, which is far quicker than counting the training labels."""
+    return connection.execute(sa.select(sa.func.count()).where(labels.c.task == task)).scalar_one()
+
+
+def leader_count(connection: sa.Connection, task: str, most: int) -> int:
+    query = sa.select(samples.c.id).where(samples.c.task == task, is_leader)
+    return len(connection.scalars(query.limit(most)).all())
+
+
+def leaders_of(connection: sa.Connection, task: str, sample_ids: Sequence[int]) -> dict[int, int]:
+    """For those of the samples that are the task's. One with no leader is its own."""
+    query = sa.select(samples.c.id, samples.c.task, sa.func.coalesce(samples.c.leader_id, samples.c.id))
+    rows = connection.execute(query.where(samples.c.id.in_(list(sample_ids))))
+    return {sample_id: leader_id for sample_id, its_task, leader_id in rows if its_task == task}
 
 
 def erasures(connection: sa.Connection, task: str) -> int:

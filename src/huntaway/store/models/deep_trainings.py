@@ -1,6 +1,7 @@
 """Deep trainings. The annotator asks for and cancels them, and the trainer and its jobs do the rest."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
@@ -42,10 +43,38 @@ deep_trainings = sa.Table(
 )
 FILES = ("training_set", "checkpoint", "weights", "space")
 
-Row = sa.Row[*tuple[Any, ...]]
+
+@dataclass(frozen=True)
+class Training:
+    """The table says what each field means."""
+
+    id: int
+    task: str
+    kind: "pb.TrainingKind.ValueType"
+    state: "pb.TrainingState.ValueType"
+    person: str
+    requested: datetime
+    step: int
+    steps: int
+    device: str
+    release: int
+    outcome: str
+    labels: int
+    job: int
+    starts: int
+    base_name: str | None
+    base_space: str | None
+    training_set: str | None
+    checkpoint: str | None
+    weights: str | None
+    space: str | None
 
 
-def request(connection: sa.Connection, task: str, kind: int, by: str, labels: int) -> Row:
+_columns = deep_trainings.c[tuple(each.name for each in fields(Training))]
+_oldest_first = sa.select(*_columns).order_by(deep_trainings.c.id)
+
+
+def request(connection: sa.Connection, task: str, kind: int, by: str, labels: int) -> Training:
     values = {
         "task": task,
         "kind": kind,
@@ -54,24 +83,35 @@ def request(connection: sa.Connection, task: str, kind: int, by: str, labels: in
         "requested": now(),
         "labels": labels,
     }
-    return connection.execute(deep_trainings.insert().values(values).returning(deep_trainings)).one()
+    return Training(*connection.execute(deep_trainings.insert().values(values).returning(*_columns)).one())
 
 
-def get(connection: sa.Connection, training: int) -> Row | None:
-    return connection.execute(deep_trainings.select().filter_by(id=training)).first()
+def get(connection: sa.Connection, training: int) -> Training | None:
+    return next(iter(_found(connection, _oldest_first.filter_by(id=training))), None)
 
 
-def newest(connection: sa.Connection, task: str, limit: int) -> Sequence[Row]:
+def newest(connection: sa.Connection, task: str, limit: int) -> list[Training]:
     """Newest first. Only the first can be under way."""
-    query = deep_trainings.select().filter_by(task=task).order_by(deep_trainings.c.id.desc())
-    return connection.execute(query.limit(limit)).all()
+    query = sa.select(*_columns).filter_by(task=task).order_by(deep_trainings.c.id.desc())
+    return _found(connection, query.limit(limit))
 
 
-def under_way(connection: sa.Connection, task: str) -> Row | None:
+def queue(connection: sa.Connection) -> list[Training]:
+    """Every task's that is under way, oldest first."""
+    return _found(connection, _oldest_first.where(deep_trainings.c.state.in_(UNDER_WAY)))
+
+
+def ended_with_files(connection: sa.Connection) -> list[Training]:
+    has_files = sa.or_(*(column.is_not(None) for column in deep_trainings.c[FILES]))
+    return _found(connection, _oldest_first.where(deep_trainings.c.state.not_in(UNDER_WAY), has_files))
+
+
+def under_way(connection: sa.Connection, task: str) -> Training | None:
     return next((row for row in newest(connection, task, 1) if row.state in UNDER_WAY), None)
 
 
-def update(connection: sa.Connection, row: Row, **values: Any) -> None:
+def update(connection: sa.Connection, row: Training, **values: Any) -> None:
+    """Change fields of the `Training`."""
     connection.execute(deep_trainings.update().filter_by(id=row.id).values(values))
     if "state" in values:
         release_states.change(connection, row.task)
@@ -82,6 +122,10 @@ def files_in_use(connection: sa.Connection) -> set[str]:
     return {digest for row in rows for digest in row if digest}
 
 
-def message(row: Row) -> pb.Training:
+def message(row: Training) -> pb.Training:
     shared = ("id", "kind", "state", "requested", "step", "steps", "device", "release", "outcome")
     return pb.Training(by=row.person, **{name: getattr(row, name) for name in shared})
+
+
+def _found(connection: sa.Connection, query: sa.Select[*tuple[Any, ...]]) -> list[Training]:
+    return [Training(*row) for row in connection.execute(query)]

@@ -1,11 +1,14 @@
 """Every release, with the gate's verdict on it. The trainer writes them, and the annotator adds approvals."""
 
 import math
+from collections.abc import Collection
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from huntaway.errors import NotFound
+from huntaway.learning.gate import Witnesses
 from huntaway.learning.student import Student
 from huntaway.store.database import Time, metadata
 from huntaway.store.files.blobs import Blobs
@@ -36,6 +39,17 @@ releases = sa.Table(
 
 kept = releases.c.head > ""  # unlike `IS NOT NULL`, this leads every planner to the index
 _records = sa.select(releases.c.content, releases.c.verdict, releases.c.head)
+
+
+class Kept(NamedTuple):
+    """A release whose files are still stored."""
+
+    number: int
+    created: datetime
+    standing: int
+    backbone: str
+    basis: str
+    head: str
 
 
 def live(connection: sa.Connection, task: str) -> Release | None:
@@ -93,6 +107,34 @@ def last_other_model(connection: sa.Connection, task: str, bad: int) -> int | No
     earlier = sa.select(sa.func.max(releases.c.number)).filter_by(task=task).where(releases.c.number < bad)
     found: int | None = connection.scalar(earlier.where(differs, kept, releases.c.standing.in_(LET_THROUGH)))
     return found
+
+
+def newest_in_space(connection: sa.Connection, task: str, space: str) -> tuple[Release, int] | None:
+    """The newest release with this backbone, and the task's revision that it was fitted to."""
+    query = sa.select(releases.c.content, releases.c.revision).filter_by(task=task, backbone=space)
+    row = connection.execute(query.order_by(releases.c.number.desc()).limit(1)).first()
+    return (Release.FromString(row.content), row.revision) if row else None
+
+
+def witnesses_of(connection: sa.Connection, task: str, number: int) -> Witnesses:
+    query = sa.select(releases.c.witnesses).filter_by(task=task, number=number)
+    return Witnesses.from_bytes(connection.execute(query).scalar_one())
+
+
+def every_kept(connection: sa.Connection, task: str) -> list[Kept]:
+    """Oldest first."""
+    query = sa.select(*releases.c[Kept._fields]).where(releases.c.task == task, kept)
+    return [Kept(*row) for row in connection.execute(query.order_by(releases.c.number))]
+
+
+def forget_files(connection: sa.Connection, task: str, numbers: Collection[int]) -> None:
+    """The records stay, but the releases can no longer be used."""
+    statement = releases.update().filter_by(task=task).where(releases.c.number.in_(numbers))
+    connection.execute(statement.values(head=None, witnesses=None))
+
+
+def kept_backbones(connection: sa.Connection) -> set[str]:
+    return set(connection.scalars(sa.select(releases.c.backbone).where(kept)))
 
 
 def held_since(connection: sa.Connection, task: str) -> datetime | None:

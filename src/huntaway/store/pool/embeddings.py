@@ -1,12 +1,13 @@
 """Embeddings, keyed by feature space. The trainer writes them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import sqlalchemy as sa
 
 from huntaway.learning.arrays import Floats, Ints
-from huntaway.store.database import Id, chunks, metadata
+from huntaway.store.database import Id, chunks, insert_new, metadata
+from huntaway.store.pool.samples import samples
 
 embeddings = sa.Table(
     "embeddings",
@@ -34,6 +35,37 @@ def decode(vectors: Sequence[bytes]) -> Floats:
     """(vectors, width)."""
     joined = np.frombuffer(b"".join(vectors), _STORED)
     return joined.reshape(len(vectors), -1 if vectors else 0).astype(np.float32)
+
+
+def add(connection: sa.Connection, vectors: Mapping[tuple[int, str], bytes]) -> None:
+    """By sample id and space. A sample may have been erased meanwhile, or embedded by another process."""
+    query = sa.select(samples.c.id, samples.c.task).where(samples.c.id.in_({each for each, _ in vectors}))
+    tasks = dict(connection.execute(query).all())
+    rows = [
+        {"sample_id": sample_id, "task": tasks[sample_id], "space": space, "vector": vector}
+        for (sample_id, space), vector in vectors.items()
+        if sample_id in tasks
+    ]
+    insert_new(connection, embeddings, rows)
+
+
+def delete_some(connection: sa.Connection, task: str, space: str, most: int) -> bool:
+    """Returns whether there were any."""
+    some = sa.select(embeddings.c.number).filter_by(task=task, space=space).limit(most)
+    return connection.execute(embeddings.delete().where(embeddings.c.number.in_(some))).rowcount > 0
+
+
+def more_than(connection: sa.Connection, task: str, space: str, count: int) -> bool:
+    query = sa.select(embeddings.c.number).filter_by(task=task, space=space)
+    return connection.scalar(query.offset(count).limit(1)) is not None
+
+
+def present(connection: sa.Connection, sample_ids: Sequence[int]) -> set[tuple[int, str]]:
+    """The samples' embeddings, each as its sample id and its space."""
+    query = sa.select(embeddings.c.sample_id, embeddings.c.space).where(
+        embeddings.c.sample_id.in_(sample_ids)
+    )
+    return {(sample_id, space) for sample_id, space in connection.execute(query)}
 
 
 def load(connection: sa.Connection, space: str, sample_ids: Sequence[int]) -> tuple[Ints, Floats]:

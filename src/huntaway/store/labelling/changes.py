@@ -1,0 +1,37 @@
+"""What the label log says has happened to a task, and when."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from huntaway.store.labelling import labels
+
+_log = labels.label_log.c
+
+
+def last_time(connection: sa.Connection, task: str) -> datetime:
+    """That of the newest entry, which must exist."""
+    query = sa.select(_log.time).filter_by(position=labels.position(connection, task))
+    time: datetime = connection.execute(query).scalar_one()
+    return time
+
+
+def labelled_since(connection: sa.Connection, task: str, position: int) -> Sequence[int]:
+    """The samples whose present labels are newer than the position, in the order in which they came."""
+    present = labels.labels.c
+    query = sa.select(present.sample_id).where(present.task == task, present.position > position)
+    return connection.scalars(query.order_by(present.position)).all()
+
+
+def retracted_since(connection: sa.Connection, task: str, position: int) -> set[int]:
+    """The samples that have had a label taken back."""
+    query = sa.select(_log.sample_id).where(_log.task == task, _log.position > position)
+    return set(connection.scalars(query.where(_log.retracts.is_not(None))))
+
+
+def first_named(connection: sa.Connection, task: str, class_ids: Collection[int]) -> dict[int, int]:
+    """The position at which a person first gave each class. One that came with an import is left out."""
+    firsts = sa.select(sa.func.min(_log.position)).where(_log.task == task, _log.class_id.in_(class_ids))
+    query = sa.select(_log.class_id, _log.position).where(_log.correction)
+    return dict(connection.execute(query.where(_log.position.in_(firsts.group_by(_log.class_id)))).all())

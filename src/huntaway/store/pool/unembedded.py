@@ -1,0 +1,40 @@
+"""The embedding backlog: a task's samples that lack an embedding in any of some feature spaces."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from huntaway.store.labelling.labels import labels
+from huntaway.store.labelling.training import is_leader, own_vote
+from huntaway.store.pool.embeddings import embeddings
+from huntaway.store.pool.samples import samples
+
+
+def labelled(connection: sa.Connection, task: str, spaces: Sequence[str], most: int) -> list[int]:
+    """At random, of those whose labels are votes."""
+    voting = sa.select(samples.c.id).join(labels).where(labels.c.task == task, own_vote)
+    return _draw(connection, voting.where(_lacks(labels.c.sample_id, spaces)), most)
+
+
+def leaders(connection: sa.Connection, task: str, spaces: Sequence[str], floor: int, most: int) -> list[int]:
+    """At random, of those with an id from the floor up."""
+    return _draw(connection, _leaders(task, spaces, floor), most)
+
+
+def oldest_leader(connection: sa.Connection, task: str, spaces: Sequence[str], floor: int) -> int | None:
+    return connection.scalar(_leaders(task, spaces, floor).order_by(samples.c.id).limit(1))
+
+
+def _leaders(task: str, spaces: Sequence[str], floor: int) -> sa.Select[int]:
+    return sa.select(samples.c.id).where(
+        samples.c.task == task, is_leader, _lacks(samples.c.id, spaces), samples.c.id >= floor
+    )
+
+
+def _lacks(sample_id: sa.ColumnElement[int], spaces: Sequence[str]) -> sa.ColumnElement[bool]:
+    embedded = sa.exists().where(embeddings.c.sample_id == sample_id)
+    return sa.or_(*(~embedded.where(embeddings.c.space == space) for space in spaces))
+
+
+def _draw(connection: sa.Connection, query: sa.Select[int], most: int) -> list[int]:
+    return list(connection.scalars(query.order_by(sa.func.random()).limit(most)))
