@@ -105,6 +105,13 @@ def test_wrong_labels_are_the_most_doubted():
     assert list(probabilities.argmax(axis=1) + 10) == list(labels[rows])
 
 
+def test_a_class_with_three_labels_does_not_flood_the_doubts():
+    features, labels = blobs([150, 150])
+    labels[np.flatnonzero(labels == 10)[:3]] = 12
+    _, probabilities = most_doubted(features, labels, 100)
+    assert (probabilities.argmax(axis=1) == 2).sum() == 3
+
+
 def test_look_alikes_are_grouped():
     features, labels = blobs([4, 4, 4], width=256, noise=0.03)
     assert len(set(zip(groups(features), labels, strict=True))) == len(set(groups(features))) == 3
