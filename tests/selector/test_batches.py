@@ -42,6 +42,26 @@ def test_an_abandoned_batch_returns_to_the_pool(desk):
     assert caught.value.code() == grpc.StatusCode.NOT_FOUND
 
 
+def test_a_batch_prepared_from_drafts_is_the_one_that_follows_their_submit(desk):
+    desk.ready(desk.store(16))
+    ids = ids_of(desk.lease("in hand", size=6))
+    names = dict(zip(ids, ["a", "b", "a", "c", "b", "unusable"], strict=True))
+    drafts = [{"sample_id": each, "class_id": desk.client.create_class(names[each])} for each in ids]
+    prepared = desk.lease(size=4, drafts=drafts)
+    assert not desk.lease(size=6, drafts=drafts).tiles
+    desk.end(prepared)
+    assert {tile.pre_label for tile in desk.peek().values()} == {0}
+    desk.client.submit(names)
+    desk.end(selector_pb2.Batch(id="in hand"))
+    following = desk.lease(size=4)
+    assert len(prepared.tiles) == 4
+    for early, late in zip(prepared.tiles, following.tiles, strict=True):
+        assert (early.sample_id, early.pre_label) == (late.sample_id, late.pre_label)
+        assert early.probabilities[0].probability == pytest.approx(
+            late.probabilities[0].probability, abs=1e-3
+        )
+
+
 def test_pre_labels_reflect_the_label_given_just_before(desk):
     tiles = desk.ready(ids := desk.store(8))
     assert {tile.pre_label for tile in tiles.values()} == {0}

@@ -1,6 +1,6 @@
 """Which samples go into a batch, and their pre-labels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice
 
 import numpy as np
@@ -14,20 +14,37 @@ from huntaway.store.database import Connection
 from huntaway.store.labelling import tasks
 from huntaway.store.models.learners import StoredLearner
 from huntaway.store.pool import batches, offers
+from huntaway.v1.common_pb2 import CLASS_KIND_UNUSABLE
 from huntaway.v1.selector_pb2 import Tile
 
 _DRAWS_PER_AUDIT = 20
 
 
+def as_if_stored(connection: Connection, learner: StoredLearner, drafts: Mapping[int, int]) -> StoredLearner:
+    """A fork of the learner that has also learnt the drafts, which are class ids by sample id."""
+    leased = set(batches.leased(connection, learner.task))
+    trained = offers.for_training(connection, list(leased & drafts.keys()))
+    classes = tasks.live_classes(connection, learner.task)
+    usable = {each.id for each in classes if each.kind != CLASS_KIND_UNUSABLE}
+    learnt = {sample_id: drafts[sample_id] for sample_id in trained if drafts[sample_id] in usable}
+    forked = learner.fork()
+    forked.learn(
+        {**learnt, **learner.training_labels},
+        lambda ids: learner.look_up(connection, ids),
+        [*learner.sample_ids[~learner.unlabelled].tolist(), *drafts],
+    )
+    return forked
+
+
 def choose(
-    connection: Connection, task: tasks.Task, learner: StoredLearner, size: int
+    connection: Connection, task: tasks.Task, learner: StoredLearner, size: int, drafted: Collection[int]
 ) -> tuple[list[int], list[int]]:
     """The ids of the samples to show, and of those likely to be shown next.
 
-    Size 0 is the learner's choice.
+    Size 0 is the learner's choice. The `drafted` samples count as labelled.
     """
     rng = np.random.default_rng()
-    leased = batches.leased(connection, task.name)
+    leased = set(batches.leased(connection, task.name)).difference(drafted)
     ranked = learner.rank(STRATEGIES[task.strategy or DEFAULT_STRATEGY], rng, leased)
     ranked = _still_offered(connection, learner, ranked)
     chosen = learner.sample_ids[learner.batch(ranked, size)].tolist()
@@ -36,10 +53,8 @@ def choose(
     room = size or (LARGEST_BATCH if learner.teacher else FIRST_BATCH)
     # When nothing else is left, what was held back is offered too, so that every sample can get a label.
     wanted = room - len(chosen) if not upcoming else 0
-    due = min(
-        audits.audits_due(len(learner.training_labels), offers.count_audit_labels(connection, task.name)),
-        room // 2,
-    )
+    audit_labels = offers.count_audit_labels(connection, task.name, list(drafted))
+    due = min(audits.audits_due(len(learner.training_labels), audit_labels), room // 2)
     held_out = _audit_samples(connection, learner, max(due, wanted), rng) if due or wanted else []
     chosen = chosen[: room - len(held_out)] + held_out
     return chosen or offers.skipped(connection, task.name, room), upcoming

@@ -21,10 +21,9 @@ _RACES = 8
 
 def lease(database: Database, rankers: Rankers, request: LeaseBatchRequest) -> Batch:
     check_text("batch's id", request.batch_id, MAX_ID_LENGTH)
-    if not 0 <= request.size <= MAX_BATCH or len(request.sample_ids) > MAX_BATCH:
-        raise InvalidInput(
-            f"A batch may have up to {MAX_BATCH} samples, not {request.size or len(request.sample_ids)}."
-        )
+    for size in (request.size, len(request.sample_ids), len(request.drafts)):
+        if not 0 <= size <= MAX_BATCH:
+            raise InvalidInput(f"A batch may have up to {MAX_BATCH} samples, not {size}.")
     expires = _expiry(request.lease_seconds)
     with database.reading() as connection:
         task = tasks.get(connection, request.task)
@@ -33,11 +32,11 @@ def lease(database: Database, rankers: Rankers, request: LeaseBatchRequest) -> B
         with database.writing() as connection:
             batches.end_expired(connection)
     ranker = rankers.of(task.name)
-    return (
-        _lease(database, ranker, task, request, expires, last_try=False)
-        or _lease(database, ranker, task, request, expires, last_try=True)
-        or Batch(id=request.batch_id, task=task.name)
-    )
+    batch = _lease(database, ranker, task, request, expires, last_try=False)
+    # The last of the pool is kept for people who have no batch yet.
+    if not (batch or request.drafts):
+        batch = _lease(database, ranker, task, request, expires, last_try=True)
+    return batch or Batch(id=request.batch_id, task=task.name)
 
 
 def extend(database: Database, given_task: str, batch_id: str, seconds: int) -> datetime:
@@ -67,14 +66,18 @@ def _lease(
 
     Before the last try, a short batch also sends for a fresh shortlist.
     """
+    drafts = {each.sample_id: each.class_id for each in request.drafts}
     with ranker.learner(fresh=last_try) as learner:
+        if learner and drafts:
+            with database.reading() as connection:
+                learner = choosing.as_if_stored(connection, learner, drafts)
         for races_left in reversed(range(_RACES)):
             with database.reading() as connection:
                 if leased := batches.remainder(connection, task.name, request.batch_id):
                     return leased
                 chosen, upcoming = list(request.sample_ids), list[int]()
                 if learner and not chosen:
-                    chosen, upcoming = choosing.choose(connection, task, learner, request.size)
+                    chosen, upcoming = choosing.choose(connection, task, learner, request.size, drafts)
                     if not upcoming and not last_try:
                         return None
                 tiles = choosing.tiles(connection, task.name, learner, chosen)

@@ -3,8 +3,10 @@
 The selector and `simulate` both run this.
 """
 
+import copy
 from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import islice
+from typing import Self
 
 import numpy as np
 
@@ -81,6 +83,12 @@ class Learner:
             self.teacher, self.opinions = teacher.fit(
                 self._training_inputs.all, self.labels, self.pool, unlabelled, self._gram
             )
+
+    def fork(self) -> Self:
+        """A copy that can learn by itself. The two share memory, so it lasts only until this one learns."""
+        forked = copy.copy(self)
+        forked._training_inputs, forked._gram = copy.copy(self._training_inputs), copy.copy(self._gram)
+        return forked
 
     @property
     def training_features(self) -> Floats:

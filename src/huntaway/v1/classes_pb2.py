@@ -26,7 +26,7 @@ from huntaway.v1 import common_pb2 as huntaway_dot_v1_dot_common__pb2
 from huntaway.v1 import options_pb2 as huntaway_dot_v1_dot_options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19huntaway/v1/classes.proto\x12\x0bhuntaway.v1\x1a\x18huntaway/v1/common.proto\x1a\x19huntaway/v1/options.proto\"z\n\x0c\x43lassSummary\x12\n\n\x02id\x18\x01 \x01(\x05\x12\x0c\n\x04name\x18\x02 \x01(\t\x12$\n\x04kind\x18\x03 \x01(\x0e\x32\x16.huntaway.v1.ClassKind\x12\x0e\n\x06labels\x18\x04 \x01(\x03\x12\x1a\n\x12\x65xample_sample_ids\x18\x05 \x03(\x03\"(\n\x12ListClassesRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\"A\n\x13ListClassesResponse\x12*\n\x07\x63lasses\x18\x01 \x03(\x0b\x32\x19.huntaway.v1.ClassSummary\"6\n\x12\x43reateClassRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x0c\n\x04name\x18\x02 \x01(\t\"\'\n\x13\x43reateClassResponse\x12\x10\n\x08\x63lass_id\x18\x01 \x01(\x05\"H\n\x12RenameClassRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x10\n\x08\x63lass_id\x18\x02 \x01(\x05\x12\x0c\n\x04name\x18\x03 \x01(\t\"\x15\n\x13RenameClassResponse\"d\n\x13MergeClassesRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x10\n\x08\x63lass_id\x18\x02 \x01(\x05\x12\x15\n\rinto_class_id\x18\x03 \x01(\x05\x12\x10\n\x02\x62y\x18\x04 \x01(\tB\x04\xc0\xf3\x18\x02\"\x16\n\x14MergeClassesResponse\"L\n\x12\x44\x65leteClassRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x10\n\x08\x63lass_id\x18\x02 \x01(\x05\x12\x10\n\x02\x62y\x18\x03 \x01(\tB\x04\xc0\xf3\x18\x02\"\x15\n\x13\x44\x65leteClassResponse2\xcc\x03\n\x0c\x43lassService\x12Y\n\x0bListClasses\x12\x1f.huntaway.v1.ListClassesRequest\x1a .huntaway.v1.ListClassesResponse\"\x07\x90\x02\x01\xc0\xf3\x18\x03\x12V\n\x0b\x43reateClass\x12\x1f.huntaway.v1.CreateClassRequest\x1a .huntaway.v1.CreateClassResponse\"\x04\xc0\xf3\x18\x03\x12V\n\x0bRenameClass\x12\x1f.huntaway.v1.RenameClassRequest\x1a .huntaway.v1.RenameClassResponse\"\x04\xc0\xf3\x18\x02\x12Y\n\x0cMergeClasses\x12 .huntaway.v1.MergeClassesRequest\x1a!.huntaway.v1.MergeClassesResponse\"\x04\xc0\xf3\x18\x02\x12V\n\x0b\x44\x65leteClass\x12\x1f.huntaway.v1.DeleteClassRequest\x1a .huntaway.v1.DeleteClassResponse\"\x04\xc0\xf3\x18\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19huntaway/v1/classes.proto\x12\x0bhuntaway.v1\x1a\x18huntaway/v1/common.proto\x1a\x19huntaway/v1/options.proto\"z\n\x0c\x43lassSummary\x12\n\n\x02id\x18\x01 \x01(\x05\x12\x0c\n\x04name\x18\x02 \x01(\t\x12$\n\x04kind\x18\x03 \x01(\x0e\x32\x16.huntaway.v1.ClassKind\x12\x0e\n\x06labels\x18\x04 \x01(\x03\x12\x1a\n\x12\x65xample_sample_ids\x18\x05 \x03(\x03\"(\n\x12ListClassesRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\"/\n\x0b\x46ormerClass\x12\n\n\x02id\x18\x01 \x01(\x05\x12\x14\n\x0csuccessor_id\x18\x02 \x01(\x05\"s\n\x13ListClassesResponse\x12*\n\x07\x63lasses\x18\x01 \x03(\x0b\x32\x19.huntaway.v1.ClassSummary\x12\x30\n\x0e\x66ormer_classes\x18\x02 \x03(\x0b\x32\x18.huntaway.v1.FormerClass\"6\n\x12\x43reateClassRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x0c\n\x04name\x18\x02 \x01(\t\"\'\n\x13\x43reateClassResponse\x12\x10\n\x08\x63lass_id\x18\x01 \x01(\x05\"H\n\x12RenameClassRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x10\n\x08\x63lass_id\x18\x02 \x01(\x05\x12\x0c\n\x04name\x18\x03 \x01(\t\"\x15\n\x13RenameClassResponse\"d\n\x13MergeClassesRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x10\n\x08\x63lass_id\x18\x02 \x01(\x05\x12\x15\n\rinto_class_id\x18\x03 \x01(\x05\x12\x10\n\x02\x62y\x18\x04 \x01(\tB\x04\xc0\xf3\x18\x02\"\x16\n\x14MergeClassesResponse\"L\n\x12\x44\x65leteClassRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x10\n\x08\x63lass_id\x18\x02 \x01(\x05\x12\x10\n\x02\x62y\x18\x03 \x01(\tB\x04\xc0\xf3\x18\x02\"\x15\n\x13\x44\x65leteClassResponse2\xcc\x03\n\x0c\x43lassService\x12Y\n\x0bListClasses\x12\x1f.huntaway.v1.ListClassesRequest\x1a .huntaway.v1.ListClassesResponse\"\x07\x90\x02\x01\xc0\xf3\x18\x03\x12V\n\x0b\x43reateClass\x12\x1f.huntaway.v1.CreateClassRequest\x1a .huntaway.v1.CreateClassResponse\"\x04\xc0\xf3\x18\x03\x12V\n\x0bRenameClass\x12\x1f.huntaway.v1.RenameClassRequest\x1a .huntaway.v1.RenameClassResponse\"\x04\xc0\xf3\x18\x02\x12Y\n\x0cMergeClasses\x12 .huntaway.v1.MergeClassesRequest\x1a!.huntaway.v1.MergeClassesResponse\"\x04\xc0\xf3\x18\x02\x12V\n\x0b\x44\x65leteClass\x12\x1f.huntaway.v1.DeleteClassRequest\x1a .huntaway.v1.DeleteClassResponse\"\x04\xc0\xf3\x18\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -61,24 +61,26 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CLASSSUMMARY']._serialized_end=217
   _globals['_LISTCLASSESREQUEST']._serialized_start=219
   _globals['_LISTCLASSESREQUEST']._serialized_end=259
-  _globals['_LISTCLASSESRESPONSE']._serialized_start=261
-  _globals['_LISTCLASSESRESPONSE']._serialized_end=326
-  _globals['_CREATECLASSREQUEST']._serialized_start=328
-  _globals['_CREATECLASSREQUEST']._serialized_end=382
-  _globals['_CREATECLASSRESPONSE']._serialized_start=384
-  _globals['_CREATECLASSRESPONSE']._serialized_end=423
-  _globals['_RENAMECLASSREQUEST']._serialized_start=425
-  _globals['_RENAMECLASSREQUEST']._serialized_end=497
-  _globals['_RENAMECLASSRESPONSE']._serialized_start=499
-  _globals['_RENAMECLASSRESPONSE']._serialized_end=520
-  _globals['_MERGECLASSESREQUEST']._serialized_start=522
-  _globals['_MERGECLASSESREQUEST']._serialized_end=622
-  _globals['_MERGECLASSESRESPONSE']._serialized_start=624
-  _globals['_MERGECLASSESRESPONSE']._serialized_end=646
-  _globals['_DELETECLASSREQUEST']._serialized_start=648
-  _globals['_DELETECLASSREQUEST']._serialized_end=724
-  _globals['_DELETECLASSRESPONSE']._serialized_start=726
-  _globals['_DELETECLASSRESPONSE']._serialized_end=747
-  _globals['_CLASSSERVICE']._serialized_start=750
-  _globals['_CLASSSERVICE']._serialized_end=1210
+  _globals['_FORMERCLASS']._serialized_start=261
+  _globals['_FORMERCLASS']._serialized_end=308
+  _globals['_LISTCLASSESRESPONSE']._serialized_start=310
+  _globals['_LISTCLASSESRESPONSE']._serialized_end=425
+  _globals['_CREATECLASSREQUEST']._serialized_start=427
+  _globals['_CREATECLASSREQUEST']._serialized_end=481
+  _globals['_CREATECLASSRESPONSE']._serialized_start=483
+  _globals['_CREATECLASSRESPONSE']._serialized_end=522
+  _globals['_RENAMECLASSREQUEST']._serialized_start=524
+  _globals['_RENAMECLASSREQUEST']._serialized_end=596
+  _globals['_RENAMECLASSRESPONSE']._serialized_start=598
+  _globals['_RENAMECLASSRESPONSE']._serialized_end=619
+  _globals['_MERGECLASSESREQUEST']._serialized_start=621
+  _globals['_MERGECLASSESREQUEST']._serialized_end=721
+  _globals['_MERGECLASSESRESPONSE']._serialized_start=723
+  _globals['_MERGECLASSESRESPONSE']._serialized_end=745
+  _globals['_DELETECLASSREQUEST']._serialized_start=747
+  _globals['_DELETECLASSREQUEST']._serialized_end=823
+  _globals['_DELETECLASSRESPONSE']._serialized_start=825
+  _globals['_DELETECLASSRESPONSE']._serialized_end=846
+  _globals['_CLASSSERVICE']._serialized_start=849
+  _globals['_CLASSSERVICE']._serialized_end=1309
 # @@protoc_insertion_point(module_scope)

@@ -78,22 +78,51 @@ class ListClassesRequest(_message.Message):
 Global___ListClassesRequest: _TypeAlias = ListClassesRequest  # noqa: Y015
 
 @_typing.final
+class FormerClass(_message.Message):
+    """A class that has been merged or deleted."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    SUCCESSOR_ID_FIELD_NUMBER: _builtins.int
+    id: _builtins.int
+    successor_id: _builtins.int
+    """The class that has its labels now. 0 if they were deleted."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.int = ...,
+        successor_id: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "successor_id", b"successor_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FormerClass: _TypeAlias = FormerClass  # noqa: Y015
+
+@_typing.final
 class ListClassesResponse(_message.Message):
     """The task's classes, with the two that are built in."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     CLASSES_FIELD_NUMBER: _builtins.int
+    FORMER_CLASSES_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def classes(self) -> _containers.RepeatedCompositeFieldContainer[Global___ClassSummary]: ...
+    @_builtins.property
+    def former_classes(self) -> _containers.RepeatedCompositeFieldContainer[Global___FormerClass]: ...
     def __init__(
         self,
         *,
         classes: _abc.Iterable[Global___ClassSummary] | None = ...,
+        former_classes: _abc.Iterable[Global___FormerClass] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["classes", b"classes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["classes", b"classes", "former_classes", b"former_classes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -33,6 +33,7 @@ class GetBatchRequest(_message.Message):
     LEASE_SECONDS_FIELD_NUMBER: _builtins.int
     BATCH_ID_FIELD_NUMBER: _builtins.int
     SAMPLE_IDS_FIELD_NUMBER: _builtins.int
+    DRAFTS_FIELD_NUMBER: _builtins.int
     task: _builtins.str
     person: _builtins.str
     """Who will review it. Required."""
@@ -46,6 +47,12 @@ class GetBatchRequest(_message.Message):
     def sample_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """Lease these rather than the best, less any that are labelled or in another batch."""
 
+    @_builtins.property
+    def drafts(self) -> _containers.RepeatedCompositeFieldContainer[_selector_pb2.DraftLabel]:
+        """To have the next batch ready before a submit: the labels that will be submitted. At most 200. The batch is
+        chosen and pre-labelled as if they were stored. It is empty if it would take the last of the pool.
+        """
+
     def __init__(
         self,
         *,
@@ -55,10 +62,11 @@ class GetBatchRequest(_message.Message):
         lease_seconds: _builtins.int = ...,
         batch_id: _builtins.str = ...,
         sample_ids: _abc.Iterable[_builtins.int] | None = ...,
+        drafts: _abc.Iterable[_selector_pb2.DraftLabel] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["batch_id", b"batch_id", "lease_seconds", b"lease_seconds", "person", b"person", "sample_ids", b"sample_ids", "size", b"size", "task", b"task"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["batch_id", b"batch_id", "drafts", b"drafts", "lease_seconds", b"lease_seconds", "person", b"person", "sample_ids", b"sample_ids", "size", b"size", "task", b"task"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -341,6 +349,7 @@ class RetractLabelsRequest(_message.Message):
     UNTIL_FIELD_NUMBER: _builtins.int
     DRY_RUN_FIELD_NUMBER: _builtins.int
     BY_FIELD_NUMBER: _builtins.int
+    SUBMISSION_IDS_FIELD_NUMBER: _builtins.int
     task: _builtins.str
     submission_id: _builtins.str
     person: _builtins.str
@@ -357,6 +366,10 @@ class RetractLabelsRequest(_message.Message):
     def until(self) -> _timestamp_pb2.Timestamp:
         """Labels given before this time."""
 
+    @_builtins.property
+    def submission_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Several submissions, in place of `submission_id`. At most 1,000."""
+
     def __init__(
         self,
         *,
@@ -367,10 +380,11 @@ class RetractLabelsRequest(_message.Message):
         until: _timestamp_pb2.Timestamp | None = ...,
         dry_run: _builtins.bool = ...,
         by: _builtins.str = ...,
+        submission_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["since", b"since", "until", b"until"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["by", b"by", "dry_run", b"dry_run", "person", b"person", "since", b"since", "submission_id", b"submission_id", "task", b"task", "until", b"until"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["by", b"by", "dry_run", b"dry_run", "person", b"person", "since", b"since", "submission_id", b"submission_id", "submission_ids", b"submission_ids", "task", b"task", "until", b"until"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

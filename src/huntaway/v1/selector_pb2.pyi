@@ -110,6 +110,30 @@ class Batch(_message.Message):
 Global___Batch: _TypeAlias = Batch  # noqa: Y015
 
 @_typing.final
+class DraftLabel(_message.Message):
+    """A label that a person has chosen, or been offered, and has yet to submit."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SAMPLE_ID_FIELD_NUMBER: _builtins.int
+    CLASS_ID_FIELD_NUMBER: _builtins.int
+    sample_id: _builtins.int
+    class_id: _builtins.int
+    def __init__(
+        self,
+        *,
+        sample_id: _builtins.int = ...,
+        class_id: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["class_id", b"class_id", "sample_id", b"sample_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DraftLabel: _TypeAlias = DraftLabel  # noqa: Y015
+
+@_typing.final
 class LeaseBatchRequest(_message.Message):
     """Asks for a batch."""
 
@@ -121,6 +145,7 @@ class LeaseBatchRequest(_message.Message):
     SIZE_FIELD_NUMBER: _builtins.int
     LEASE_SECONDS_FIELD_NUMBER: _builtins.int
     SAMPLE_IDS_FIELD_NUMBER: _builtins.int
+    DRAFTS_FIELD_NUMBER: _builtins.int
     task: _builtins.str
     batch_id: _builtins.str
     """Chosen by the caller. While its lease lasts, the same id gives the same batch, less what has been labelled."""
@@ -135,6 +160,12 @@ class LeaseBatchRequest(_message.Message):
         Ignored while the lease of `batch_id` lasts.
         """
 
+    @_builtins.property
+    def drafts(self) -> _containers.RepeatedCompositeFieldContainer[Global___DraftLabel]:
+        """Choose and pre-label the batch as if these labels of leased samples were stored. At most 200.
+        The batch is then empty if it would take the last of the pool.
+        """
+
     def __init__(
         self,
         *,
@@ -144,10 +175,11 @@ class LeaseBatchRequest(_message.Message):
         size: _builtins.int = ...,
         lease_seconds: _builtins.int = ...,
         sample_ids: _abc.Iterable[_builtins.int] | None = ...,
+        drafts: _abc.Iterable[Global___DraftLabel] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["batch_id", b"batch_id", "lease_seconds", b"lease_seconds", "person", b"person", "sample_ids", b"sample_ids", "size", b"size", "task", b"task"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["batch_id", b"batch_id", "drafts", b"drafts", "lease_seconds", b"lease_seconds", "person", b"person", "sample_ids", b"sample_ids", "size", b"size", "task", b"task"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

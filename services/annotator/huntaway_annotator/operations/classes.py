@@ -18,6 +18,8 @@ def list_classes(backend: Backend, request: pb.ListClassesRequest) -> pb.ListCla
         counts = catalogue.label_counts(connection, task)
         # The oldest, so that they stay the same from batch to batch, and in the browser's cache.
         examples = catalogue.examples(connection, task, EXAMPLES)
+        live, successors = tasks.live_classes(connection, task), tasks.successors(connection, task)
+        live_ids = {each.id for each in live}
         return pb.ListClassesResponse(
             classes=[
                 pb.ClassSummary(
@@ -27,8 +29,13 @@ def list_classes(backend: Backend, request: pb.ListClassesRequest) -> pb.ListCla
                     labels=counts[each.id],
                     example_sample_ids=examples[each.id],
                 )
-                for each in tasks.live_classes(connection, task)
-            ]
+                for each in live
+            ],
+            former_classes=[
+                pb.FormerClass(id=class_id, successor_id=successor if successor in live_ids else 0)
+                for class_id, successor in successors.items()
+                if class_id not in live_ids
+            ],
         )
 
 

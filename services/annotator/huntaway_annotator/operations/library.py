@@ -1,5 +1,6 @@
 """LibraryService."""
 
+from huntaway import images
 from huntaway.errors import Conflict, NotFound
 from huntaway.names import task_name
 from huntaway.store.labelling import catalogue, labels
@@ -13,6 +14,8 @@ from huntaway_annotator.labels.predictions import predict
 
 DEFAULT_PAGE_SIZE = 100
 MAX_IMAGES = 200
+# Browsers' graphics cannot be relied on for more.
+_FULL_SIDE = 16_384
 
 
 def list_samples(backend: Backend, request: pb.ListSamplesRequest) -> pb.ListSamplesResponse:
@@ -20,10 +23,12 @@ def list_samples(backend: Backend, request: pb.ListSamplesRequest) -> pb.ListSam
     period = fields.period(request)
     with backend.reading(request.task) as (connection, task):
         ids = catalogue.newest_matching(connection, task, request, period, size + 1)
+        counts = (0, 0) if request.page else catalogue.count_matching(connection, task, request, period)
         return pb.ListSamplesResponse(
             samples=catalogue.describe(connection, task, ids[:size]),
             next_page=ids[size - 1] if len(ids) > size else 0,
-            total=0 if request.page else catalogue.count_matching(connection, task, request, period),
+            total=counts[0],
+            near_duplicates=counts[1],
         )
 
 
@@ -62,13 +67,18 @@ def list_doubts(backend: Backend, request: pb.ListDoubtsRequest) -> pb.ListDoubt
         found = catalogue.describe(connection, task, open_ids[:limit])
     for sample in found:
         sample.probabilities.extend(likeliest[sample.id])
-    return pb.ListDoubtsResponse(samples=found)
+    return pb.ListDoubtsResponse(samples=found, total=len(open_ids))
 
 
 def get_image(backend: Backend, request: pb.GetImageRequest) -> pb.GetImageResponse:
-    (image,) = get_images(
-        backend, pb.GetImagesRequest(task=request.task, sample_ids=[request.sample_id])
-    ).images
+    if request.full_size:
+        with backend.reading(request.task) as (connection, task):
+            found = catalogue.records(connection, task, [request.sample_id]).get(request.sample_id)
+        stored = backend.store.blobs.get(found.image) if found else b""
+        image = stored and images.encode_jpeg(images.decode(stored, _FULL_SIDE))
+    else:
+        asked = pb.GetImagesRequest(task=request.task, sample_ids=[request.sample_id])
+        (image,) = get_images(backend, asked).images
     if not image:
         raise NotFound(
             f"The task {task_name(request.task)!r} has no picture of a sample {request.sample_id}."
@@ -91,6 +101,11 @@ def delete_samples(backend: Backend, request: pb.DeleteSamplesRequest) -> pb.Del
         followers = catalogue.followers(connection, request.sample_ids)
     # Leaders go last, so that a retry still finds their near-duplicates.
     doomed = [*(id_ for group in followers.values() for id_ in group), *request.sample_ids]
+    if 0 < request.at_most < len(set(doomed)):
+        raise Conflict(
+            f"With their near-duplicates, these are now {len(set(doomed)):,} samples, not "
+            f"{request.at_most:,}. Nothing was deleted."
+        )
     deleted = 0
     with backend.selector() as selector:
         for start in range(0, len(doomed), fields.MAX_ITEMS):

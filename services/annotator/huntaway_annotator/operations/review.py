@@ -25,6 +25,7 @@ def get_batch(backend: Backend, request: pb.GetBatchRequest) -> pb.GetBatchRespo
         size=request.size,
         lease_seconds=request.lease_seconds,
         sample_ids=request.sample_ids,
+        drafts=request.drafts,
     )
     with backend.selector() as selector:
         batch = selector.LeaseBatch(lease, timeout=CALL_SECONDS).batch
@@ -76,11 +77,13 @@ def submit_labels(backend: Backend, request: pb.SubmitLabelsRequest) -> pb.Submi
 
 def retract_labels(backend: Backend, request: pb.RetractLabelsRequest) -> pb.RetractLabelsResponse:
     period = fields.period(request)
-    if not (request.submission_id or request.person or period != Period()):
+    fields.check_count("submissions", request.submission_ids)
+    submissions = list(filter(None, [request.submission_id, *request.submission_ids]))
+    if not (submissions or request.person or period != Period()):
         raise InvalidInput("Name a submission, a person or a period whose labels to retract.")
     transaction = backend.reading if request.dry_run else backend.changing
     with transaction(request.task) as (connection, task):
-        doomed = labels.choices(connection, task, period, request.submission_id, request.person)
+        doomed = labels.choices(connection, task, period, submissions, request.person)
         if not request.dry_run:
             retraction.retract(connection, task, fields.person(request.by, "by"), doomed)
     return pb.RetractLabelsResponse(retracted=len(doomed))

@@ -119,9 +119,16 @@ def newest_matching(
     return connection.scalars(rest.order_by(samples.c.id.desc()).limit(limit)).all()
 
 
-def count_matching(connection: sa.Connection, task: str, request: ListSamplesRequest, period: Period) -> int:
-    query = sa.select(sa.func.count()).select_from(_matching(task, request, period).subquery())
-    return connection.execute(query).scalar_one()
+def count_matching(
+    connection: sa.Connection, task: str, request: ListSamplesRequest, period: Period
+) -> tuple[int, int]:
+    """How many samples are listed, and how many near-duplicates they stand for."""
+    matching, count = _matching(task, request, period).subquery(), sa.select(sa.func.count())
+    following = count.join_from(samples, matching, samples.c.leader_id == matching.c.id)
+    # Unlike `IS NOT NULL`, this leads every planner to start from the index of near-duplicates.
+    following = following.where(samples.c.leader_id > 0, ~_labelled_itself)
+    listed = connection.execute(count.select_from(matching)).scalar_one()
+    return listed, connection.execute(following).scalar_one()
 
 
 def _matching(task: str, request: ListSamplesRequest, period: Period) -> sa.Select[int]:

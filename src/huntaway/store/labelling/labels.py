@@ -118,11 +118,14 @@ def members(connection: sa.Connection, task: str, class_id: int) -> dict[int, in
 
 
 def choices(
-    connection: sa.Connection, task: str, period: Period, submission: str = "", person: str = ""
+    connection: sa.Connection, task: str, period: Period, submissions: Sequence[str] = (), person: str = ""
 ) -> dict[int, int]:
-    """The sample of each standing choice, by position. An empty submission or person means any."""
-    given = {name: value for name, value in {"submission": submission, "person": person}.items() if value}
-    query = sa.select(label_log.c.position, label_log.c.sample_id).filter_by(task=task, **given)
+    """The sample of each standing choice, by position. No submissions, or no person, means any."""
+    query = sa.select(label_log.c.position, label_log.c.sample_id).filter_by(task=task)
+    if submissions:
+        query = query.where(label_log.c.submission.in_(submissions))
+    if person:
+        query = query.filter_by(person=person)
     query = query.join(samples, samples.c.id == label_log.c.sample_id)
     return dict(connection.execute(query.where(standing, *period.holds(label_log.c.time))).all())
 

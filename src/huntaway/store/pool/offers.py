@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from huntaway.store.database import chunks, now
-from huntaway.store.labelling.labels import labels
-from huntaway.store.labelling.training import is_leader, unlabelled
+from huntaway.store.labelling.training import is_leader, not_audited, unlabelled
 from huntaway.store.pool.batches import leases
 from huntaway.store.pool.embeddings import embeddings
 from huntaway.store.pool.samples import first_path, origin_of, samples
@@ -63,9 +62,15 @@ def unlabelled_audits(connection: sa.Connection, task: str) -> Sequence[int]:
     return connection.scalars(_audits(task).where(unlabelled)).all()
 
 
-def count_audit_labels(connection: sa.Connection, task: str) -> int:
-    query = sa.select(sa.func.count()).where(labels.c.sample_id.in_(_audits(task)))
-    return connection.execute(query).scalar_one()
+def count_audit_labels(connection: sa.Connection, task: str, drafted: Sequence[int] = ()) -> int:
+    """The `drafted` samples count as labelled."""
+    query = _audits(task).where(~unlabelled | samples.c.id.in_(drafted))
+    return connection.execute(query.with_only_columns(sa.func.count())).scalar_one()
+
+
+def for_training(connection: sa.Connection, sample_ids: Sequence[int]) -> set[int]:
+    """Those whose labels would be learnt from."""
+    return set(connection.scalars(_ids.where(samples.c.id.in_(sample_ids), not_audited)))
 
 
 def _audits(task: str) -> sa.Select[int]:
