@@ -12,6 +12,7 @@ from pathlib import Path
 import psutil
 import psycopg
 
+from huntaway.environment import Environment
 from huntaway.errors import Unavailable
 from huntaway.store.files.s3 import S3Blobs
 from tests.support import eventually, free_ports, program
@@ -72,8 +73,13 @@ class _Server:
 
 
 class Postgres(_Server):
-    def __init__(self, fsync=True):
+    def __init__(self, fsync=True, pair=None):
+        """With a certificate and its key as `pair`, it offers TLS."""
         super().__init__()
+        self._tls = {"ssl": "on", "ssl_cert_file": "../certificate", "ssl_key_file": "../key"} if pair else {}
+        for name in ("certificate", "key") if pair else ():
+            (self.folder / name).touch(0o600)
+            (self.folder / name).write_bytes(getattr(pair, name))
         self._fsync, self._as_user = fsync, []
         (self.folder / "password").write_text(self.password)
         if os.geteuid() == 0:  # as whom PostgreSQL refuses to run
@@ -81,7 +87,7 @@ class Postgres(_Server):
             # Popen's own `user` needs a full fork, which a process that is calling gRPC may not survive.
             ids = f"--reuid={nobody.pw_uid}", f"--regid={nobody.pw_gid}"
             self._as_user = [program("setpriv"), *ids, "--clear-groups"]
-            for path in (self.folder, self.folder / "password"):
+            for path in (self.folder, *self.folder.iterdir()):
                 os.chown(path, nobody.pw_uid, nobody.pw_gid)
 
     def fresh(self):
@@ -114,6 +120,7 @@ class Postgres(_Server):
             "dynamic_shared_memory_type": "mmap",
             # So that nothing passes only because the server's zone is ours.
             "timezone": "Pacific/Auckland",
+            **self._tls,
         }
         command = [program("postgres"), "-D", self.data, *(f"--{name}={to}" for name, to in settings.items())]
         return subprocess.Popen([*self._as_user, *command], **streams)
@@ -138,7 +145,9 @@ class _S3Server(_Server):
     def _answers(self):
         variables = self._variables("probe")
         with contextlib.suppress(Unavailable):
-            blobs = S3Blobs(variables["HUNTAWAY_BLOBS"], variables)
+            blobs = S3Blobs(variables["HUNTAWAY_BLOBS"], Environment.read(variables))
+            # SeaweedFS takes one write, and then warms up for 15 s: it holds a lone write, and fails several.
+            blobs.put(b"first")
             return blobs.get(blobs.put(b"probe"))
 
 

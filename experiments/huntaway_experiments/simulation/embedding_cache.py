@@ -19,10 +19,13 @@ from huntaway.home import cache_folder
 from huntaway.learning.arrays import Flags, Floats
 from huntaway.store.files.blobs import digest_of
 from huntaway.store.pool import embeddings
+from huntaway.store.sqlite_turns import writers_turn
 from huntaway_trainer.embeddings.embedding import EMBEDDERS
 from huntaway_trainer.networks.backbones import Prepared
 
 log = logging.getLogger(__name__)
+
+_BUSY_SECONDS = 60
 
 
 def picture(path: Path) -> images.Pixels:
@@ -58,11 +61,12 @@ def _vectors(files: dict[str, Path], prepared: Prepared, threads: int) -> dict[s
 
     make_folder(cache_folder() / "embeddings")
     path = cache_folder() / "embeddings" / f"{prepared.space}.db"
-    with contextlib.closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as cache:
-        cache.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-            "CREATE TABLE IF NOT EXISTS vectors (digest TEXT PRIMARY KEY, vector BLOB)"
-        )
+    with contextlib.closing(sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None)) as cache:
+        with writers_turn(path, _BUSY_SECONDS):
+            cache.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+                "CREATE TABLE IF NOT EXISTS vectors (digest TEXT PRIMARY KEY, vector BLOB)"
+            )
         query = "SELECT digest, vector FROM vectors WHERE digest = ?"
         found = dict(row for digest in files for row in cache.execute(query, [digest]))
         missing = [digest for digest in files if digest not in found]
@@ -74,7 +78,8 @@ def _vectors(files: dict[str, Path], prepared: Prepared, threads: int) -> dict[s
             try:
                 for digest, vector in progress:
                     if vector:
-                        cache.execute("INSERT OR IGNORE INTO vectors VALUES (?, ?)", [digest, vector])
+                        with writers_turn(path, _BUSY_SECONDS):
+                            cache.execute("INSERT OR IGNORE INTO vectors VALUES (?, ?)", [digest, vector])
                         found[digest] = vector
             finally:
                 workers.shutdown(cancel_futures=True)

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from huntaway.errors import Conflict, InvalidInput, Unavailable
+from huntaway.store.sqlite_turns import writers_turn
 
 T = TypeVar("T")
 # What `reading` and `writing` yield. Services only pass it on to the store's functions.
@@ -103,9 +104,11 @@ def _insert(connection: sa.Connection, table: sa.Table) -> sqlite.Insert | postg
 class Database:
     """SQLite or PostgreSQL, with the same guarantees."""
 
-    def __init__(self, url: sa.URL) -> None:
-        self._engine = _ENGINES[url.get_backend_name()](url)
-        self._begin_reading, self._begin_writing = _BEGINNINGS[url.get_backend_name()]
+    def __init__(self, place: Path | str, own_authorities: Path | None = None) -> None:
+        """An SQLite file, or a PostgreSQL URL."""
+        self._file = place.resolve() if isinstance(place, Path) else None
+        self._engine = _sqlite(place) if isinstance(place, Path) else _postgresql(place, own_authorities)
+        self._begin_reading, self._begin_writing = _BEGINNINGS[self._engine.name]
         # A process's writers queue here, where waiting takes neither a connection nor SQLite's polling.
         self._turn = threading.Lock()
 
@@ -123,7 +126,10 @@ class Database:
         if not self._turn.acquire(timeout=_BUSY_SECONDS):
             raise Unavailable("The database is too busy. Try again.")
         try:
-            with self._transaction(self._begin_writing) as connection:
+            with (
+                writers_turn(self._file, _BUSY_SECONDS) if self._file else contextlib.nullcontext(),
+                self._transaction(self._begin_writing) as connection,
+            ):
                 yield connection
         finally:
             self._turn.release()
@@ -169,44 +175,24 @@ class Database:
             raise
 
 
-def _sqlite(url: sa.URL) -> sa.Engine:
+def _sqlite(path: Path) -> sa.Engine:
     def configure(connection: Any, _record: Any) -> None:
         connection.isolation_level = None  # `Database` begins its transactions itself
         for pragma in _PRAGMAS:
             connection.execute(f"PRAGMA {pragma}")
 
+    url = sa.URL.create("sqlite", database=str(path))
     engine = sa.create_engine(url, connect_args={"timeout": _BUSY_SECONDS}, max_overflow=-1)
     sa.event.listen(engine, "connect", configure)
     return engine
 
 
-def _postgresql(url: sa.URL) -> sa.Engine:
-    def configure(connection: Any, _record: Any) -> None:
-        # Compiling a query takes longer than running any of ours.
-        connection.execute(
-            f"SET jit = off; SET synchronous_commit = on; SET lock_timeout = '{_BUSY_SECONDS}s'"
-        )
-        connection.commit()
+def _postgresql(url: str, own_authorities: Path | None) -> sa.Engine:
+    from huntaway.store.postgresql import engine
 
-    patience = {
-        "connect_timeout": "10",
-        "keepalives_idle": "10",
-        "keepalives_interval": "5",
-        "tcp_user_timeout": str(1000 * _BUSY_SECONDS),
-    }
-    engine = sa.create_engine(
-        url.set(drivername="postgresql+psycopg", query={**patience, **url.query}),
-        # A prepared statement would keep the plan that suited a table while it was empty.
-        connect_args={"prepare_threshold": None},
-        isolation_level="READ COMMITTED",
-        max_overflow=15,
-        pool_pre_ping=True,
-    )
-    sa.event.listen(engine, "connect", configure)
-    return engine
+    return engine(url, own_authorities, _BUSY_SECONDS)
 
 
-_ENGINES = {"sqlite": _sqlite, "postgresql": _postgresql}
 _BEGINNINGS = {
     # SQLite fails at once, without waiting, if a transaction that began by reading meets another writer.
     "sqlite": ("BEGIN", "BEGIN IMMEDIATE"),

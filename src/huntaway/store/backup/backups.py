@@ -169,7 +169,7 @@ def _sha256(path: Path) -> str:
 @contextlib.contextmanager
 def _opened(path: Path) -> Iterator[Database]:
     """With this version's schema, so an older backup is migrated. Once closed, it is all in the one file."""
-    with contextlib.closing(Database(sa.URL.create("sqlite", database=str(path)))) as database:
+    with contextlib.closing(Database(path)) as database:
         database.migrate()
         yield database
 

@@ -3,16 +3,19 @@
 import contextlib
 import io
 import logging
-import os
+import ssl
 from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from urllib.parse import urlsplit
 
-import certifi
 import minio
 import urllib3
 from minio.error import MinioException, S3Error
+from minio.helpers import BaseURL
 
+from huntaway import authorities
+from huntaway.environment import Environment
 from huntaway.errors import InvalidInput, NotFound, Unavailable
 from huntaway.store.files.blobs import Blobs, T, name_of
 
@@ -22,12 +25,12 @@ _PART_BYTES = 2**30
 
 
 class S3Blobs(Blobs):
-    def __init__(self, url: str, environment: Mapping[str, str] = os.environ) -> None:
+    def __init__(self, url: str, environment: Environment) -> None:
         """The URL is http(s)://HOST[:PORT]/BUCKET[/PREFIX]. The bucket is made if it is missing."""
         parts = urlsplit(url)
         if "@" in url or parts.query:
             raise InvalidInput("An S3 URL has only a host, a bucket and a prefix. Keys go in AWS_ variables.")
-        if not (environment.get("AWS_ACCESS_KEY_ID") and environment.get("AWS_SECRET_ACCESS_KEY")):
+        if not (environment.aws_access_key and environment.aws_secret_key):
             raise InvalidInput(f"Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY to a key for {url}.")
         self._url = url
         self._bucket, _, prefix = parts.path.strip("/").partition("/")
@@ -38,21 +41,19 @@ class S3Blobs(Blobs):
         # The client's own pool would wait half an hour for a server that has vanished.
         pool = urllib3.PoolManager(
             timeout=urllib3.Timeout(connect=5, read=20),
-            # One that answers with an error gets six seconds to recover, as a restore would fail with it.
-            retries=urllib3.Retry(
-                total=6, connect=2, read=2, other=2, backoff_factor=0.1, status_forcelist=[500, 502, 503, 504]
-            ),
+            retries=urllib3.Retry(total=2, backoff_factor=0.1, status_forcelist=[500, 502, 503, 504]),
             maxsize=2 * _REQUESTS_AT_ONCE,
-            ca_certs=environment.get("SSL_CERT_FILE") or certifi.where(),
+            ssl_context=_trusting(environment.own_authorities) if parts.scheme == "https" else None,
         )
         try:
             self._client = minio.Minio(
                 parts.netloc,
-                access_key=environment["AWS_ACCESS_KEY_ID"],
-                secret_key=environment["AWS_SECRET_ACCESS_KEY"],
-                session_token=environment.get("AWS_SESSION_TOKEN") or None,
+                access_key=environment.aws_access_key,
+                secret_key=environment.aws_secret_key,
+                session_token=environment.aws_session_token or None,
                 secure=parts.scheme == "https",
-                region=environment.get("AWS_REGION") or None,
+                # The client would put AWS_REGION in place of the region in an Amazon host's name.
+                region=BaseURL(f"https://{parts.netloc}", None).region or environment.aws_region or None,
                 http_client=pool,
             )
             self._make_bucket()
@@ -122,3 +123,8 @@ class S3Blobs(Blobs):
             reason = getattr(error, "reason", None) or error
             cause = " ".join(str(reason.__cause__ or reason).split())[:200]
             raise Unavailable(f"The S3 store {self._url} cannot be used: {cause}.") from None
+
+
+def _trusting(own: Path | None) -> ssl.SSLContext:
+    with authorities.bundle(own) as path:
+        return ssl.create_default_context(cafile=path)
