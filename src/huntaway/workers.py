@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from typing import Self
 
-from huntaway.errors import Unavailable
+from huntaway.errors import NotFound, Unavailable
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +85,7 @@ def _attempt(name: str, step: Callable[[], object]) -> bool | None:
     """None if it failed."""
     try:
         return bool(step())
-    except Unavailable as error:
+    except (NotFound, Unavailable) as error:
         log.warning("%s waits. %s", name, error)
     except Exception:
         log.exception("%s failed, and will be tried again.", name)

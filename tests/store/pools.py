@@ -56,7 +56,9 @@ def embed(store, sample_ids, vectors):
     projection = Projection.fit(vectors.astype(np.float32), [vectors.shape[1]])
     with store.database.writing() as connection:
         connection.execute(embeddings.embeddings.insert(), rows)
-        teachers.replace(connection, "default", teachers.StoredTeacher(("made-up",), projection), 0)
+        teachers.replace(
+            connection, "default", teachers.StoredTeacher(("made-up",), projection, np.array(sample_ids)), 0
+        )
 
 
 def column(store, of=samples.c.id):

@@ -107,7 +107,8 @@ def test_memory_of_a_pool_that_is_renewed_stays_bounded(store, monkeypatch):
             ids = remembered.embedded(connection, "made-up")
         assert set(column(store)) <= set(ids)
         assert len(ids) <= 20
-    assert remembered.ever_embedded("made-up") > 40
+    with store.database.reading() as connection:
+        assert remembered.counts(connection, "made-up").embedded > 40
 
 
 def test_audit_samples_are_thinned_at_random_and_stand_for_as_many_as_before(store):

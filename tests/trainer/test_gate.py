@@ -230,7 +230,7 @@ def test_a_trainer_does_not_release_again_what_another_has(taught):
 
 
 def test_a_label_without_an_embedding_is_looked_for_only_when_one_has_come(taught, monkeypatch):
-    monkeypatch.setattr("huntaway_trainer.refits.fitting._SECONDS_BETWEEN_PARTIAL_FITS", -1)
+    monkeypatch.setattr("huntaway.learning.schedule.SECONDS_BETWEEN_PARTIAL_FITS", -1)
     taught.restart()
     late = taught.label(taught.add("a"))
     with taught.store.database.writing() as connection:

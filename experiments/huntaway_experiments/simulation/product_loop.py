@@ -8,8 +8,9 @@ from huntaway.learning import audits, near_duplicates
 from huntaway.learning.arrays import Ints, at_most
 from huntaway.learning.distillation import Basis, Distiller
 from huntaway.learning.learner import Learner
-from huntaway.learning.pool import LABELS_PER_SHORTLIST, SHORTLIST
-from huntaway.learning.projection import MOST_LABELS, Projection, due_for_weighing, outgrown
+from huntaway.learning.pool import SHORTLIST
+from huntaway.learning.projection import MOST_LABELS, Projection
+from huntaway.learning.schedule import Counts, draw_due, snapshot_due
 from huntaway.learning.strategies import STRATEGIES
 from huntaway.learning.student import Student
 from huntaway_experiments.simulation.data import DataSet
@@ -35,8 +36,10 @@ class ProductLoop:
         self._objects_per_look = len(self._unseen) / settings.images
         self._training_labels: Mapping[int, int] = {}
         self.student: Student | None = None
-        self._compared = order[:0]
-        self._samples_at_fit = self._labels_at_weighing = self._labels_at_draw = 0
+        self._compared = self._shortlist = order[:0]
+        self._arrivals = 0
+        self._at_snapshot: Counts | None = None
+        self._at_draw: Counts | None = None
         self._arrive(_OBJECTS_PER_WAIT if settings.stream else len(self._unseen))
         self._refresh()
 
@@ -69,7 +72,7 @@ class ProductLoop:
 
     def _choose(self) -> Ints:
         ranked = self._learner.rank(STRATEGIES[self._settings.strategy], self._rng)
-        return self._learner.sample_ids[self._learner.batch(ranked, self._settings.batch_size)]
+        return self._learner.candidate_ids[self._learner.batch(ranked, self._settings.batch_size)]
 
     def _arrive(self, count: int) -> None:
         seen, self._unseen = self._unseen[:count], self._unseen[count:]
@@ -77,38 +80,40 @@ class ProductLoop:
             verdicts = self.student.judge(self._students[seen])
             seen = seen[verdicts.uncertain | verdicts.novel]
         self._pool = np.concatenate([self._pool, seen])
-        self._arrived = bool(len(seen))
+        self._arrivals += len(seen)
 
     def _refresh(self) -> None:
         """What the services do in the background, on the same occasions."""
         labelled = np.fromiter(self._training_labels, np.int64)
-        grown = outgrown(self._samples_at_fit, len(self._pool))
-        weigh = grown or due_for_weighing(self._labels_at_weighing, len(labelled))
-        if weigh or self._arrived or len(labelled) - self._labels_at_draw >= LABELS_PER_SHORTLIST:
-            shuffled = self._rng.permutation(self._pool)
-            shortlist = shuffled[np.argsort(np.isin(shuffled, labelled), kind="stable")][:SHORTLIST]
-            shortlist = self._rng.permutation(shortlist)
-            if grown:
-                self._projection = Projection.fit(self._data.embeddings[shortlist], self._widths)
-                self._basis = Basis.fit(self._students[shortlist])
-                self._samples_at_fit = len(self._pool)
-            if weigh:
-                self._weigh(shortlist, labelled[at_most(len(labelled), MOST_LABELS, self._rng)])
-            shortlist = self._leaders(shortlist, labelled)
-            self._learner = Learner(shortlist, self._features[shortlist])
-            self._distiller = Distiller(self._basis, shortlist, self._students[shortlist])
-            self._labels_at_draw = len(labelled)
+        now = Counts(self._arrivals, len(labelled))
+        if snapshot_due(self._at_snapshot, now):
+            self._take_snapshot(labelled)
+            self._at_snapshot, self._at_draw = now, None
+        if draw_due(self._at_draw, now):
+            self._draw_candidates(labelled)
+            self._at_draw = now
         self._learner.learn(self._training_labels, lambda images: (images, self._features[images]))
 
-    def _weigh(self, shortlist: Ints, labelled: Ints) -> None:
-        embeddings, labels = (
-            self._data.embeddings,
-            np.array([self._training_labels[each] for each in labelled.tolist()]),
-        )
-        self._features = self._projection.weighed(
-            embeddings[shortlist], embeddings[labelled], labels
-        ).features(embeddings)
-        self._labels_at_weighing = len(self._training_labels)
+    def _take_snapshot(self, labelled: Ints) -> None:
+        """The trainer's part."""
+        embeddings, last = self._data.embeddings, self._shortlist
+        shortlist = self._shortlist = self._rng.permutation(_cut(self._rng.permutation(self._pool), labelled))
+        if len(np.setxor1d(shortlist, last)):  # or these would come out the same
+            self._projection = Projection.fit(embeddings[shortlist], self._widths)
+            self._basis = Basis.fit(self._students[shortlist])
+        some = labelled[at_most(len(labelled), MOST_LABELS, self._rng)]
+        labels = np.array([self._training_labels[each] for each in some.tolist()])
+        weighed = self._projection.weighed(embeddings[shortlist], embeddings[some], labels)
+        self._features = weighed.features(embeddings)
+        self._learner = Learner(shortlist, self._features[shortlist])
+        self._distiller = Distiller(self._basis, shortlist, self._students[shortlist])
+
+    def _draw_candidates(self, labelled: Ints) -> None:
+        """The selector's part."""
+        listed = self._shortlist[np.isin(self._shortlist, self._pool)]
+        order = np.concatenate([listed, self._pool[~np.isin(self._pool, listed)]])
+        candidates = self._leaders(order[np.isin(order, _cut(order, labelled))], labelled)
+        self._learner.offer(candidates, self._features[candidates])
 
     def _leaders(self, shortlist: Ints, labelled: Ints) -> Ints:
         new = ~np.isin(shortlist, np.concatenate([self._compared, labelled]))
@@ -118,3 +123,8 @@ class ProductLoop:
         followers = shortlist[[row for row, _ in pairs]]
         self._pool, self._compared = self._pool[~np.isin(self._pool, followers)], shortlist
         return shortlist[~np.isin(shortlist, followers)]
+
+
+def _cut(images: Ints, labelled: Ints) -> Ints:
+    """Of too many, the unlabelled come first."""
+    return images[np.argsort(np.isin(images, labelled), kind="stable")][:SHORTLIST]

@@ -31,7 +31,7 @@ def as_if_stored(connection: Connection, learner: StoredLearner, drafts: Mapping
     forked.learn(
         {**learnt, **learner.training_labels},
         lambda ids: learner.look_up(connection, ids),
-        [*learner.sample_ids[~learner.unlabelled].tolist(), *drafts],
+        [*learner.closed.tolist(), *drafts],
     )
     return forked
 
@@ -47,8 +47,8 @@ def choose(
     leased = set(batches.leased(connection, task.name)).difference(drafted)
     ranked = learner.rank(STRATEGIES[task.strategy or DEFAULT_STRATEGY], rng, leased)
     ranked = _still_offered(connection, learner, ranked)
-    chosen = learner.sample_ids[learner.batch(ranked, size)].tolist()
-    upcoming = learner.sample_ids[list(islice(ranked, 2 * len(chosen)))].tolist()
+    chosen = learner.candidate_ids[learner.batch(ranked, size)].tolist()
+    upcoming = learner.candidate_ids[list(islice(ranked, 2 * len(chosen)))].tolist()
 
     room = size or (LARGEST_BATCH if learner.teacher else FIRST_BATCH)
     # When nothing else is left, what was held back is offered too, so that every sample can get a label.
@@ -91,8 +91,8 @@ def _audit_samples(
 
 
 def _still_offered(connection: Connection, learner: StoredLearner, places: Iterator[int]) -> Iterator[int]:
-    """Since the shortlist was drawn, some of its samples have been skipped, grouped or erased."""
+    """Since the candidates were drawn, some of them have been skipped, grouped or erased."""
     while some := list(islice(places, LARGEST_BATCH)):
-        ids = learner.sample_ids[some].tolist()
+        ids = learner.candidate_ids[some].tolist()
         offered = set(offers.offered(connection, ids))
         yield from (place for place, sample_id in zip(some, ids, strict=True) if sample_id in offered)

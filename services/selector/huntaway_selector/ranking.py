@@ -4,6 +4,7 @@ All of it can be rebuilt from the store.
 """
 
 import contextlib
+import functools
 import threading
 import time
 from collections.abc import Iterator
@@ -11,19 +12,18 @@ from collections.abc import Iterator
 import numpy as np
 
 from huntaway.learning.arrays import Floats, Ints
-from huntaway.learning.pool import LABELS_PER_SHORTLIST
+from huntaway.learning.schedule import Counts, draw_due
 from huntaway.learning.strategies import DEFAULT_STRATEGY, STRATEGIES
-from huntaway.store import activity
-from huntaway.store.activity import Activity
-from huntaway.store.labelling import labels, training
+from huntaway.store.activity import Activity, PerTask
 from huntaway.store.models import teachers
 from huntaway.store.models.learners import StoredLearner
 from huntaway.store.pool import embeddings, groups
 from huntaway.store.pool.shortlists import Shortlists
 from huntaway.store.store import Store
+from huntaway.workers import Separately
 from huntaway_selector.grouper import Grouper
 
-# While samples keep coming, drawing shortlists takes at most this share of the time.
+# While samples keep coming, drawing candidates takes at most this share of the time.
 _DRAWING_SHARE = 0.1
 
 
@@ -31,14 +31,15 @@ class Ranker:
     """Keeps one task's learner fresh. A new one is built aside, so that nobody waits for it."""
 
     def __init__(self, store: Store, task: str) -> None:
-        self._store, self._task = store, task
+        self._store, self.task = store, task
         self._rng = np.random.default_rng()
         self._grouper = Grouper(store)
         self._shortlists = Shortlists(task)
         self._learner: StoredLearner | None = None
-        # The shortlist and the audit samples that are grouped with it.
+        # The candidates and the audit samples that are grouped with them.
         self._to_group: tuple[Ints, Floats] = np.empty(0, np.int64), np.empty((0, 0), np.float32)
-        self._drawn_in: tuple[int, ...] = ()
+        self._version = 0  # of the stored teacher
+        self._drawn: Counts | None = None
         self._seen: Activity | None = None
         self._using, self._drawing = threading.Lock(), threading.Lock()
         self._rest_until = 0.0
@@ -64,58 +65,62 @@ class Ranker:
                 return False
             self._grouper.step(*self._to_group)
             if self._grouper.finished and self._grouper.followers:
-                self._seen, self._drawn_in = None, ()  # others can have the followers' places
+                self._seen, self._drawn = None, None  # others can have the followers' places
         return True
 
     def _redraw_if_stale(self) -> None:
         with self._drawing:
             started = time.monotonic()
             with self._store.database.reading() as connection:
-                now = activity.of_tasks(connection)[self._task]
-                used = labels.position(connection, self._task) // LABELS_PER_SHORTLIST
-                state = now.teacher, now.newest_embedding, training.erasures(connection, self._task), used
-            if state != self._drawn_in:
-                learner = self._draw()
+                spaces = teachers.spaces(connection, self.task)
+                if not spaces:
+                    return
+                version, now = (
+                    teachers.version(connection, self.task),
+                    self._shortlists.counts(connection, spaces[-1]),
+                )
+            if draw_due(self._drawn if version == self._version else None, now):
+                same = self._drawn and (version, now.erasures) == (self._version, self._drawn.erasures)
+                learner = self._draw(self._learner if same else None)
                 with self._using:
-                    self._learner, self._drawn_in = learner, state
+                    self._learner, self._version, self._drawn = learner, version, now
                 self._rest_until = started + (time.monotonic() - started) / _DRAWING_SHARE
 
-    def _draw(self) -> StoredLearner | None:
-        """Does ahead of time all that the first batch would otherwise wait for."""
+    def _draw(self, last: StoredLearner | None) -> StoredLearner | None:
+        """Does ahead of time all that the first batch would otherwise wait for.
+
+        `last` has the trainer's present shortlist, which need not be read again.
+        """
         with self._store.database.reading() as connection:
-            stored = teachers.get(connection, self._task)
-            if stored is None:
+            if last:
+                learner = StoredLearner(self.task, last.stored, last.sample_ids, last.pool.features)
+            elif stored := teachers.get(connection, self.task):
+                ids, vectors = embeddings.load_joined(connection, stored.spaces, stored.shortlist.tolist())
+                learner = StoredLearner(self.task, stored, ids, stored.projection.features(vectors))
+            else:
                 return None
-            ids, vectors = self._shortlists.draw(connection, stored.spaces, self._rng)
-            audits, theirs = embeddings.load_joined(
-                connection, stored.spaces, groups.imported_audits(connection, self._task)
+            drawn = self._shortlists.draw(
+                connection, learner.stored.spaces[-1], self._rng, learner.sample_ids
             )
-        features = stored.projection.features(vectors)
-        self._to_group = (
-            np.concatenate([ids, audits]),
-            np.concatenate([features, stored.projection.features(theirs)]),
-        )
+            audits = np.array(groups.imported_audits(connection, self.task), np.int64)
+            ids, features = self._to_group = learner.look_up(connection, np.concatenate([drawn, audits]))
         self._grouper.followers.clear()  # none is drawn, unless its leader was erased
-        self._grouper.step(*self._to_group)
-        leading = ~np.isin(ids, list(self._grouper.followers))
-        learner = StoredLearner(self._task, stored, ids[leading], features[leading])
+        self._grouper.step(ids, features)
+        offered = ~np.isin(ids, [*audits, *self._grouper.followers])
+        learner.offer(ids[offered], features[offered])
         with self._store.database.reading() as connection:
             learner.catch_up(connection)
         next(learner.rank(STRATEGIES[DEFAULT_STRATEGY], self._rng), None)  # computes its kernel
         return learner
 
 
-class Rankers:
-    """A ranker for each task."""
-
+class Rankers(PerTask[Ranker]):
     def __init__(self, store: Store) -> None:
-        self._store = store
-        self._rankers: dict[str, Ranker] = {}
-
-    def of(self, task: str) -> Ranker:
-        return self._rankers.get(task) or self._rankers.setdefault(task, Ranker(self._store, task))
+        super().__init__(store.database, functools.partial(Ranker, store))
+        self._refreshes = Separately("Ranking")
 
     def refresh(self) -> bool:
-        with self._store.database.reading() as connection:
-            tasks = activity.of_tasks(connection)
-        return sum(self.of(task).refresh(now) for task, now in tasks.items()) > 0
+        more = [
+            self._refreshes.run(each.task, functools.partial(each.refresh, now)) for each, now in self.every()
+        ]
+        return any(more)

@@ -117,8 +117,9 @@ class Predictor:
 
     def _audit(self, given_task: str, number: int = 0) -> tuple[int, scoring.Audit]:
         release, student = self._student(given_task, number)
+        task = self._task(given_task)
         with self._store.database.reading() as connection:
-            return release.number, scoring.Audit.of(connection, release.task, student, release.feature_space)
+            return release.number, scoring.Audit.of(connection, task, student, release.feature_space)
 
     def _load(self, space: str) -> Backbone:
         return Backbone(backbone_sets.file_of(self._store, space))

@@ -54,7 +54,7 @@ async def serve(store: Store, backbones: Sequence[Prepared], endpoint: Endpoint,
 
 @contextlib.contextmanager
 def _working(store: Store, backbones: Sequence[Prepared], fitters: Fitters) -> Iterator[Worker]:
-    """Embed, snapshot and refit while the block lasts. Yields the worker that refits."""
+    """Embed, take snapshots and refit while the block lasts. Yields the worker that refits."""
 
     def refit() -> bool:
         fitters.refit()
@@ -66,8 +66,10 @@ def _working(store: Store, backbones: Sequence[Prepared], fitters: Fitters) -> I
 
     with contextlib.ExitStack() as stack:
         refitting = stack.enter_context(Worker("Refitting", refit, _REST_SECONDS, patient=True))
-        snapshotting = stack.enter_context(Worker("Taking a snapshot", snapshot, _REST_SECONDS, patient=True))
-        stack.enter_context(embedding.working(store, backbones, snapshotting.wake))
+        taking_snapshots = stack.enter_context(
+            Worker("Taking a snapshot", snapshot, _REST_SECONDS, patient=True)
+        )
+        stack.enter_context(embedding.working(store, backbones, taking_snapshots.wake))
         yield refitting
 
 

@@ -1,6 +1,7 @@
-"""One task's pool, labels and teacher, from which batches are chosen.
+"""One task's teacher, and the candidates from which batches are chosen.
 
-The selector and `simulate` both run this.
+The teacher depends only on the shortlist and the labels, so the selector, the trainer and `simulate` all get
+the same one. The candidates may be other samples, such as those that have come since the shortlist was drawn.
 """
 
 import copy
@@ -30,11 +31,12 @@ _LABELS_PER_CORRECTION = 300
 
 class Learner:
     def __init__(self, sample_ids: Ints, features: Floats) -> None:
-        """Takes the shortlist: samples that may be shown, or were before they got their labels."""
+        """Takes the shortlist, which is also the candidates until others are offered."""
         self.sample_ids = sample_ids
         self.pool = Pool(features)
         self.training_labels: Mapping[int, int] = {}
-        self.unlabelled = np.ones(len(sample_ids), bool)
+        self.closed = np.empty(0, np.int64)  # the samples that are labelled or unusable
+        self.unlabelled = np.ones(len(sample_ids), bool)  # of the shortlist
         self.teacher: Teacher | None = None
         self.opinions: Opinions | None = None  # of the shortlist
         # The labelled samples, in the order in which they were first met.
@@ -42,7 +44,13 @@ class Learner:
         self._training_inputs = Rows(ridge.with_intercept(features[:0]))
         self.labels = np.empty(0, np.int64)
         self._gram = ridge.Gram()
-        self._nearest = np.full(len(self.pool.targets), -np.inf, np.float32)
+        self.offer(sample_ids, features)
+
+    def offer(self, sample_ids: Ints, features: Floats) -> None:
+        """Choose batches from these samples from now on."""
+        self.candidate_ids, self.candidates = sample_ids, Pool(features)
+        self._nearest = self._nearest_to(self.training_features)
+        self._of_candidates: Opinions | None = None
 
     def learn(
         self,
@@ -64,7 +72,8 @@ class Learner:
             )
             self._gram, self._nearest = ridge.Gram(), self._nearest_to(self.training_features)
         new_ids, new_features = look_up(np.sort(ids[~np.isin(ids, self.training_ids)]))
-        unlabelled = ~np.isin(self.sample_ids, np.concatenate([ids, np.fromiter(unusable, np.int64)]))
+        self.closed = np.concatenate([ids, np.fromiter(unusable, np.int64)])
+        unlabelled = ~np.isin(self.sample_ids, self.closed)
         if (
             not len(new_ids)
             and training_labels == self.training_labels
@@ -78,7 +87,7 @@ class Learner:
         self.labels = np.array(
             [training_labels[sample_id] for sample_id in self.training_ids.tolist()], np.int64
         )
-        self.teacher = self.opinions = None
+        self.teacher = self.opinions = self._of_candidates = None
         if len(self.training_ids):
             self.teacher, self.opinions = teacher.fit(
                 self._training_inputs.all, self.labels, self.pool, unlabelled, self._gram
@@ -107,16 +116,17 @@ class Learner:
     def rank(
         self, strategy: Strategy, rng: np.random.Generator, leased: Collection[int] = ()
     ) -> Iterator[int]:
-        """Places in the shortlist, best first, leaving out what is labelled or leased."""
-        away = np.isin(self.sample_ids, list(leased))
-        count, lent = len(self.pool), self.pool.features[away]
+        """Places among the candidates, best first, leaving out what is labelled or leased."""
+        away = np.isin(self.candidate_ids, list(leased))
+        count, lent = len(self.candidates), self.candidates.features[away]
+        opinions = self._candidates_opinions() if self.teacher else None
         situation = Situation(
-            self.pool,
-            open=self.unlabelled & ~away,
+            self.candidates,
+            open=~np.isin(self.candidate_ids, self.closed) & ~away,
             taken=np.concatenate([self.training_features, lent]) if len(lent) else self.training_features,
             nearest=np.maximum(self._nearest, self._nearest_to(lent)),
-            probabilities=self.opinions.probabilities if self.opinions else np.empty((count, 0), np.float32),
-            confidence=self.opinions.confidence if self.opinions else np.zeros(count, np.float32),
+            probabilities=opinions.probabilities if opinions else np.empty((count, 0), np.float32),
+            confidence=opinions.confidence if opinions else np.zeros(count, np.float32),
             embed=self._embed,
         )
         return strategy(situation, rng)
@@ -130,21 +140,30 @@ class Learner:
         places: list[int] = []
         for place in islice(ranked, largest):
             places.append(place)
-            allowed -= 1 - float(self.opinions.confidence[place])
+            allowed -= 1 - float(self._candidates_opinions().confidence[place])
             if allowed <= 0 and len(places) >= SMALLEST_BATCH:
                 break
         return places
 
     def probabilities(self, sample_ids: Ints, features: Floats) -> Floats:
         """(n, classes) from the teacher, which must exist. A sample's own soft label has no say in them."""
+        return self._opinions(sample_ids, features).probabilities
+
+    def _opinions(self, sample_ids: Ints, features: Floats) -> Opinions:
         assert self.teacher and self.opinions
-        probabilities = self.teacher.judge(features).probabilities
         _, asked, listed = np.intersect1d(sample_ids, self.sample_ids, return_indices=True)
-        probabilities[asked] = self.opinions.probabilities[listed]
-        return probabilities
+        others = np.delete(np.arange(len(sample_ids)), asked)
+        judged, order = self.teacher.judge(features[others]), np.argsort(np.concatenate([asked, others]))
+        pairs = zip(vars(self.opinions).values(), vars(judged).values(), strict=True)
+        return Opinions(*(np.concatenate([known[listed], new])[order] for known, new in pairs))
+
+    def _candidates_opinions(self) -> Opinions:
+        if self._of_candidates is None:
+            self._of_candidates = self._opinions(self.candidate_ids, self.candidates.features)
+        return self._of_candidates
 
     def _nearest_to(self, features: Floats) -> Floats:
-        return np.asarray((self.pool.target_features @ features.T).max(axis=1, initial=-np.inf))
+        return np.asarray((self.candidates.target_features @ features.T).max(axis=1, initial=-np.inf))
 
     def _embed(self, features: Floats) -> Floats:
         if self.teacher is None or len(self.teacher.class_ids) < 2:

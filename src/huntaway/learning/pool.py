@@ -7,7 +7,8 @@ import numpy as np
 from huntaway.learning import ridge
 from huntaway.learning.arrays import Floats
 
-# A larger pool is stood in for by a shortlist of this many samples, drawn again as it is used up.
+# A larger pool is stood in for by a shortlist of this many samples. As many are candidates for batches, and
+# those are drawn again as they are used up.
 SHORTLIST, LABELS_PER_SHORTLIST = 5_000, 500
 # Strategies measure how well this many samples are covered. Up to here, ranking is exact.
 MOST_TARGETS = 2_048

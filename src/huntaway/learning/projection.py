@@ -17,19 +17,9 @@ from huntaway.learning.arrays import Floats, Ints, pack, principal_axes, softmax
 _AXES_PER_VIEW = 256
 _WHITENING = 0.25
 _WIDTH = 512
-_LABELS_TO_WEIGH, MOST_LABELS = 20, 500
+LABELS_TO_WEIGH, MOST_LABELS = 20, 500
 _WEIGHING_PASSES = 2
 _SCORE_SHARPNESS, _SLIP, _PULL_TO_EQUAL = 12, 0.01, 0.5
-_GROWTH, _MOST_GROWTH = 1.3, 2_000
-
-
-def outgrown(then: int, now: int) -> bool:
-    """Whether a projection that was fitted to so many samples is due to be fitted again."""
-    return now > then and now >= min(then * _GROWTH, then + _MOST_GROWTH)
-
-
-def due_for_weighing(labels_then: int, labels_now: int) -> bool:
-    return labels_now >= max(_LABELS_TO_WEIGH, 2 * labels_then)
 
 
 @dataclass(frozen=True)
@@ -52,7 +42,7 @@ class Projection:
 
     def weighed(self, embeddings: Floats, labelled: Floats, labels: Ints) -> "Projection":
         """With the views weighed to predict each label from the others. `embeddings` stand for the pool."""
-        if len(labels) < _LABELS_TO_WEIGH:
+        if len(labels) < LABELS_TO_WEIGH:
             return self
         shares = _best_shares(self._views(labelled), labels)
         return self if np.allclose(shares, self.shares) else self._joined(embeddings, shares)

@@ -35,7 +35,7 @@ _FIRST_STEPS = 5
 
 
 class _Replaced(Exception):
-    """The training was cancelled, or another job has taken it up."""
+    """The training was cancelled or deleted, or another job has taken it up."""
 
 
 def run(store: Store, training: int) -> None:
@@ -106,14 +106,15 @@ class _Job:
         digests = {name: self._store.blobs.put(data) for name, data in files.items()}
         with self._store.database.writing() as connection:
             row = deep_trainings.get(connection, self._row.id)
-            assert row
-            ours = (row.state, row.job) == (pb.TRAINING_STATE_RUNNING, self._row.job + 1)
-            if ours and (digests or values):
+            # It goes with its task, and another may then be given its id.
+            same = row and (row.requested, row.job) == (self._row.requested, self._row.job + 1)
+            row = row if same and row and row.state == pb.TRAINING_STATE_RUNNING else None
+            if row and (digests or values):
                 garbage.keep(connection, self._store.blobs, {digests[each]: files[each] for each in files})
                 deep_trainings.update(connection, row, **digests, **values)
-            unwanted = [getattr(row, name) for name in digests] if ours else digests.values()
+            unwanted = [getattr(row, name) for name in digests] if row else digests.values()
             garbage.discard(connection, filter(None, unwanted))
-        if not ours:
+        if not row:
             raise _Replaced
 
     def _report(self, step: int) -> None:
@@ -125,8 +126,10 @@ class _Job:
         """Returns which were found. The others have been erased since, or are damaged."""
         ids, previews = training_set.sample_ids.tolist(), dict[int, str]()
         with self._store.database.reading() as connection:
+            # Read again, as its task may have been renamed.
+            task = (deep_trainings.get(connection, self._row.id) or self._row).task
             for chunk in chunks(ids):
-                previews |= samples.previews(connection, self._row.task, chunk)
+                previews |= samples.previews(connection, task, chunk)
 
         def load(row: int) -> bool:
             try:

@@ -41,7 +41,7 @@ class Schedule:
         self._store, self._shared, self._launcher = store, shared, launcher
         self._holder = work_leases.new_holder()
         self._launched: set[int] = set()
-        self._beginning = Separately("Beginning a deep training")
+        self._attempts = Separately("Deep training")
 
     def step(self) -> bool:
         """One training runs at a time, as it takes all of a machine."""
@@ -60,9 +60,9 @@ class Schedule:
                 )
                 return True
         for row in running:
-            self._keep_running(row)
+            self._attempts.run(row.task, functools.partial(self._keep_running, row))
         return not running and any(
-            self._beginning.run(row.task, functools.partial(self._begin, row))
+            self._attempts.run(row.task, functools.partial(self._begin, row))
             for row in rows
             if row.state == pb.TRAINING_STATE_WAITING
         )

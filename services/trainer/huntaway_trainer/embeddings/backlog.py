@@ -4,6 +4,7 @@ The backlog itself is whatever the store holds without an embedding. A process r
 from it, and leases each sample before embedding it, so any number of processes can share the work.
 """
 
+import functools
 import random
 import threading
 import time
@@ -11,13 +12,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from huntaway.learning.pool import SHORTLIST
-from huntaway.store import activity, work_leases
-from huntaway.store.activity import Activity
+from huntaway.store import work_leases
+from huntaway.store.activity import Activity, PerTask
 from huntaway.store.database import Connection
 from huntaway.store.labelling import training
-from huntaway.store.models import release_states
 from huntaway.store.pool import embeddings, samples, unembedded
 from huntaway.store.store import Store
+from huntaway.workers import Separately
 from huntaway_trainer.networks import backbone_sets
 from huntaway_trainer.networks.backbones import Prepared
 
@@ -63,11 +64,14 @@ class _Draw:
 
 
 class _Queue:
-    """One task's draws, for one list of backbones."""
+    """One task's draws."""
 
-    def __init__(self, task: str, prepared: Sequence[Prepared]) -> None:
-        self.task, self.prepared = task, prepared
-        self._spaces = [each.space for each in prepared]
+    def __init__(self, task: str) -> None:
+        self.task, self.release_state = task, -1
+        self.restart([])
+
+    def restart(self, prepared: Sequence[Prepared]) -> None:
+        self.prepared, self._spaces = prepared, [each.space for each in prepared]
         self.labelled, self.pool = _Draw(), _Draw()
         self._revision = self._erasures = -1
         # No leader below the floor lacks an embedding.
@@ -115,21 +119,22 @@ class Backlog:
     def __init__(self, store: Store, shared: Sequence[Prepared], gives_way: bool = False) -> None:
         """One that `gives_way` leaves the cores to ingest in a flood, and embeds only labelled samples."""
         self._store, self._shared, self._gives_way = store, shared, gives_way
-        self._queues: dict[str, _Queue] = {}
-        self._versions: dict[str, int] = {}
+        self._queues, self._refreshes = PerTask(store.database, _Queue), Separately("Finding what to embed")
         self._lock = threading.Lock()
 
     def take(self, holder: str) -> list[Job]:
         """Lease a few samples that lack an embedding. Tasks take turns."""
         with self._lock:
+            tasks = self._queues.every()
             with self._store.database.reading() as connection:
-                versions = release_states.versions(connection)
-                for task, now in activity.of_tasks(connection).items():
-                    queue = self._queue(connection, task, versions.get(task, 0))
-                    if self._gives_way:
-                        queue.gauge(connection, now)
-                    queue.refresh(connection, now)
-            while waiting := [queue for queue in self._queues.values() if queue.waiting]:
+                queues = [
+                    queue
+                    for queue, now in tasks
+                    if self._refreshes.run(
+                        queue.task, functools.partial(self._refresh, connection, queue, now)
+                    )
+                ]
+            while waiting := [queue for queue in queues if queue.waiting]:
                 queue = random.choice(waiting)
                 drawn = queue.waiting
                 ids, drawn[-_AT_ONCE:] = drawn[-_AT_ONCE:], []
@@ -138,13 +143,17 @@ class Backlog:
                         return jobs
             return []
 
-    def _queue(self, connection: Connection, task: str, version: int) -> _Queue:
-        if self._versions.get(task) != version:
-            prepared = backbone_sets.of_task(self._store, connection, task, self._shared)
-            if task not in self._queues or self._queues[task].prepared != prepared:
-                self._queues[task] = _Queue(task, prepared)
-            self._versions[task] = version
-        return self._queues[task]
+    def _refresh(self, connection: Connection, queue: _Queue, now: Activity) -> bool:
+        """Returns whether any samples wait."""
+        if queue.release_state != now.release_state:
+            prepared = backbone_sets.of_task(self._store, connection, queue.task, self._shared)
+            if prepared != queue.prepared:
+                queue.restart(prepared)
+            queue.release_state = now.release_state
+        if self._gives_way:
+            queue.gauge(connection, now)
+        queue.refresh(connection, now)
+        return bool(queue.waiting)
 
 
 def lease_name(sample_id: int) -> str:

@@ -15,7 +15,7 @@ from huntaway.store.models import shared_backbones
 from huntaway.store.models.shared_backbones import Shared
 from huntaway.store.pool import embeddings
 from huntaway.store.store import Store
-from huntaway.workers import Worker
+from huntaway.workers import Separately, Worker
 from huntaway_trainer.embeddings.backlog import Backlog, Job, lease_name
 from huntaway_trainer.networks.backbones import Prepared
 
@@ -57,12 +57,16 @@ class Embedder:
         self._store, self._backlog, self._embedded = store, backlog, embedded
         self._holder = work_leases.new_holder()
         self._loaded = functools.lru_cache(_LOADED_BACKBONES)(Backbone)
+        self._embeddings = Separately("Embedding")
 
     def step(self) -> bool:
         """Returns whether there was anything to embed."""
         jobs = self._backlog.take(self._holder)
-        if not jobs:
-            return False
+        if jobs:
+            self._embeddings.run(jobs[0].task, functools.partial(self._work, jobs))
+        return bool(jobs)
+
+    def _work(self, jobs: Sequence[Job]) -> None:
         vectors = {
             (job.sample_id, backbone.space): vector
             for job in jobs
@@ -72,7 +76,6 @@ class Embedder:
             embeddings.add(connection, vectors)
             work_leases.release(connection, [lease_name(job.sample_id) for job in jobs], self._holder)
         self._embedded()
-        return True
 
     def _embed(self, job: Job) -> list[bytes]:
         try:

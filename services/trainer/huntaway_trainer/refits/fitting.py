@@ -7,10 +7,11 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 
 from huntaway.errors import Conflict
-from huntaway.store import activity, work_leases
-from huntaway.store.activity import Activity
+from huntaway.learning.schedule import Fit, Refits, State
+from huntaway.store import work_leases
+from huntaway.store.activity import Activity, PerTask
 from huntaway.store.database import Connection
-from huntaway.store.labelling import labels, training
+from huntaway.store.labelling import labels, tasks, training
 from huntaway.store.models import deep_trainings, release_states, releases, teachers
 from huntaway.store.models.learners import StoredLearner
 from huntaway.store.store import Store
@@ -22,16 +23,13 @@ from huntaway_trainer.refits.snapshots import Snapshot, Snapshots
 from huntaway_trainer.releases import releasing
 from huntaway_trainer.releases.gatekeeper import Gatekeeper
 
-# Labels that were imported are embedded one by one. Meanwhile, releases come no more often than this.
-_SECONDS_BETWEEN_PARTIAL_FITS = 3
 # A trainer keeps a task from others for this long after each write. One that takes over waits no longer.
 LEASE_SECONDS = 5
 
-Moment = tuple[Activity, int]
-"""With the version of the task's release state."""
-
 
 class Fitter:
+    """Follows `learning.schedule` for one task. Snapshots are taken in one thread, and refits in another."""
+
     def __init__(
         self, store: Store, task: str, shared: Sequence[Prepared], announce: Callable[[], None]
     ) -> None:
@@ -39,16 +37,12 @@ class Fitter:
         self._holder = work_leases.new_holder()
         self._snapshots, self._gatekeeper = Snapshots(task), Gatekeeper(store, task)
         self._snapshot: Snapshot | None = None
-        self._snapshotted_at: tuple[int, int, int] | None = None
-        # The task's revision and the number of labels in the newest release from this snapshot.
-        self._released: tuple[int, int] | None = None
-        # The revision and the newest embedding at which the labels that are left out still had no embedding.
-        self._looked_at: tuple[int, int] | None = None
+        self._refits = Refits(State.RESUMED)
+        self._seen: Activity | None = None  # by `snapshot`, so that an idle task costs no query
         self._lock = threading.Lock()
-        self._rest_until = 0.0
 
     @contextlib.contextmanager
-    def current(self) -> Iterator[Snapshot]:
+    def learner(self) -> Iterator[StoredLearner]:
         """With a teacher that knows every stored label."""
         with self._lock:
             if self._snapshot:
@@ -56,77 +50,62 @@ class Fitter:
                     self._snapshot.learner.catch_up(connection)
             if self._snapshot is None or self._snapshot.learner.teacher is None:
                 raise Conflict(f"The task {self.task!r} has no model yet. Label a few samples first.")
-            yield self._snapshot
+            yield self._snapshot.learner
 
-    @contextlib.contextmanager
-    def learner(self) -> Iterator[StoredLearner]:
-        with self.current() as snapshot:
-            yield snapshot.learner
-
-    def snapshot(self, moment: Moment) -> bool:
+    def snapshot(self, now: Activity) -> bool:
         """Replace an outgrown snapshot, and judge a tuned backbone. Returns whether it did either."""
-        now, version = moment
-        if self._snapshotted_at == (now.revision, now.newest_embedding, version):
+        now = now._replace(newest_sample=0)  # a sample counts only once it is embedded
+        if now == self._seen:
             return False
         with self._store.database.reading() as connection:
             if self._is_anothers(connection):
                 return False
             backbone_set = backbone_sets.in_use(self._store, connection, self.task, self._shared)
             snapshot = self._snapshots.after(self._snapshot, backbone_set, connection)
-            # A trainer that has only started again has nothing new to release.
-            released = None if self._snapshot else self._newest(connection, backbone_set.student.space)
         if snapshot:
             with self._lock:
-                if not self._adopt(snapshot, released):
+                if not self._adopt(snapshot, State.NEW if self._snapshot else State.RESUMED, now):
                     return False
         # Only now, so that a trial which fails cannot keep the refits from their snapshot.
         with self._store.database.reading() as connection:
             rival = backbone_sets.on_trial(self._store, connection, self.task, self._shared)
             trial = self._snapshots.whole(rival, connection) if rival else None
-        if trial and not self._try(trial):
+        if trial and not self._judge(trial, now):
             return bool(snapshot)
-        self._snapshotted_at = now.revision, now.newest_embedding, version
+        self._seen = now
         return bool(snapshot or trial)
 
-    def refit(self, moment: Moment) -> None:
+    def refit(self, now: Activity) -> None:
         """Make a release, unless the newest knows all that is stored."""
-        now, _ = moment
         with self._lock:
-            if not self._snapshot or self._looked_at == (now.revision, now.newest_embedding):
+            snapshot, refits, moment = self._snapshot, self._refits, (now.newest_embedding, time.monotonic())
+            if not (snapshot and refits.refit_due(now.revision, *moment)):
                 return
-            if self._released != (now.revision, len(self._snapshot.learner.training_labels)):
-                self._release(self._snapshot, now)
+            learner = snapshot.learner
+            with self._store.database.reading() as connection:
+                if self._is_anothers(connection) or self._is_stale(connection, snapshot):
+                    return
+                learner.catch_up(connection, look_again=refits.search_due(*moment))
+                fit = Fit(learner.revision, len(learner.training_ids))
+                due = refits.release_due(fit, self._newest_fit(connection, snapshot))
+                made = releasing.draft(self._store, connection, snapshot, self._gatekeeper) if due else None
+            if not due or self._release(made, learner, now):
+                self._refits = refits.after(fit, len(learner.training_labels), *moment)
 
-    def _release(self, snapshot: Snapshot, now: Activity) -> None:
-        learner = snapshot.learner
-        with self._store.database.reading() as connection:
-            if self._is_anothers(connection) or self._is_stale(connection, snapshot):
-                return
-            look_again = time.monotonic() > self._rest_until
-            if look_again:
-                self._rest_until = time.monotonic() + _SECONDS_BETWEEN_PARTIAL_FITS
-            learner.catch_up(connection, look_again)
-            state = learner.revision, len(learner.training_ids)
-            if self._released not in (None, state):
-                # Another trainer may have released these labels.
-                self._released = self._newest(connection, snapshot.backbone_set.student.space)
-            if self._released == state:
-                # An unreadable image is left out for good, and must not be looked for again and again.
-                self._looked_at = (now.revision, now.newest_embedding) if look_again else None
-                return
-            made = releasing.draft(self._store, connection, snapshot, self._gatekeeper)
+    def _release(self, made: releasing.Draft | None, learner: StoredLearner, now: Activity) -> bool:
+        """False if it must be redone."""
         with self._store.database.writing() as connection:
-            if not self._take(connection):
+            if not self._take(connection, now):
                 releasing.abandon(connection, made)
-                return
+                return False
             if made and not releasing.publish(self._store, connection, made):
-                return
+                return False
             if not learner.training_labels:
                 releases.withdraw(connection, self.task)
-        self._released = state
         self._announce()
+        return True
 
-    def _try(self, trial: Snapshot) -> bool:
+    def _judge(self, trial: Snapshot, now: Activity) -> bool:
         """Put a tuned backbone before the gate, which ends its training. False if it must be redone."""
         with self._lock:
             with self._store.database.reading() as connection:
@@ -134,7 +113,7 @@ class Fitter:
                 made = releasing.draft(self._store, connection, trial, self._gatekeeper, must_win=True)
             with self._store.database.writing() as connection:
                 row = deep_trainings.under_way(connection, self.task)
-                if not (row and row.id == trial.backbone_set.training and self._take(connection)):
+                if not (row and row.id == trial.backbone_set.training and self._take(connection, now)):
                     releasing.abandon(connection, made)
                     return False
                 if made is None:
@@ -150,16 +129,16 @@ class Fitter:
                 live = release_states.get(connection, self.task).live
             self._announce()
             if live == release.number:
-                self._adopt(trial, (made.revision, release.labels))
+                self._adopt(trial, State.RESUMED, now)
         return True
 
-    def _adopt(self, snapshot: Snapshot, released: tuple[int, int] | None) -> bool:
+    def _adopt(self, snapshot: Snapshot, state: State, now: Activity) -> bool:
         with self._store.database.writing() as connection:
-            if not self._take(connection):
+            if not self._take(connection, now):
                 return False
             position = labels.position(connection, self.task)
             teachers.replace(connection, self.task, snapshot.learner.stored, position)
-        self._snapshot, self._released, self._looked_at = snapshot, released, None
+        self._snapshot, self._refits = snapshot, Refits(state)
         return True
 
     def _is_stale(self, connection: Connection, snapshot: Snapshot) -> bool:
@@ -173,15 +152,17 @@ class Fitter:
     def _is_anothers(self, connection: Connection) -> bool:
         return work_leases.holder_of(connection, f"fit {self.task}") not in (None, self._holder)
 
-    def _take(self, connection: Connection) -> bool:
-        return work_leases.take(connection, f"fit {self.task}", self._holder, LEASE_SECONDS)
+    def _take(self, connection: Connection, now: Activity) -> bool:
+        """False if another trainer has the task, or if it has been renamed or deleted meanwhile."""
+        exists = (self.task, now.created) in {(each.name, each.created) for each in tasks.every(connection)}
+        return exists and work_leases.take(connection, f"fit {self.task}", self._holder, LEASE_SECONDS)
 
-    def _newest(self, connection: Connection, space: str) -> tuple[int, int] | None:
-        """What the newest release with this backbone was fitted to."""
-        found = releases.newest_in_space(connection, self.task, space)
+    def _newest_fit(self, connection: Connection, snapshot: Snapshot) -> Fit | None:
+        """That of the newest release with the snapshot's backbone, unless another has passed since."""
+        found = releases.newest_in_space(connection, self.task, snapshot.backbone_set.student.space)
         if found is None or found[0].number < release_states.get(connection, self.task).passed:
             return None
-        return found[1], found[0].labels
+        return Fit(found[1], found[0].labels)
 
 
 def _outcome(number: int, verdict: history_pb2.Verdict) -> str:
@@ -191,29 +172,16 @@ def _outcome(number: int, verdict: history_pb2.Verdict) -> str:
     return f"Release {number} has passed the gate{waiting}."
 
 
-class Fitters:
-    """A fitter for each task."""
-
+class Fitters(PerTask[Fitter]):
     def __init__(self, store: Store, shared: Sequence[Prepared], announce: Callable[[], None]) -> None:
-        self._store, self._shared, self._announce = store, shared, announce
-        self._fitters: dict[str, Fitter] = {}
-        self._refitting, self._snapshotting = Separately("Refitting"), Separately("Taking a snapshot")
+        super().__init__(store.database, lambda task: Fitter(store, task, shared, announce))
+        self._refits, self._snapshots = Separately("Refitting"), Separately("Taking a snapshot")
 
     def refit(self) -> None:
-        for fitter, moment in self.every():
-            self._refitting.run(fitter.task, functools.partial(fitter.refit, moment))
+        for fitter, now in self.every():
+            self._refits.run(fitter.task, functools.partial(fitter.refit, now))
 
-    def snapshot(self, snapshotted: Callable[[], None]) -> None:
-        for fitter, moment in self.every():
-            if self._snapshotting.run(fitter.task, functools.partial(fitter.snapshot, moment)):
-                snapshotted()
-
-    def of(self, task: str) -> Fitter:
-        if task not in self._fitters:
-            self._fitters.setdefault(task, Fitter(self._store, task, self._shared, self._announce))
-        return self._fitters[task]
-
-    def every(self) -> list[tuple[Fitter, Moment]]:
-        with self._store.database.reading() as connection:
-            tasks, versions = activity.of_tasks(connection), release_states.versions(connection)
-        return [(self.of(task), (now, versions.get(task, 0))) for task, now in tasks.items()]
+    def snapshot(self, taken: Callable[[], None]) -> None:
+        for fitter, now in self.every():
+            if self._snapshots.run(fitter.task, functools.partial(fitter.snapshot, now)):
+                taken()

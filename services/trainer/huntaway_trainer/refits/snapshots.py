@@ -1,17 +1,17 @@
-"""A snapshot: the projections that make a task's features, and the learner seen through them.
+"""A snapshot of the pool: a shortlist, the projection and basis fitted to it, and the models on those.
 
-It takes seconds, so it is made aside, and only when the pool or the labels have outgrown the last one.
+It takes seconds, so it is made aside, and only when `learning.schedule` says so.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from huntaway.learning.arrays import at_most
 from huntaway.learning.distillation import Basis, Distiller
 from huntaway.learning.pool import SHORTLIST
-from huntaway.learning.projection import MOST_LABELS, Projection, due_for_weighing, outgrown
+from huntaway.learning.projection import MOST_LABELS, Projection
+from huntaway.learning.schedule import Counts, snapshot_due
 from huntaway.learning.student import Student
 from huntaway.store.database import Connection
 from huntaway.store.labelling import training
@@ -24,18 +24,6 @@ from huntaway_trainer.networks.backbone_sets import BackboneSet
 
 # A tuned backbone takes over once it has embedded this share of what the shortlist can hold.
 _SHARE_TO_SWITCH = 0.9
-
-
-class Counts(NamedTuple):
-    embedded: int
-    training_labels: int
-    erasures: int
-
-    def outgrown_by(self, now: "Counts") -> bool:
-        grown = outgrown(self.embedded, now.embedded) or due_for_weighing(
-            self.training_labels, now.training_labels
-        )
-        return grown or now.erasures != self.erasures
 
 
 @dataclass(frozen=True)
@@ -68,13 +56,14 @@ class Snapshots:
         if not same and (last or self._switching(backbone_set, connection)):
             # Other backbones' teacher and release serve until ours know as much.
             return self.whole(backbone_set, connection)
-        if same and not same.counts.outgrown_by(self._at_most(backbone_set, connection)):
+        # All labels are far quicker to count than training labels, and mostly even they are too few.
+        space = backbone_set.backbones[-1].space
+        if same and not snapshot_due(same.counts, self._shortlists.counts(connection, space)):
             return None
         training_labels, now = self._ready(backbone_set, connection)
-        if same:
-            due = same.counts.outgrown_by(now)
-        else:
-            due = teachers.version(connection, self._task) > 0 or now.embedded > 0
+        due = snapshot_due(same.counts if same else None, now)
+        # An earlier trainer's teacher may remember samples that have been erased since.
+        due |= not same and teachers.version(connection, self._task) > 0
         return self._make(backbone_set, connection, training_labels, now) if due else None
 
     def whole(self, backbone_set: BackboneSet, connection: Connection) -> Snapshot | None:
@@ -91,18 +80,11 @@ class Snapshots:
 
     def _ready(self, backbone_set: BackboneSet, connection: Connection) -> tuple[dict[int, int], Counts]:
         """The training labels that are embedded."""
-        embedded = self._shortlists.embedded(connection, backbone_set.backbones[-1].space)
+        embedded = self._shortlists.embedded(connection, space := backbone_set.backbones[-1].space)
         training_labels = training.training_labels(connection, self._task)
         ready = np.intersect1d(np.fromiter(training_labels, np.int64), embedded).tolist()
-        counts = self._at_most(backbone_set, connection)._replace(training_labels=len(ready))
+        counts = self._shortlists.counts(connection, space)._replace(labels=len(ready))
         return {each: training_labels[each] for each in ready}, counts
-
-    def _at_most(self, backbone_set: BackboneSet, connection: Connection) -> Counts:
-        """With every label counted as a training label, which is far quicker than finding those that are."""
-        self._shortlists.embedded(connection, space := backbone_set.backbones[-1].space)
-        labelled = training.label_count(connection, self._task)
-        erasures = training.erasures(connection, self._task)
-        return Counts(self._shortlists.ever_embedded(space), labelled, erasures)
 
     def _switching(self, backbone_set: BackboneSet, connection: Connection) -> bool:
         spaces = tuple(backbone.space for backbone in backbone_set.teacher)
@@ -116,7 +98,8 @@ class Snapshots:
         counts: Counts,
     ) -> Snapshot:
         backbones, spaces = backbone_set.backbones, tuple(backbone.space for backbone in backbone_set.teacher)
-        ids, vectors = self._shortlists.draw(connection, [each.space for each in backbones], self._rng)
+        drawn = self._shortlists.draw(connection, backbones[-1].space, self._rng)
+        ids, vectors = embeddings.load_joined(connection, [each.space for each in backbones], drawn.tolist())
         ends = np.cumsum([0, *(sum(backbone.view_widths) for backbone in backbones)])
         place = backbones.index(backbone_set.student)
         of_teacher, of_student = slice(ends[len(spaces)]), slice(ends[place], ends[place + 1])
@@ -132,7 +115,7 @@ class Snapshots:
         also = "" if backbone_set.student in backbone_set.teacher else backbone_set.student.space
         learner = StoredLearner(
             self._task,
-            StoredTeacher(spaces, projection),
+            StoredTeacher(spaces, projection, ids),
             ids,
             projection.features(vectors[:, of_teacher]),
             also,

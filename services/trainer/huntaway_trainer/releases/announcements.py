@@ -3,8 +3,11 @@
 import asyncio
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from huntaway.errors import InvalidInput, NotFound
+from huntaway.store import activity
+from huntaway.store.database import Connection
 from huntaway.store.labelling import tasks
 from huntaway.store.models import release_states, releases
 from huntaway.store.store import Store
@@ -17,6 +20,7 @@ _FILES_IN_MEMORY = 8
 class _Notice:
     """What one task's edges should use."""
 
+    created: datetime  # the task
     state: release_states.ReleaseState
     releases: dict[int, Release]
     replaced: asyncio.Event = field(default_factory=asyncio.Event)
@@ -39,21 +43,24 @@ class Announcements:
         """A worker's step: announce what has changed in the store, whoever changed it."""
         if watched := self._notices.copy():
             with self._store.database.reading() as connection:
-                versions = release_states.versions(connection)
-            for task, notice in watched.items():
-                if versions.get(task, 0) != notice.state.version:
-                    self._loop.call_soon_threadsafe(self._post, *self._read(task))
+                found = activity.of_tasks(connection)
+                for task, notice in watched.items():
+                    if task not in found or found[task].created != notice.created:
+                        self._loop.call_soon_threadsafe(self._withdraw, task, notice)
+                    elif found[task].release_state != notice.state.version:
+                        self._loop.call_soon_threadsafe(self._post, *_notice(connection, task))
         return False
 
     async def watch(self, task: str, edge: str) -> AsyncIterator[Release | None]:
-        if task not in self._notices:
-            task, first = await asyncio.to_thread(self._read, task)
-            self._post(task, first)
+        """Raises NotFound once no task has the name."""
         sent = None
         while True:
+            if task not in self._notices:
+                task, first = await asyncio.to_thread(self._read, task)
+                self._post(task, first)
             notice = self._notices[task]
-            if (number := notice.state.in_use(edge)) != sent:
-                sent = number
+            if (notice.created, number := notice.state.in_use(edge)) != sent:
+                sent = notice.created, number
                 yield notice.releases.get(number)
             await notice.replaced.wait()
 
@@ -79,15 +86,22 @@ class Announcements:
 
     def _read(self, given_task: str) -> tuple[str, _Notice]:
         with self._store.database.reading() as connection:
-            task = tasks.get(connection, given_task).name
-            state = release_states.get(connection, task)
-            numbers = {state.live, *map(state.in_use, state.pins)} - {0}
-            return task, _Notice(
-                state, {number: releases.get(connection, task, number) for number in numbers}
-            )
+            return _notice(connection, given_task)
 
     def _post(self, task: str, notice: _Notice) -> None:
         last = self._notices.setdefault(task, notice)
         if notice.state.version > last.state.version:
             self._notices[task] = notice
             last.replaced.set()
+
+    def _withdraw(self, task: str, notice: _Notice) -> None:
+        if self._notices.get(task) is notice:
+            self._notices.pop(task).replaced.set()
+
+
+def _notice(connection: Connection, given_task: str) -> tuple[str, _Notice]:
+    task = tasks.get(connection, given_task)
+    state = release_states.get(connection, task.name)
+    numbers = {state.live, *map(state.in_use, state.pins)} - {0}
+    in_use = {number: releases.get(connection, task.name, number) for number in numbers}
+    return task.name, _Notice(task.created, state, in_use)

@@ -23,9 +23,12 @@ class StoredLearner(Learner):
 
     def look_up(self, connection: sa.Connection, sample_ids: Ints) -> tuple[Ints, Floats]:
         """Those of the samples that are embedded, in any order, and their features."""
-        listed = np.isin(self.sample_ids, sample_ids)
-        ids, parts = [self.sample_ids[listed]], [self.pool.features[listed]]
-        others = sample_ids[~np.isin(sample_ids, ids[0])]
+        ids, parts, others = [], [], sample_ids
+        for known, pool in ((self.sample_ids, self.pool), (self.candidate_ids, self.candidates)):
+            listed = np.isin(known, others)
+            ids.append(known[listed])
+            parts.append(pool.features[listed])
+            others = others[~np.isin(others, ids[-1])]
         # In parts, because embeddings are many times the size of features.
         for some in filter(len, np.array_split(others, len(others) // 2_000 + 1)):
             ready = embeddings.load(connection, self._also, some.tolist())[0] if self._also else some

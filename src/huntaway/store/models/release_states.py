@@ -61,11 +61,6 @@ def get(connection: sa.Connection, task: str) -> ReleaseState:
     return ReleaseState(row.version, row.passed, row.best, ReleaseSettings.FromString(row.settings), found)
 
 
-def versions(connection: sa.Connection) -> dict[str, int]:
-    """By task. One that is absent is at 0."""
-    return dict(connection.execute(sa.select(release_states.c.task, release_states.c.version)).all())
-
-
 def change(connection: sa.Connection, task: str, **values: Any) -> None:
     """Set some columns, or none, and raise the version."""
     raised = (

@@ -1,13 +1,15 @@
 """Each task's newest teacher. The trainer writes them.
 
-What is stored is the teacher's projection, which is slow to fit. Its head is quick to fit, so a reader
-does that from the labels, and so never pre-labels from stale ones.
+What is stored is a teacher's shortlist, and its projection, which is slow to fit. Its head is quick to fit,
+so a reader does that from the labels, and so never pre-labels from stale ones.
 """
 
 from dataclasses import dataclass
 
+import numpy as np
 import sqlalchemy as sa
 
+from huntaway.learning.arrays import Ints
 from huntaway.learning.projection import Projection
 from huntaway.store.database import metadata
 
@@ -20,6 +22,7 @@ teachers = sa.Table(
     sa.Column("spaces", sa.Text, nullable=False),
     sa.Column("label_position", sa.BigInteger, nullable=False),
     sa.Column("projection", sa.LargeBinary, nullable=False),
+    sa.Column("shortlist", sa.JSON, nullable=False, server_default="[]"),  # sample ids
 )
 
 
@@ -27,6 +30,7 @@ teachers = sa.Table(
 class StoredTeacher:
     spaces: tuple[str, ...]
     projection: Projection
+    shortlist: Ints
 
 
 def version(connection: sa.Connection, task: str) -> int:
@@ -42,7 +46,10 @@ def spaces(connection: sa.Connection, task: str) -> tuple[str, ...]:
 
 def get(connection: sa.Connection, task: str) -> StoredTeacher | None:
     row = connection.execute(teachers.select().where(teachers.c.task == task)).first()
-    return StoredTeacher(tuple(row.spaces.split()), Projection.from_bytes(row.projection)) if row else None
+    if row is None:
+        return None
+    projection = Projection.from_bytes(row.projection)
+    return StoredTeacher(tuple(row.spaces.split()), projection, np.array(row.shortlist, np.int64))
 
 
 def replace(connection: sa.Connection, task: str, teacher: StoredTeacher, label_position: int) -> None:
@@ -55,5 +62,6 @@ def replace(connection: sa.Connection, task: str, teacher: StoredTeacher, label_
             spaces=" ".join(teacher.spaces),
             label_position=label_position,
             projection=teacher.projection.to_bytes(),
+            shortlist=teacher.shortlist.tolist(),
         )
     )

@@ -1,16 +1,16 @@
 """Drawing a bounded set of embedded samples to stand for a task's pool, however large that is."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import sqlalchemy as sa
 
-from huntaway.learning.arrays import Floats, Ints
+from huntaway.learning.arrays import Ints
 from huntaway.learning.pool import SHORTLIST
-from huntaway.store.labelling.training import is_leader, not_audited, unlabelled
-from huntaway.store.pool.embeddings import embeddings, load_joined
+from huntaway.learning.schedule import Counts
+from huntaway.store.labelling.training import erasures, is_leader, label_count, not_audited, unlabelled
+from huntaway.store.pool.embeddings import embeddings
 from huntaway.store.pool.samples import samples
 
 # The newest samples get this many places for certain, so that what a camera has just sent is seen soon.
@@ -45,9 +45,11 @@ class Shortlists:
             known.ids, known.number, known.ever = ids, number, known.ever + len(new)
         return known.ids
 
-    def ever_embedded(self, space: str) -> int:
-        """How many samples `embedded` has met. It goes on rising while a full pool is renewed."""
-        return self._known[space].ever
+    def counts(self, connection: sa.Connection, space: str) -> Counts:
+        """The count of embedded samples goes on rising while a full pool is renewed."""
+        self.embedded(connection, space)
+        task = self._task
+        return Counts(self._known[space].ever, label_count(connection, task), erasures(connection, task))
 
     def _since(self, connection: sa.Connection, space: str, number: int) -> tuple[int, Ints]:
         query = (
@@ -61,14 +63,16 @@ class Shortlists:
         return number, ids
 
     def draw(
-        self, connection: sa.Connection, spaces: Sequence[str], rng: np.random.Generator
-    ) -> tuple[Ints, Floats]:
-        """Leaders that are not held out for audit, and their embeddings.
+        self, connection: sa.Connection, space: str, rng: np.random.Generator, preferred: Ints | None = None
+    ) -> Ints:
+        """Embedded leaders that are not held out for audit, in random order.
 
-        Of too many, the unlabelled come first.
+        Of too many, the unlabelled come first; and of those the newest, and then the preferred.
         """
-        ids = self.embedded(connection, spaces[-1])
-        order = np.concatenate([ids[-_NEWEST:], rng.permutation(ids[:-_NEWEST])])
+        ids = self.embedded(connection, space)
+        older = rng.permutation(ids[:-_NEWEST])
+        later = ~np.isin(older, [] if preferred is None else preferred)
+        order = np.concatenate([ids[-_NEWEST:], older[~later], older[later]])
         waiting: list[int] = []
         labelled: list[int] = []
         query = sa.select(samples.c.id, unlabelled).where(is_leader, not_audited)
@@ -79,4 +83,4 @@ class Shortlists:
                 (waiting if found[sample_id] else labelled).append(sample_id)
             if len(waiting) >= SHORTLIST:
                 break
-        return load_joined(connection, spaces, rng.permutation([*waiting, *labelled][:SHORTLIST]).tolist())
+        return rng.permutation(np.array([*waiting, *labelled][:SHORTLIST], np.int64))
