@@ -3,9 +3,11 @@
 import contextlib
 import hashlib
 import io
+import re
 import threading
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
+from pathlib import Path, PurePath
 
 import numpy as np
 import pillow_heif
@@ -21,11 +23,24 @@ MAX_BYTES = 100 * 2**20
 MAX_PIXELS = 120_000_000
 PREVIEW_SIDE = 640
 JPEG_QUALITY = 92
+# A file with one of these endings is meant as an image, so it is reported as damaged if it is none.
 SUFFIXES = frozenset(
     ".jpg .jpeg .jpe .jfif .png .gif .bmp .tif .tiff .webp .avif .heic .heif .pgm .ppm .pbm .pnm".split()  # noqa: SIM905
 )
 # Pillow reads many more, some by running other programs.
 _FORMATS = ("JPEG", "PNG", "GIF", "BMP", "TIFF", "WEBP", "AVIF", "HEIF", "PPM")
+# How those begin.
+_SIGNATURE = re.compile(
+    rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|BM....\0\0\0\0|II[*+]\0|MM\0[*+]|RIFF....WEBP"
+    rb"|....ftyp(?:avi[fs]|hei[cmsx]|hev[cx]|m[is]f1)|P[1-6]\s+(?:#|\d+\s)",
+    re.DOTALL,
+)
+SIGNATURE_BYTES = 16
+# The best first, each with the tags for its fraction of a second and its zone.
+_TIME_TAGS = [
+    [ExifTags.Base[name + kind] for name in ("DateTime", "SubsecTime", "OffsetTime")]
+    for kind in ("Original", "Digitized", "")
+]
 _PHOTO_FORMATS = ("JPEG", "MPO", "WEBP", "AVIF", "HEIF")
 _PLAIN_SUFFIXES = {"JPEG": ".jpg", "PNG": ".png"}
 _EXPORT_QUALITY = 97
@@ -47,6 +62,24 @@ _HUGE_PIXELS, _HUGE_TURN = 25_000_000, threading.Lock()
 pillow_heif.register_heif_opener()
 # MAX_PIXELS takes the place of Pillow's own limit, which warns below it.
 Image.MAX_IMAGE_PIXELS = None
+
+
+def has_signature(start: bytes) -> bool:
+    """Whether a file that starts with these SIGNATURE_BYTES is an image, whatever its name."""
+    return _SIGNATURE.match(start) is not None
+
+
+def named_as_image(path: str | PurePath) -> bool:
+    return PurePath(path).suffix.lower() in SUFFIXES
+
+
+def start_of(path: Path, length: int = SIGNATURE_BYTES) -> bytes:
+    """Nothing, if the file cannot be read, or is a pipe or a device, which might never answer."""
+    with contextlib.suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(length)
+    return b""
 
 
 def decode(data: bytes, longest_side: int | None = None) -> Pixels:
@@ -105,15 +138,19 @@ def suffix(data: bytes) -> str:
         return ".jpg" if image.format in ("JPEG", "MPO") else f".{image.format}".lower()
 
 
-def capture_time(data: bytes) -> datetime | None:
-    """When the camera says it took the photo. With no time zone given, this machine's is assumed."""
-    with contextlib.suppress(InvalidInput, OverflowError), _opened(data) as image:
+def capture_time(data: bytes, local: tzinfo | None = None) -> datetime | None:
+    """When the camera says it took the photo. A time with no zone is in `local`, or else this machine's."""
+    tags = {}
+    with contextlib.suppress(InvalidInput), _opened(data) as image:
         # Asking a PNG for EXIF data that it lacks would decode all of it.
         if "exif" in image.info or image.format == "TIFF":
-            tags = image.getexif().get_ifd(ExifTags.IFD.Exif)
-            taken = f"{tags.get(ExifTags.Base.DateTimeOriginal)}".replace(":", "-", 2)
-            zone = f"{tags.get(ExifTags.Base.OffsetTimeOriginal, '')}".strip(" :\0")
-            return datetime.fromisoformat(taken + zone).astimezone(UTC)
+            tags = {**image.getexif(), **image.getexif().get_ifd(ExifTags.IFD.Exif)}
+    for names in _TIME_TAGS:
+        taken, fraction, zone = (f"{tags.get(name, '')}".strip(" :\0") for name in names)
+        text = re.sub(r"^(\d{4})[:/](\d\d)[:/]", r"\1-\2-", taken)
+        with contextlib.suppress(ValueError, OverflowError):
+            said = datetime.fromisoformat(text + (f".{fraction}" if fraction.isdecimal() else "") + zone)
+            return said.replace(tzinfo=said.tzinfo or local).astimezone(UTC)
     return None
 
 

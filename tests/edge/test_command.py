@@ -39,6 +39,7 @@ def test_a_dry_run_prints_sightings_stores_nothing_and_imports_no_server_library
     assert len(others) == 2
     assert datetime.fromisoformat(first.pop("time")).tzinfo == UTC
     assert 1 <= first.pop("start") < 1.5 < 2.5 < first.pop("end") <= 3
+    assert first.pop("path") == str(clip)
     assert first.pop("box").keys() == {"x", "y", "width", "height"}
     assert first.pop("id") not in {each["id"] for each in others}
     assert first == {
@@ -63,8 +64,9 @@ def test_a_dry_run_of_a_folder_ends_and_passes_over_what_it_cannot_decode(inbox)
     result = huntaway("edge", "--dry-run", inbox.path)
     lines = [json.loads(line) for line in result.stdout.splitlines()]
     assert (result.returncode, [each["box"] for each in lines]) == (0, [None, None])
-    assert lines[1]["path"] == f"{inbox.path}/deep/caf\ufffd.PNG"
-    assert "broken.jpg" in result.stderr and len(result.stderr.splitlines()) == 1
+    assert lines[1]["path"] == f"{inbox.path}/deep/caf\\xe9.PNG"
+    damaged, others = result.stderr.splitlines()
+    assert "broken.jpg" in damaged and others.endswith("not images or videos: notes.txt.")
 
 
 def test_without_a_server_the_edge_says_so(clip):
@@ -96,11 +98,12 @@ def test_a_file_that_is_not_a_video_is_refused(tmp_path, name, content):
         (["rtsp://admin:hunter2/camera"], None, "no valid host"),
         (["rtsp://admin:hunter2@my camera/"], None, "no valid host"),
         (["a=simulated", "a=/dev/video0"], None, "Two sources are named 'a'"),
-        (["."], "eye", "classified whole"),
+        (["INBOX"], "eye", "classified whole"),
         ([], None, "Name a camera"),
     ],
 )
-def test_bad_input_is_one_line_without_the_password(sources, cascade, problem):
+def test_bad_input_is_one_line_without_the_password(sources, cascade, problem, inbox):
+    sources = [each.replace("INBOX", str(inbox.path)) for each in sources]
     with pytest.raises(HuntawayError, match=problem) as raised:
         check_inputs(sources, cascade)
     assert "hunter2" not in str(raised.value) and "\n" not in str(raised.value)
@@ -175,16 +178,17 @@ def test_a_mistake_in_a_config_file_is_named(tmp_path, right, wrong, problem):
     assert "sure" not in str(raised.value)
 
 
-def test_a_folder_of_videos_stands_for_them_until_it_holds_an_image(clip, inbox):
+def test_a_folder_of_videos_ends_unless_it_holds_an_image(clip, inbox):
     for name in ("b.MP4", "a.mp4"):
         (inbox.path / name).write_bytes(clip.read_bytes())
 
-    def names():
-        return [each.name for each in open_sources(settings.load(None, [str(inbox.path)], {}, {}).sources)]
+    def watched():
+        (source,) = open_sources(settings.load(None, [f"card={inbox.path}"], {}, {"cascade": "eye"}).sources)
+        return source.name, source.pictures.watchable
 
-    assert names() == ["a.mp4", "b.MP4"]
+    assert watched() == ("card", False)
     inbox.drop("nut")
-    assert names() == ["inbox"]
+    assert watched() == ("card", True)
 
 
 def test_a_region_is_reported_as_soon_as_it_has_settled(tmp_path):

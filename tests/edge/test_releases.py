@@ -2,15 +2,18 @@
 
 import dataclasses
 import json
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from huntaway import images
 from huntaway.learning.arrays import pack, unpack
 from huntaway.store.fleet.edges import sightings
 from huntaway.store.pool.samples import samples
 from huntaway.v1 import common_pb2
+from huntaway_edge.sources.simulated import draw_part
 from tests.edge import rigs
 from tests.edge.rigs import Edge
 from tests.support import eventually, huntaway
@@ -132,3 +135,26 @@ def test_the_sure_stay_the_ignored_are_counted_and_the_strange_are_unknown_and_f
     audits = [row for row in forwarded if row.reason == common_pb2.REASON_AUDIT]
     assert {row.audit_probability for row in audits} == {0.05}
     assert {row.sighting_id in stored for row in audits} == {True, False}
+
+
+def test_a_fixed_region_answers_again_when_a_release_changes_its_label(releases, trained, tmp_path):
+    picture = images.encode_jpeg(draw_part("gear", np.random.default_rng(3)))
+
+    class StillCamera(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Length: %d\r\n\r\n%b" % (len(picture), picture))
+
+    with rigs.in_background(ThreadingHTTPServer(("127.0.0.1", 0), StillCamera)) as port:
+        source = f"input = 'http://127.0.0.1:{port}/'\nregion = [[0, 0], [1, 1]]\nsnapshot_seconds = 0.05"
+        (tmp_path / "edge.toml").write_text(f"[[sources]]\n{source}")
+        join = rigs.join_string(trainer_port=releases.port)
+        with Edge("--config", tmp_path / "edge.toml", "--join", join) as edge:
+            eventually(lambda: edge.sightings)
+            publish(releases, 1, trained)
+            eventually(lambda: len(edge.sightings) == 2)
+            # A release that agrees with the last adds nothing to the counts.
+            publish(releases, 2, trained, head=other_head(trained.head))
+            eventually(lambda: edge.metric("release") == 2)
+            frames = edge.metric("frames_total")
+            eventually(lambda: edge.metric("frames_total") > frames + 25)
+    assert [(each["release"], each["label"]) for each in edge.sightings] == [(0, None), (1, "gear")]

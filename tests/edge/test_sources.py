@@ -94,9 +94,9 @@ def test_time_goes_on_through_joined_recordings_and_damage(tmp_path):
 
 def test_a_folder_remembers_across_restarts_and_notices_a_changed_file(inbox, tmp_path):
     def new_after_restart():
-        folder = Folder(inbox.path)
+        folder = Folder(inbox.path, 15)
         folder.remember_in(tmp_path / "ledger")
-        return [image.path[-12:] for image in folder.new_images(NEVER, watching=False)]
+        return [image.path[-12:] for image in folder.new_files(NEVER, watching=False)]
 
     inbox.drop("nut", 2)
     assert new_after_restart() == ["nut-0001.png", "nut-0002.png"]

@@ -28,6 +28,7 @@ _SAMPLE_SECONDS = 10
 class _Case:
     id: str
     review_due: float
+    path: str | None
     reviewed: Opinion | None = None
     announced: Opinion | None = None
     offered: bool = False
@@ -52,25 +53,38 @@ class Reporter:
         self._forwarder = uplink.forwarder() if uplink else None
         self._metrics = metrics
         self._cases: dict[Track, _Case] = {}
+        self._last_answer: tuple[Sequence[Crop], Opinion] | None = None
 
-    def update(self, tracks: Sequence[Track], footage: str) -> None:
-        """Take the open tracks; any others have ended. `footage` is the source's identity."""
+    def update(self, tracks: Sequence[Track], footage: str, path: str | None = None) -> None:
+        """Take the open tracks; any others have ended. `footage` is an identity, and `path` its file's."""
         for track in tracks:
             if track.confirmed and track not in self._cases:
-                self._cases[track] = _Case(digest(footage, track.start, track.first_box), track.end)
+                self._cases[track] = _Case(digest(footage, track.start, track.first_box), track.end, path)
         for track, case in list(self._cases.items()):
             if track in tracks and not track.over:
                 self._attend(track, case)
             else:
                 del self._cases[track]
-                self._conclude(self._sighting(track, case), track.crops.best()[0], case)
+                sighting = self._sighting(track, case)
+                self._last_answer = track.crops.best(), sighting.opinion
+                self._conclude(sighting, track.crops.best()[0], case)
+
+    def answer_outdated(self) -> bool:
+        """True, once, when a new release would give the last sighting another label."""
+        if self._last_answer is None or self._last_answer[1].release == self._follower.release:
+            return False
+        crops, old = self._last_answer
+        new = self._follower.judge(crops)
+        self._last_answer = crops, new
+        return (new.class_id, new.label) != (old.class_id, old.label)
 
     def whole_image(self, image: Image) -> None:
         source, opinion = self._source, self._follower.judge([image.crop])
+        identity = source.identity(image.identity, image.path)
         sighting = Sighting(
-            image.identity, source.task, source.name, image.crop.time, 0, 0, None, opinion, image.path
+            identity, source.task, source.name, image.crop.time, 0, 0, None, opinion, image.path
         )
-        self._conclude(sighting, image.crop, _Case(sighting.id, 0))
+        self._conclude(sighting, image.crop, _Case(sighting.id, 0, image.path))
 
     def labels(self) -> dict[Box, str]:
         """Where each open sighting is now, and what it seems to be."""
@@ -112,7 +126,15 @@ class Reporter:
         source, crops = self._source, track.crops.best()
         opinion = self._follower.judge(crops)
         return Sighting(
-            case.id, source.task, source.name, track.time, track.start, track.end, crops[0].box, opinion
+            case.id,
+            source.task,
+            source.name,
+            track.time,
+            track.start,
+            track.end,
+            crops[0].box,
+            opinion,
+            case.path,
         )
 
     def _send(self, sighting: Sighting, final: bool) -> None:

@@ -24,6 +24,12 @@ def _enclosing(points: list[tuple[float, float]]) -> list[tuple[float, float]]:
     return points
 
 
+def _not_empty(text: str) -> str:
+    if not text:
+        raise ValueError("it is empty")
+    return text
+
+
 Name = Annotated[str, Field(min_length=1, max_length=names.MAX_NAME_LENGTH, pattern=r"^[^\x00-\x1f]*$")]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Shape = Annotated[
@@ -36,7 +42,8 @@ class _Table(BaseModel):
 
 
 class SourceSettings(_Table):
-    input: str = Field(min_length=1, repr=False)
+    # pydantic's own check of the length refuses a file name that is not UTF-8.
+    input: Annotated[str, AfterValidator(_not_empty)] = Field(repr=False)
     name: Name | None = None
     task: Name | None = None
     password: str | None = Field(default=None, repr=False)

@@ -19,7 +19,7 @@ class Sighting:
     end: float
     box: Box | None
     opinion: Opinion
-    path: str | None = None  # of an image in a folder
+    path: str | None = None  # of the image or video file
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -47,6 +47,7 @@ class Sighting:
             class_id=self.opinion.class_id,
             confidence=self.opinion.confidence,
             release=self.opinion.release,
+            path=self.path or "",
         )
         message.time.FromDatetime(self.time)
         return message

@@ -4,6 +4,7 @@ import functools
 import logging
 import threading
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from huntaway.errors import InvalidInput
@@ -13,6 +14,7 @@ from huntaway_edge.retries import Retries
 from huntaway_edge.sources.catalogue import Source
 from huntaway_edge.sources.folder import Folder
 from huntaway_edge.sources.footage import Footage
+from huntaway_edge.sources.video_file import VideoFile
 from huntaway_edge.status import Status
 from huntaway_edge.vision.cascade import Cascade
 from huntaway_edge.vision.cascade_objects import CascadeObjects
@@ -61,24 +63,35 @@ class Watcher:
 
     def _read(self, watching: bool) -> None:
         if isinstance(self.source.pictures, Folder):
-            self._read_images(self.source.pictures, watching)
+            self._read_folder(self.source.pictures, watching)
         else:
             self._read_frames(self.source.pictures)
 
-    def _read_images(self, folder: Folder, watching: bool) -> None:
-        for image in folder.new_images(self.stop, watching):
-            with self.status.looking(time.monotonic()):
-                self.reporter.whole_image(image)
+    def _read_folder(self, folder: Folder, watching: bool) -> None:
+        for file in folder.new_files(self.stop, watching):
+            if isinstance(file, VideoFile):
+                try:
+                    self._read_frames(file)
+                except InvalidInput as error:
+                    log.warning("%s", error)
+            else:
+                with self.status.looking(time.monotonic()):
+                    self.reporter.whole_image(file)
         self.status.up()
 
     def _read_frames(self, footage: Footage) -> None:
-        report = functools.partial(self.reporter.update, footage=footage.identity)
+        path = footage.path if isinstance(footage, VideoFile) else None
+        later = footage.opening(self.stop) if isinstance(footage, VideoFile) else iter(())
+        identity = self.source.identity(footage.identity, path)
+        report = functools.partial(self.reporter.update, footage=identity, path=path)
         finder, size = None, None
         try:
             for frame in footage.frames(self.stop, self.status.dropped):
                 with self.status.looking(frame.read_at):
-                    if finder is None or frame.size != size:
-                        finder, size = self._finder(frame), frame.size
+                    # A fixed region gives a state, which must not outlast the release that saw it so.
+                    outdated = self.source.settings.region and self.reporter.answer_outdated()
+                    if finder is None or frame.size != size or outdated:
+                        finder, size = self._finder(frame, later if finder is None else ()), frame.size
                     with self.turns:
                         tracks = finder.update(frame)
                     report(tracks)
@@ -87,7 +100,7 @@ class Watcher:
         finally:
             report([])
 
-    def _finder(self, first: Frame) -> Finder:
+    def _finder(self, first: Frame, later: Iterable[Frame]) -> Finder:
         settings = self.source.settings
         zones = Zones(settings.zones, settings.masks)
         if settings.region:
@@ -96,4 +109,4 @@ class Watcher:
             return CascadeObjects(
                 first, Cascade(settings.cascade), zones, settings.min_size, settings.cascade_votes
             )
-        return MovingObjects(first, zones, settings.min_size)
+        return MovingObjects(first, zones, settings.min_size, later)

@@ -23,6 +23,7 @@ from huntaway_edge.vision.zones import corners
 _PICTURE_SUFFIXES, _CLIP_SUFFIX = (".png", ".jpg", ".jpeg"), ".mp4"
 _WIDTH = 960
 _REFRESH_SECONDS = 1
+_PAUSE_SECONDS = 0.1
 # A forgotten preview of a live camera must not fill the disk.
 _LONGEST_CLIP_SECONDS = 3600
 _GREY, _WHITE, _GREEN, _RED, _BLUE = (150,) * 3, (255,) * 3, (60, 220, 60), (240, 60, 60), (60, 170, 255)
@@ -35,13 +36,14 @@ class Preview(Protocol):
 
 def open_preview(path: Path, source: Source) -> Preview:
     settings = source.settings
-    if isinstance(source.pictures, Folder):
+    if isinstance(source.pictures, Folder) and not source.pictures.has_videos:
         raise InvalidInput(
             f"The images in {settings.input} are classified whole, so there is nothing to preview."
         )
     if not path.parent.is_dir():
         raise InvalidInput(f"There is no folder {path.parent} to write the preview in.")
-    if not source.live and path.exists() and path.samefile(settings.input):
+    inputs = source.pictures.files() if isinstance(source.pictures, Folder) else [Path(settings.input)]
+    if not source.live and path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
         raise InvalidInput(f"The preview would overwrite its source, {path}.")
     if path.suffix.lower() in _PICTURE_SUFFIXES:
         return _Picture(path, settings, source.live)
@@ -83,9 +85,13 @@ class _Clip:
         self._stream = self._container.add_stream("libx264", options={"preset": "veryfast"})
         self._stream.codec_context.time_base = Fraction(1, 1000)
         self._started = False
+        self._offset = self._seconds = 0.0
 
     def show(self, frame: Frame, labels: Mapping[Box, str]) -> None:
-        if frame.seconds > _LONGEST_CLIP_SECONDS:
+        if self._started and frame.seconds + self._offset <= self._seconds:
+            self._offset = self._seconds + _PAUSE_SECONDS - frame.seconds  # A folder's next video has begun.
+        self._seconds = frame.seconds + self._offset
+        if self._seconds > _LONGEST_CLIP_SECONDS:
             return
         picture = av.VideoFrame.from_ndarray(
             np.asarray(_drawn(frame, labels, self._settings), np.uint8), "rgb24"
@@ -93,7 +99,7 @@ class _Clip:
         if not self._started:
             self._started = True
             self._stream.width, self._stream.height = picture.width, picture.height
-        picture.pts, picture.time_base = round(frame.seconds * 1000), Fraction(1, 1000)
+        picture.pts, picture.time_base = round(self._seconds * 1000), Fraction(1, 1000)
         self._container.mux(self._stream.encode(picture))
 
     def close(self) -> None:

@@ -11,7 +11,7 @@ import av
 from huntaway.errors import Unavailable
 from huntaway_edge.addresses import Address
 from huntaway_edge.settings import SourceSettings
-from huntaway_edge.sources.footage import pictures_in, thinned, video_packets
+from huntaway_edge.sources.footage import open_container, pictures_in, thinned, video_stream
 from huntaway_edge.sources.newest import newest
 from huntaway_edge.vision.frames import Frame
 
@@ -67,15 +67,9 @@ class Camera:
         timeout = self.settings.timeout_seconds
         silence = Unavailable(f"No picture came for {timeout:g} s.")
         try:
-            with av.open(
-                self.location,
-                format=self.format,
-                container_options=dict(self.options),
-                timeout=timeout,
-                metadata_errors="replace",
-            ) as container:
+            with open_container(self.location, self.options, self.format, timeout) as container:
                 deadline = time.monotonic() + timeout
-                for packet in keeping_up(video_packets(container), dropped):
+                for packet in keeping_up(container.demux(video_stream(container)), dropped):
                     for picture in pictures_in(packet):
                         yield picture
                         deadline = time.monotonic() + timeout

@@ -1,20 +1,23 @@
-"""A folder into which images are put, each of which is one sighting."""
+"""A folder of images and videos. Each image is one sighting, and each video is played."""
 
 import contextlib
 import hashlib
 import logging
-import os
+import mimetypes
 import threading
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 
 from huntaway import images
 from huntaway.errors import InvalidInput, Unavailable
 from huntaway.files import make_folder, write_durably
+from huntaway.folder_walk import Listing, as_text, some_of, walk
 from huntaway_edge.identities import digest
+from huntaway_edge.sources.video_file import VideoFile, is_video
 from huntaway_edge.vision.crops import Crop
 
 log = logging.getLogger(__name__)
@@ -22,8 +25,10 @@ log = logging.getLogger(__name__)
 _SHORTEST_PAUSE_SECONDS = 0.25
 # A large folder is listed less often, so that listing takes no more than this share of a core.
 _LISTING_SHARE = 0.05
-# A file changed more lately than this may still be being written.
-_SETTLING_SECONDS = 0.5
+# A file changed more lately than this may still be being written. A recorder writes a video in bursts.
+_IMAGE_SETTLING_SECONDS, _VIDEO_SETTLING_SECONDS = 0.5, 10
+# One JPEG straight after another. A photo may have a few, as for its depth; bare MJPEG has more.
+_JPEG_JOINT, _MOST_JOINTS, _JOINT_BYTES = b"\xff\xd9\xff\xd8", 4, 2**23
 
 
 @dataclass(frozen=True)
@@ -34,69 +39,107 @@ class Image:
 
 
 class Folder:
-    def __init__(self, path: Path) -> None:
-        """A single image stands for a folder that holds only it."""
+    def __init__(self, path: Path, frame_rate: float) -> None:
+        """A single image stands for a folder that holds only it. `frame_rate` is for its videos."""
         self.path = path
-        self.watchable = path.is_dir()
+        self._frame_rate = frame_rate
         self._handled: set[str] = set()
         self._ledger: Path | None = None
+        self._mentioned: set[str] | None = None
+
+    @cached_property
+    def has_videos(self) -> bool:
+        return any(path.is_file() and not is_still(path) and is_video(path) for path in self.files())
+
+    @cached_property
+    def watchable(self) -> bool:
+        """A folder of videos alone is a recording, and ends."""
+        return self.path.is_dir() and (any(map(is_still, self.files())) or not self.has_videos)
 
     def remember_in(self, ledger: Path) -> None:
-        """Keep the list of handled images in a file, so that a restart does not announce them all again."""
+        """Keep the list of handled files in a file, so that a restart does not announce them all again."""
         make_folder(ledger.parent)
         ledger.touch()
         self._ledger = ledger
         self._handled = set(ledger.read_text("ascii", "ignore").split())
         if self._handled:
-            log.info("%s: passing over the images that an earlier run handled.", self.path)
+            log.info("%s: passing over the files that an earlier run handled.", self.path)
 
-    def new_images(self, stop: threading.Event, watching: bool) -> Iterator[Image]:
+    def new_files(self, stop: threading.Event, watching: bool) -> Iterator[Image | VideoFile]:
         """Those not yet handled. One counts as handled when the next is asked for."""
         began = time.monotonic()
-        present = dict(self._listing())
+        listing = self._listing()
+        present = dict(self._marks(listing))
         pause = max((time.monotonic() - began) / _LISTING_SHARE, _SHORTEST_PAUSE_SECONDS)
-        if not present and not watching:
-            log.warning("There are no images in %s.", self.path)
         self._forget_all_but(set(present))
-        for mark, (path, changed) in present.items():
+        others = listing.passed_over if self._mentioned is None else []
+        for problem in sorted(set(listing.problems) - (self._mentioned or set())):
+            log.warning("Passing over %s", problem)
+        self._mentioned, found = set(listing.problems), False
+        for mark, (name, changed) in present.items():
             if stop.is_set():
                 return
-            if mark in self._handled or (watching and abs(time.time() - changed) < _SETTLING_SECONDS):
+            path = listing.files[name]
+            if mark in self._handled or (watching and _is_being_written(path, changed)):
                 continue
             try:
-                image = self._read(path, changed)
+                if (read := self._read(path, changed)) is None:
+                    others.append(name)
             except (InvalidInput, OSError) as error:
-                log.warning("Passing over %s: %s", path, getattr(error, "strerror", error))
-            else:
-                yield image
-            self._remember(mark)
+                log.warning("Passing over %s: %s", as_text(path), getattr(error, "strerror", error))
+                read = None
+            if read:
+                found = True
+                yield read
+            if not (isinstance(read, VideoFile) and stop.is_set()):
+                self._remember(mark)
+        if others:
+            log.info("%s: passed over, as not images or videos: %s.", as_text(self.path), some_of(others))
         if watching:
             stop.wait(pause)
+        elif not found:
+            log.warning("There are no images or videos in %s.", as_text(self.path))
 
-    def _listing(self) -> Iterator[tuple[str, tuple[Path, float]]]:
-        """For each image, a mark that changes when the file does, its path and its time."""
+    def _listing(self) -> Listing:
         if not self.path.exists():
-            raise Unavailable(f"{self.path} has gone.")
-        for path in files_in(self.path, images.SUFFIXES) if self.watchable else [self.path]:
-            with contextlib.suppress(OSError):
-                found = path.stat()
-                yield digest(self._inner(path), found.st_size, found.st_mtime_ns), (path, found.st_mtime)
+            raise Unavailable(f"{as_text(self.path)} has gone.")
+        return walk(self.path) if self.path.is_dir() else Listing({as_text(self.path.name): self.path})
 
-    def _read(self, path: Path, changed: float) -> Image:
+    def files(self) -> list[Path]:
+        return list(self._listing().files.values())
+
+    def _marks(self, listing: Listing) -> Iterator[tuple[str, tuple[str, float]]]:
+        """For each file, a mark that changes when the file does, its name and its time."""
+        for name, path in listing.files.items():
+            try:
+                found = path.stat()
+            except OSError as error:
+                listing.problems.append(f"{as_text(path)}: {error.strerror}.")
+            else:
+                yield digest(self._inner(path), found.st_size, found.st_mtime_ns), (name, found.st_mtime)
+
+    def _read(self, path: Path, changed: float) -> Image | VideoFile | None:
+        """None for a file that neither is nor claims to be an image or a video."""
         if not path.is_file():
             raise InvalidInput("It is not a regular file.")
+        if not is_still(path):
+            with contextlib.suppress(InvalidInput):
+                return VideoFile(path, self._frame_rate)
+            if (mimetypes.guess_type(path.name)[0] or "").startswith("video/"):
+                raise InvalidInput("It is not a video, or is too damaged to play.")
+            return None
         with path.open("rb") as file:
             data = file.read(images.MAX_BYTES + 1)
-        crop = Crop(images.decode(data, images.PREVIEW_SIDE), datetime.fromtimestamp(changed, UTC))
-        identity = digest(self._inner(path), hashlib.sha256(data).hexdigest())
-        return Image(printable(path), identity, crop)
+        pixels = images.decode(data, images.PREVIEW_SIDE)
+        crop = Crop(pixels, images.capture_time(data) or datetime.fromtimestamp(changed, UTC))
+        return Image(as_text(path), digest(self._inner(path), hashlib.sha256(data).hexdigest()), crop)
 
     def _inner(self, path: Path) -> str:
         return str(path).removeprefix(str(self.path))
 
     def _remember(self, mark: str) -> None:
         self._handled.add(mark)
-        # If the disk is full, a restart handles the image again, and the server knows it by its id.
+        # If the disk is full, a restart handles the file again, and the server knows it by its id.
         if self._ledger:
             with contextlib.suppress(OSError), self._ledger.open("a") as file:
                 file.write(f"\n{mark}")
@@ -110,16 +153,16 @@ class Folder:
                     write_durably(self._ledger, "\n".join(self._handled).encode())
 
 
-def printable(path: Path | str) -> str:
-    """A file's name need not be valid UTF-8, but a message's text must."""
-    return os.fsencode(path).decode(errors="replace")
+def is_still(path: Path) -> bool:
+    """Whether the file is one image, or a damaged one. An animated GIF and bare MJPEG are videos."""
+    start, named = images.start_of(path), images.named_as_image(path)
+    if start.startswith(b"GIF8"):
+        return not is_video(path)
+    if not images.has_signature(start):
+        return named and not (start and is_video(path))
+    return named or images.start_of(path, _JOINT_BYTES).count(_JPEG_JOINT) <= _MOST_JOINTS
 
 
-def files_in(folder: Path, suffixes: Collection[str]) -> Iterator[Path]:
-    """At any depth, in order, without hidden ones."""
-    for parent, folders, files in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for name in sorted(files):
-            path = Path(parent, name)
-            if not name.startswith(".") and path.suffix.lower() in suffixes:
-                yield path
+def _is_being_written(path: Path, changed: float) -> bool:
+    age = abs(time.time() - changed)
+    return age < _IMAGE_SETTLING_SECONDS or (age < _VIDEO_SETTLING_SECONDS and not is_still(path))

@@ -2,59 +2,88 @@
 
 import contextlib
 import hashlib
+import itertools
 import os
 import threading
 from collections.abc import Callable, Iterator
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import av
+from av.container import InputContainer
 
 from huntaway.errors import InvalidInput
-from huntaway_edge.sources.footage import pictures_in, thinned, video_packets
+from huntaway.folder_walk import as_text
+from huntaway_edge.sources.footage import open_container, pictures_in, pixel_aspect, thinned, video_stream
+from huntaway_edge.sources.video_times import Timeline, recording_time
 from huntaway_edge.vision.frames import Frame
 
 _IDENTIFYING_BYTES = 2**20
-# FFmpeg would play a text file as a terminal's screen, and a playlist would have it open other files.
-_NOT_VIDEO = {"tty", "bin", "xbin", "adf", "idf", "concat", "hls", "dash"}
-_ASSUMED_FRAME_RATE = 25
+# FFmpeg would play a text file as a terminal's screen. A playlist, or a name with %d in it, would have it
+# open other files.
+_NOT_VIDEO = {"tty", "bin", "xbin", "adf", "idf", "cdg", "concat", "hls", "dash", "imf", "sdp", "image2"}
+_OPTIONS = {"format_whitelist": ",".join(sorted(av.formats_available - _NOT_VIDEO))}
+# A camera that starts on a trigger seldom has its subject in one place for longer.
+_OPENING_SECONDS, _OPENING_RATE = 15, 2
 
 
 class VideoFile:
     def __init__(self, path: Path, frame_rate: float) -> None:
-        """Raises InvalidInput unless the file has a frame."""
-        self._path = path
+        """Raises InvalidInput unless the file is a video."""
+        self.path = as_text(path)
+        self._file = path
         self._frame_rate = frame_rate
+        if not is_video(path):
+            raise InvalidInput(f"{self.path} is not a video, or is too damaged to play.")
         with path.open("rb") as file:
             start = file.read(_IDENTIFYING_BYTES)
             size = file.seek(0, os.SEEK_END)
             file.seek(max(size - _IDENTIFYING_BYTES, 0))
             self.identity = f"{hashlib.sha256(start + file.read()).hexdigest()} {size}"
-        with contextlib.suppress(InvalidInput):
-            if next(self._every_frame(), None):
-                return
-        raise InvalidInput(f"{path} is not a video, or is too damaged to play.")
+        self._changed = datetime.fromtimestamp(path.stat().st_mtime, UTC)
 
     def frames(self, stop: threading.Event, dropped: Callable[[], None]) -> Iterator[Frame]:
-        for frame in thinned(self._every_frame(), self._frame_rate):
+        with _opened(self._file) as (container, stream):
+            began = recording_time(container, stream, self._changed)
+        for frame in thinned(_every_frame(self._file, began), self._frame_rate):
             if stop.is_set():
                 return
             yield frame
 
-    def _every_frame(self) -> Iterator[Frame]:
-        seconds, previous_stamp = 0.0, None
-        try:
-            # The prefix keeps a colon in the name from being read as a protocol.
-            with av.open(f"file:{self._path.absolute()}", metadata_errors="replace") as container:
-                if container.format.name in _NOT_VIDEO:
+    def opening(self, stop: threading.Event) -> Iterator[Frame]:
+        """A few frames from each of the first seconds, for a finder that gains by looking ahead."""
+        with contextlib.suppress(InvalidInput):
+            for frame in thinned(_every_frame(self._file, self._changed), _OPENING_RATE):
+                if frame.seconds > _OPENING_SECONDS or stop.is_set():
                     return
-                for packet in video_packets(container):
-                    usual_step = 1 / float(packet.stream.guessed_rate or _ASSUMED_FRAME_RATE)
-                    for picture in pictures_in(packet):
-                        stamp = picture.time if picture.pts is not None else 0
-                        if previous_stamp is not None:
-                            # Raw streams have no timestamps, and those of joined recordings start again.
-                            seconds += stamp - previous_stamp if stamp > previous_stamp else usual_step
-                        previous_stamp = stamp
-                        yield Frame(picture, round(seconds, 6))
-        except av.FFmpegError as error:
-            raise InvalidInput(f"{self._path} breaks off after {seconds:.1f} s: {error.strerror}.") from None
+                yield frame
+
+
+def is_video(path: Path) -> bool:
+    """By its content. One picture alone, such as a song's cover or an icon, is no video."""
+    with contextlib.suppress(InvalidInput):
+        return any(itertools.islice(_every_frame(path, datetime.now(UTC)), 1, 2))
+    return False
+
+
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+    try:
+        # The prefix keeps a colon in the name from being read as a protocol.
+        with open_container(f"file:{path.absolute()}", _OPTIONS) as container:
+            yield container, video_stream(container)
+    except av.FFmpegError as error:
+        raise InvalidInput(f"{as_text(path)} cannot be read: {error.strerror}.") from None
+
+
+def _every_frame(path: Path, began: datetime) -> Iterator[Frame]:
+    with _opened(path) as (container, stream):
+        timeline, aspect = Timeline(container, stream), pixel_aspect(stream)
+        try:
+            for packet in container.demux(stream):
+                for picture in pictures_in(packet):
+                    seconds = timeline.of(picture)
+                    yield Frame(picture, seconds, began + timedelta(seconds=seconds), aspect)
+        except (av.FFmpegError, OverflowError) as error:
+            why = getattr(error, "strerror", "Its timestamps are damaged")
+            raise InvalidInput(f"{as_text(path)} breaks off after {timeline.seconds:.1f} s: {why}.") from None

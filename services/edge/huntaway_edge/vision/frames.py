@@ -10,6 +10,7 @@ import numpy as np
 from cv2.typing import MatLike
 
 from huntaway.images import Pixels
+from huntaway_edge.vision import hdr
 from huntaway_edge.vision.boxes import Box, Size
 
 # Motion is looked for in a copy that has been halved until it is no longer than this.
@@ -18,15 +19,20 @@ _PLANAR_FORMATS = {"yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuv
 
 
 class Frame:
-    def __init__(self, picture: av.VideoFrame, seconds: float, time: datetime | None = None) -> None:
-        """`seconds` counts from the start of the source."""
+    def __init__(
+        self, picture: av.VideoFrame, seconds: float, time: datetime | None = None, pixel_aspect: float = 1
+    ) -> None:
+        """`seconds` counts from the start of the source. Pixels that are not square are made so."""
         self.seconds = seconds
         self.time = time or datetime.now(UTC)
         self.read_at = monotonic()
         self._picture = picture
         self._quarter_turns = round(picture.rotation / 90) % 4
+        self._width = (
+            picture.width if pixel_aspect == 1 else max(2 * round(picture.width * pixel_aspect / 2), 2)
+        )
         self.size: Size = (
-            (picture.height, picture.width) if self._quarter_turns % 2 else (picture.width, picture.height)
+            (picture.height, self._width) if self._quarter_turns % 2 else (self._width, picture.height)
         )
         self._greys: list[MatLike] = []
 
@@ -36,7 +42,8 @@ class Frame:
 
     @cached_property
     def pixels(self) -> Pixels:
-        return self._upright(self._picture.to_ndarray(format="rgb24", threads=1))
+        recorded = self._picture.to_ndarray(width=self._width, format="rgb24", threads=1)
+        return self._upright(hdr.ordinary(np.asarray(recorded, np.uint8), self._picture))
 
     def grey(self, halvings: int = 0) -> MatLike:
         while len(self._greys) <= halvings:
@@ -74,8 +81,8 @@ class Frame:
     @cached_property
     def _planes(self) -> list[MatLike]:
         picture = self._picture
-        if picture.format.name not in _PLANAR_FORMATS:
-            picture = picture.reformat(format="yuv420p", threads=1)
+        if picture.format.name not in _PLANAR_FORMATS or picture.width != self._width:
+            picture = picture.reformat(width=self._width, format="yuv420p", threads=1)
         return [self._upright(np.asarray(np.from_dlpack(plane), np.uint8)) for plane in picture.planes]
 
     def _upright(self, image: MatLike) -> Pixels:

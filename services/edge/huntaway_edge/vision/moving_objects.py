@@ -1,9 +1,10 @@
 """Finding objects by their motion, and keeping each one's identity while it moves, meets others or stands."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from huntaway_edge.vision.background import Background
 from huntaway_edge.vision.boxes import Box
+from huntaway_edge.vision.empty_scene import empty_scene
 from huntaway_edge.vision.frames import Frame
 from huntaway_edge.vision.moving_object import HIDDEN_SECONDS, LOST_SECONDS, MovingObject
 from huntaway_edge.vision.pairing import joined, pair
@@ -21,11 +22,14 @@ _MARK_SECONDS = 2.5
 
 
 class MovingObjects:
-    def __init__(self, first: Frame, zones: Zones, smallest: int) -> None:
-        """`smallest` is the side, in pixels, below which a thing is not an object."""
+    def __init__(self, first: Frame, zones: Zones, smallest: int, later: Iterable[Frame] = ()) -> None:
+        """`smallest` is the side, in pixels, below which a thing is not an object.
+
+        `later` are some frames to come, if they are known. They show what the first frame's objects hide.
+        """
         self._zones = zones
         self._smallest = smallest
-        self._background = Background(first.small, zones.unmasked(first.small_size))
+        self._background = Background(empty_scene(first, later), zones.unmasked(first.small_size))
         self._objects: list[MovingObject] = []
         self._seconds = first.seconds
 
