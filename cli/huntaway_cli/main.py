@@ -10,7 +10,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from huntaway import logs
+from huntaway import logs, machine
+from huntaway.environment import Environment
 from huntaway.errors import HuntawayError
 from huntaway_cli import commands, supervised
 from huntaway_cli.monitoring import monitored
@@ -55,15 +56,18 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    machine.keep_libraries_to_quota()
     arguments = build_parser().parse_args(argv)
-    log_format = os.environ.get("HUNTAWAY_LOG_FORMAT") or "text"
-    if log_format not in ("text", "json"):
-        return _fail(f"HUNTAWAY_LOG_FORMAT is {log_format!r}. Set it to text or json.")
-    logs.configure(arguments.command, as_json=log_format == "json")
-    fail = _log_failure if log_format == "json" else _fail
+    try:
+        as_json = Environment.read(only="json_logs").json_logs
+    except HuntawayError as error:
+        return _fail(str(error))
+    logs.configure(arguments.command, as_json)
+    fail = _log_failure if as_json else _fail
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     supervised.stop_with_supervisor()
     try:
+        arguments.environment = Environment.read()
         with monitored(arguments):
             return int(arguments.run(arguments) or 0)
     except HuntawayError as error:

@@ -18,9 +18,9 @@ def monitored(arguments: argparse.Namespace) -> Iterator[None]:
         yield
         return
     from huntaway.home import Home
-    from huntaway.metrics import Monitor, take_address
+    from huntaway.metrics import Monitor
 
-    if (address := take_address()) is None:
+    if (address := arguments.environment.metrics) is None:
         yield
         return
     monitor = Monitor()

@@ -1,11 +1,11 @@
 """Options that several commands share."""
 
 import argparse
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from huntaway.environment import Environment
 from huntaway.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -42,8 +42,8 @@ def add_backbones(parser: argparse.ArgumentParser) -> None:
 
 def add_from_environment(parser: "argparse._ActionsContainer", flag: str, metavar: str, help: str) -> None:
     """Add a flag such as --public-page, whose default is HUNTAWAY_PUBLIC_PAGE."""
-    variable = f"HUNTAWAY_{flag.removeprefix('--').replace('-', '_').upper()}"
-    default = os.environ.get(variable) or None
+    name = flag.removeprefix("--").replace("-", "_")
+    variable, default = f"HUNTAWAY_{name.upper()}", getattr(Environment.read(only=name), name) or None
     parser.add_argument(flag, default=default, metavar=metavar, help=f"{help} (or set {variable})")
 
 
@@ -77,7 +77,7 @@ def endpoint(arguments: argparse.Namespace, store: "Store") -> "Endpoint":
     from huntaway.rpc.endpoint import Endpoint
     from huntaway.rpc.server_address import read_authority
 
-    token = os.environ.get("HUNTAWAY_TOKEN", "").strip()
+    token = arguments.environment.token
     if not token:
         raise InvalidInput("Set HUNTAWAY_TOKEN to the token with which the services call each other.")
     return Endpoint(

@@ -22,8 +22,9 @@ _STARTING_POLL_SECONDS = 0.02
 # A service that keeps dying is started no more often than this.
 _RESTART_SECONDS = 5
 _STOP_SECONDS = 10
-# The children are this machine's server, whatever other server the user's shell describes.
-_OTHER_SERVER = re.compile(r"HUNTAWAY_(SERVER|JOIN|CERTIFICATE|KEY|AUTHORITY|EDGE_TOKEN|PUBLIC_\w+)")
+# The children are this machine's server, whatever other server the user's shell describes. The metrics port
+# is `up`'s own.
+_NOT_INHERITED = re.compile(r"HUNTAWAY_(SERVER|JOIN|CERTIFICATE|KEY|AUTHORITY|EDGE_TOKEN|PUBLIC_\w+|METRICS)")
 
 
 @dataclass
@@ -37,7 +38,7 @@ class _Child:
 class Supervisor:
     def __init__(self, home: Home, token: str) -> None:
         self._home = home
-        inherited = {name: value for name, value in os.environ.items() if not _OTHER_SERVER.fullmatch(name)}
+        inherited = {name: value for name, value in os.environ.items() if not _NOT_INHERITED.fullmatch(name)}
         self._environment = inherited | {"HUNTAWAY_TOKEN": token, supervised.VARIABLE: "1"}
         self._children: dict[str, _Child] = {}
 

@@ -2,20 +2,20 @@
 
 import contextlib
 import json
-import os
 from collections.abc import Iterator
 from typing import Any
 
 import urllib3
 from kubernetes import client, config
 
+from huntaway.environment import Environment
 from huntaway.errors import Unavailable
 
 TIMEOUT_SECONDS = 10
 
 
 def namespace() -> str:
-    if not (name := os.environ.get("HUNTAWAY_NAMESPACE")):
+    if not (name := Environment.read().namespace):
         raise Unavailable("Set HUNTAWAY_NAMESPACE to the Kubernetes namespace that Huntaway runs in.")
     return name
 
@@ -28,7 +28,7 @@ def api(doing: str) -> Iterator[Any]:
     """
     settings = client.Configuration()
     try:
-        if path := os.environ.get("KUBECONFIG"):
+        if path := Environment.read().kubeconfig:
             config.load_kube_config(path, client_configuration=settings)
         else:
             config.load_incluster_config(settings)

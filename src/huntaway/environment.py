@@ -77,13 +77,13 @@ class Environment:
     kubeconfig: str = _variable("KUBECONFIG")
 
     @classmethod
-    def read(cls, variables: Mapping[str, str] | None = None) -> Self:
-        """By default, this process's. One that is empty counts as unset."""
+    def read(cls, variables: Mapping[str, str] | None = None, only: str = "") -> Self:
+        """By default, this process's. One that is empty counts as unset. `only` names a field."""
         variables = os.environ if variables is None else variables
         values: dict[str, Any] = {}
         for each in fields(cls):
             name = each.metadata["name"]
-            if text := variables.get(name):
+            if (text := variables.get(name)) and only in ("", each.name):
                 try:
                     values[each.name] = each.metadata["parse"](text)
                 except ValueError as error:

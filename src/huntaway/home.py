@@ -1,10 +1,11 @@
 """Where Huntaway keeps things on this machine."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
+
+from huntaway.environment import Environment
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class Home:
     @classmethod
     def find(cls, path: Path | None = None) -> "Home":
         """The folder given, or else HUNTAWAY_HOME, or else the user's data folder."""
-        chosen = path or os.environ.get("HUNTAWAY_HOME") or platformdirs.user_data_path("huntaway")
+        chosen = path or Environment.read().home or platformdirs.user_data_path("huntaway")
         return cls(Path(chosen).expanduser().absolute())
 
     @property
@@ -49,4 +50,4 @@ class Home:
 
 def cache_folder() -> Path:
     """Converted backbones and `simulate`'s embeddings, shared by all data folders. Safe to delete."""
-    return Path(os.environ.get("HUNTAWAY_CACHE") or platformdirs.user_cache_path("huntaway"))
+    return Environment.read().cache or platformdirs.user_cache_path("huntaway")

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import contextvars
 import json
-import os
 import socket
 import threading
 import time
@@ -16,10 +15,8 @@ from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, MetricsHandler, ProcessCollector
 
-from huntaway.errors import Conflict, HuntawayError, InvalidInput
+from huntaway.errors import Conflict, HuntawayError
 from huntaway.rpc.status import code_of
-
-VARIABLE = "HUNTAWAY_METRICS"
 
 Probe = Callable[[], Mapping[str, Any]]
 """Gives the body of an answer, whose "healthy" decides between 200 and 503."""
@@ -106,16 +103,6 @@ class Monitor:
         turned = threading.Event()
         loop.call_soon_threadsafe(turned.set)
         return {"healthy": turned.wait(_STUCK_SECONDS)}
-
-
-def take_address() -> tuple[str, int] | None:
-    """The host and port in HUNTAWAY_METRICS. Child processes do not inherit it: they could not share it."""
-    if not (text := os.environ.pop(VARIABLE, "")):
-        return None
-    host, _, port = text.rpartition(":")
-    if not (port.isdecimal() and 0 < int(port) < 2**16):
-        raise InvalidInput(f"{VARIABLE} is {text!r}. Set it to PORT, for loopback, or to HOST:PORT.")
-    return host.strip("[]") or "127.0.0.1", int(port)
 
 
 @contextlib.contextmanager

@@ -1,7 +1,6 @@
 """Run the annotator alone. It serves the page and the API."""
 
 import argparse
-import os
 
 from huntaway_cli.options import add_from_environment, add_listen, endpoint
 
@@ -42,7 +41,7 @@ def run(arguments: argparse.Namespace) -> None:
         public_annotator=arguments.public_annotator,
         public_selector=arguments.public_selector,
         public_trainer=arguments.public_trainer,
-        edge_token=os.environ.get("HUNTAWAY_EDGE_TOKEN", "").strip(),
+        edge_token=arguments.environment.edge_token,
     )
     store = Store.open(Home.find(arguments.home))
     asyncio.run(serve(store, endpoint(arguments, store), settings))

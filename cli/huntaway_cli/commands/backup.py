@@ -1,7 +1,6 @@
 """Copy everything that is stored into one file, while Huntaway runs or not."""
 
 import argparse
-import os
 import sys
 from pathlib import Path
 
@@ -21,7 +20,7 @@ def run(arguments: argparse.Namespace) -> None:
     from huntaway.store.store import Store
 
     home, path = Home.find(arguments.home), Path(arguments.file)
-    if not (os.environ.get("HUNTAWAY_DATABASE") or home.database.exists()):
+    if not (arguments.environment.database or home.database.exists()):
         raise NotFound(f"{home.path} holds no store. Name one with --home or HUNTAWAY_DATABASE.")
     if arguments.file == "-" and sys.stdout.isatty():
         raise InvalidInput("A backup is not text. Send it to a file or a pipe.")

@@ -71,13 +71,12 @@ def run(arguments: argparse.Namespace) -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
     from huntaway.home import Home
-    from huntaway.metrics import take_address
     from huntaway_edge import edge, settings
 
     flags = {key: getattr(arguments, key) for key in ("name", "mqtt", "webhook", "metrics")}
-    if address := take_address():
+    if address := arguments.environment.metrics:
         flags["metrics_host"], flags["metrics"] = address
-    flags["join"] = arguments.join or os.environ.get("HUNTAWAY_JOIN") or None
+    flags["join"] = arguments.join or arguments.environment.join or None
     source_flags = {key: getattr(arguments, key) for key in ("task", "cascade", "region")}
     source_flags |= {"zones": arguments.zone, "masks": arguments.mask}
     chosen = settings.load(arguments.config, arguments.sources, flags, source_flags)

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import os
 import sys
 import threading
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ from typing import Any
 import av
 import cv2
 
+from huntaway import machine
 from huntaway.home import Home
 from huntaway.metrics import exposed
 from huntaway.v1 import ingest_pb2
@@ -67,7 +67,7 @@ class _Edge:
         self._metrics = metrics = Metrics()
         self._watchers: list[Watcher] = []
         # Finders make many short calls, and threads that all do so at once waste time passing the GIL.
-        self._turns = threading.Semaphore(max((os.cpu_count() or 1) // 2, 1))
+        self._turns = threading.Semaphore(max(machine.cores() // 2, 1))
         tasks = {source.task for source in sources}
         self._followers = {
             task: Follower(task, state.name, ReleaseCache(state.releases(task)), metrics) for task in tasks

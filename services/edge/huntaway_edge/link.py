@@ -1,11 +1,11 @@
 """The edge's way to the server."""
 
 import contextlib
-import os
 from collections.abc import Callable, Iterator
 
 import grpc
 
+from huntaway.environment import Environment
 from huntaway.errors import Unavailable
 from huntaway.home import Home
 from huntaway.rpc.channels import connect, translated_errors
@@ -21,7 +21,7 @@ class Link:
         try:
             self._server()
         except Unavailable:
-            if not os.environ.get("HUNTAWAY_SERVER"):
+            if not Environment.read().server:
                 raise
 
     @contextlib.contextmanager

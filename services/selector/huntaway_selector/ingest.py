@@ -1,14 +1,13 @@
 """Storing samples: durably, and once each however often they are sent."""
 
 import hashlib
-import os
 from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from huntaway import images
+from huntaway import images, machine
 from huntaway.errors import HuntawayError, InvalidInput
 from huntaway.learning.audits import IMPORT_AUDIT_SHARE, UNAUDITED_IMPORTS
 from huntaway.names import check_text, task_name
@@ -27,7 +26,7 @@ from huntaway_selector.gathering import outcomes
 MAX_SAMPLES = 256
 # PostgreSQL cannot index much more.
 MAX_PATH_BYTES = 2_048
-_DECODERS = min(os.cpu_count() or 1, 4)
+_DECODERS = min(machine.cores(), 4)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ Unlike erasing, it leaves no tombstone and asks for no refit: a model may rememb
 
 import logging
 import math
-import os
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import sqlalchemy as sa
 
-from huntaway.errors import InvalidInput
+from huntaway.environment import Environment
 from huntaway.store import activity, work_leases
 from huntaway.store.database import Connection, Database, now
 from huntaway.store.fleet.edges import edges, sightings, source_events
@@ -32,31 +31,20 @@ _IN_ONE_STEP, _IN_ONE_TRANSACTION = 5_000, 250
 _PAUSE_SECONDS = 0.05
 _SECONDS_BETWEEN_FULL_LOOKS = 600
 _LEASE, _LEASE_SECONDS = "retention", 60
-_MOST_DAYS = 36_500
 
 _Spare = Callable[[Connection, Sequence[int]], list[int]]
 
 
 @dataclass(frozen=True)
 class Limits:
-    pool: int = 100_000
-    sample_days: int = 90
-    # Enough to compare a month with the same month a year before.
-    sighting_days: int = 400
+    pool: int = Environment.pool_limit
+    sample_days: int = Environment.sample_days
+    sighting_days: int = Environment.sighting_days
 
     @classmethod
-    def read(cls, environment: Mapping[str, str] = os.environ) -> "Limits":
-        def number(name: str, usual: int, most: int) -> int:
-            text = environment.get(name) or str(usual)
-            if not (text.isdecimal() and 1 <= int(text) <= most):
-                raise InvalidInput(f"{name} is {text!r}. Set it to a whole number from 1 to {most:,}.")
-            return int(text)
-
-        return cls(
-            number("HUNTAWAY_POOL_LIMIT", cls.pool, 10**9),
-            number("HUNTAWAY_SAMPLE_DAYS", cls.sample_days, _MOST_DAYS),
-            number("HUNTAWAY_SIGHTING_DAYS", cls.sighting_days, _MOST_DAYS),
-        )
+    def read(cls, variables: Mapping[str, str] | None = None) -> "Limits":
+        given = Environment.read(variables)
+        return cls(given.pool_limit, given.sample_days, given.sighting_days)
 
 
 class Retention:

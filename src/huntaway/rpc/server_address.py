@@ -2,10 +2,10 @@
 
 import base64
 import json
-import os
 from dataclasses import astuple, dataclass, field
 from pathlib import Path
 
+from huntaway.environment import Environment
 from huntaway.errors import InvalidInput, Unavailable
 from huntaway.home import Home
 from huntaway.rpc.channels import connect, is_plain, translated_errors
@@ -47,10 +47,11 @@ class Server:
 
 def find_server(home: Home) -> Server:
     """The server that HUNTAWAY_JOIN or HUNTAWAY_SERVER names, or else the `up` of this data folder."""
-    if join := os.environ.get("HUNTAWAY_JOIN"):
-        return Server.from_join_string(join)
-    if address := os.environ.get("HUNTAWAY_SERVER"):
-        return _located(address)
+    environment = Environment.read()
+    if environment.join:
+        return Server.from_join_string(environment.join)
+    if environment.server:
+        return _located(environment)
     try:
         return Server.from_join_string(home.server.read_text())
     except (FileNotFoundError, NotADirectoryError):
@@ -70,11 +71,11 @@ def read_authority(path: str | Path | None) -> str:
     return text
 
 
-def _located(address: str) -> Server:
-    token = os.environ.get("HUNTAWAY_TOKEN", "").strip()
+def _located(environment: Environment) -> Server:
+    address, token = environment.server, environment.token
     if not token:
         raise InvalidInput("HUNTAWAY_SERVER is set, but HUNTAWAY_TOKEN is not. Set both.")
-    authority = read_authority(os.environ.get("HUNTAWAY_AUTHORITY"))
+    authority = read_authority(environment.authority)
     request = directory_pb2.LocateServicesRequest(public=not is_plain(address, authority))
     with connect(address, token, authority) as channel, translated_errors(address):
         found = directory_pb2_grpc.DirectoryServiceStub(channel).LocateServices(request, timeout=10)

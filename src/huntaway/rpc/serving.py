@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import os
 import resource
 import signal
 from collections.abc import AsyncIterator, Sequence
@@ -14,6 +13,7 @@ import threadpoolctl
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
+from huntaway import machine
 from huntaway.errors import Conflict
 from huntaway.metrics import Monitor
 from huntaway.rpc.certificates import Identity
@@ -75,7 +75,7 @@ async def serving(endpoint: Endpoint, servicers: Sequence[Servicer]) -> AsyncIte
 
 def share_cores() -> None:
     """The selector and the trainer both compute after each submit, and BLAS threads that lack a core spin."""
-    threadpoolctl.threadpool_limits(max((os.cpu_count() or 1) // 2, 1))
+    threadpoolctl.threadpool_limits(max(machine.cores() // 2, 1))
 
 
 async def until_stopped() -> None:

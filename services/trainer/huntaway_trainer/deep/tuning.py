@@ -11,7 +11,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from huntaway import images
+from huntaway import images, machine
 from huntaway.learning.arrays import Floats, Ints, pack, unpack
 from huntaway_trainer.deep import augmentation
 from huntaway_trainer.deep.recipes import Recipe
@@ -137,7 +137,7 @@ class Tuning:
 class _Batches(keras.utils.PyDataset):  # type: ignore[misc]
     def __init__(self, make: Callable[[int], tuple[images.Pixels, Floats]], steps: range, gpu: bool) -> None:
         """For a GPU, threads make the next batches while it works."""
-        loaders = min(os.cpu_count() or 1, _MOST_LOADERS) if gpu else 1
+        loaders = min(machine.cores(), _MOST_LOADERS) if gpu else 1
         super().__init__(workers=loaders, max_queue_size=2 * loaders)
         self._make, self._steps = make, steps
 
