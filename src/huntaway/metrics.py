@@ -24,6 +24,8 @@ Probe = Callable[[], Mapping[str, Any]]
 # 0.3 is the time within which a review should answer.
 _SECONDS = (0.005, 0.025, 0.1, 0.3, 1, 3, 10, 30)
 _STUCK_SECONDS = 5
+# For a whole request and its answer. With a limit on each read, a trickle could hold a thread for ever.
+_CONNECTION_SECONDS = 20
 
 _current: contextvars.ContextVar["Monitor"] = contextvars.ContextVar("monitor")
 
@@ -111,7 +113,6 @@ def exposed(host: str, port: int, metrics: CollectorRegistry, probes: Mapping[st
 
     class Handler(MetricsHandler):
         registry = metrics
-        timeout = 10
 
         def do_GET(self) -> None:
             path = self.path.partition("?")[0]
@@ -127,9 +128,18 @@ def exposed(host: str, port: int, metrics: CollectorRegistry, probes: Mapping[st
                 self.send_error(HTTPStatus.NOT_FOUND)
 
         def handle(self) -> None:
-            # A probe or a scrape that gives up is no news, and the base class would print a traceback.
-            with contextlib.suppress(ConnectionError):
-                super().handle()
+            deadline = threading.Timer(_CONNECTION_SECONDS, self._hang_up)
+            deadline.start()
+            try:
+                # A probe or a scrape that gives up is no news, and the base class would print a traceback.
+                with contextlib.suppress(ConnectionError):
+                    super().handle()
+            finally:
+                deadline.cancel()
+
+        def _hang_up(self) -> None:
+            with contextlib.suppress(OSError):
+                self.connection.shutdown(socket.SHUT_RDWR)
 
     class Server(ThreadingHTTPServer):
         address_family = socket.AF_INET6 if ":" in host else socket.AF_INET

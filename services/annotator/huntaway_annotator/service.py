@@ -23,6 +23,7 @@ from huntaway_annotator.operations.tasks import create_task
 from huntaway_annotator.operations.tokens import register_edge_token
 from huntaway_annotator.public_addresses import PublicAddresses, callable_at
 from huntaway_annotator.web.application import application
+from huntaway_annotator.web.stalls import Impatient
 
 MAX_CONNECTIONS = 1_000
 # The page sends a call again if it gets no answer.
@@ -103,6 +104,7 @@ class _PageServer(uvicorn.Server):
             app,
             ssl_certfile=identity.certificate_file if identity else None,
             ssl_keyfile=identity.key_file if identity else None,
+            http=Impatient,
             lifespan="off",
             ws="none",
             log_config=None,

@@ -1,6 +1,7 @@
 """Calling a service."""
 
 import contextlib
+import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -11,15 +12,21 @@ from huntaway.rpc import trust
 from huntaway.rpc.addresses import is_loopback
 from huntaway.rpc.status import ERROR_TRAILER, error_of
 
+# gRPC's own resolver asks only DNS. The system's also knows .local names, and whatever else is set up there.
+os.environ.setdefault("GRPC_DNS_RESOLVER", "native")
+
 # Room for the largest image that `huntaway.images` accepts.
 MAX_MESSAGE_BYTES = 104 * 2**20
-KEEPALIVE_MS = 20_000
+# A link that has died silently is noticed within the two together. The second leaves room for an uplink on
+# which the ping waits behind an upload.
+_PING_EVERY_MS, _PING_ANSWER_MS = 10_000, 20_000
 
 _OPTIONS = (
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
-    # Pings notice a link that died silently while a release stream was idle.
-    ("grpc.keepalive_time_ms", KEEPALIVE_MS),
-    ("grpc.keepalive_timeout_ms", KEEPALIVE_MS),
+    ("grpc.keepalive_time_ms", _PING_EVERY_MS),
+    # The first limits only how long TCP waits for an acknowledgement. The second is a minute by default.
+    ("grpc.keepalive_timeout_ms", _PING_ANSWER_MS),
+    ("grpc.http2.ping_timeout_ms", _PING_ANSWER_MS),
     ("grpc.http2.max_pings_without_data", 0),
     # By default gRPC backs off for up to two minutes, long after a server has returned.
     ("grpc.initial_reconnect_backoff_ms", 100),

@@ -17,7 +17,7 @@ from huntaway import machine
 from huntaway.errors import Conflict
 from huntaway.metrics import Monitor
 from huntaway.rpc.certificates import Identity
-from huntaway.rpc.channels import KEEPALIVE_MS, MAX_MESSAGE_BYTES
+from huntaway.rpc.channels import MAX_MESSAGE_BYTES
 from huntaway.rpc.endpoint import Endpoint
 from huntaway.rpc.guard import Context as Context
 from huntaway.rpc.guard import Guard
@@ -32,9 +32,10 @@ _OPEN_FILES = 24_576
 _GRACE_SECONDS, _PARTING_SECONDS = 8, 1
 _OPTIONS = (
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
-    ("grpc.http2.min_ping_interval_without_data_ms", KEEPALIVE_MS // 2),
+    # One that pings more often is thrown off, so this stays well under what any release of the edge does.
+    ("grpc.http2.min_ping_interval_without_data_ms", 5_000),
     # By default an edge that vanished would keep its stream for two hours.
-    ("grpc.keepalive_time_ms", 15 * KEEPALIVE_MS),
+    ("grpc.keepalive_time_ms", 300_000),
     # By default a second server may share the port, and would take half of the calls.
     ("grpc.so_reuseport", 0),
 )

@@ -14,6 +14,7 @@ from pathlib import Path
 import filelock
 from tqdm import tqdm
 
+from huntaway import authorities
 from huntaway.errors import InvalidInput, Unavailable
 from huntaway.files import make_folder, write_durably
 from huntaway.home import cache_folder
@@ -50,7 +51,8 @@ def weights_of(name: str) -> Path:
     # Its retries would bury the one line that says what is wrong.
     logging.getLogger("huggingface_hub").setLevel(logging.CRITICAL)
     try:
-        return Path(hub.snapshot_download(name, allow_patterns=_HUB_FILES))
+        with authorities.public_ones_too():
+            return Path(hub.snapshot_download(name, allow_patterns=_HUB_FILES))
     except (errors.HFValidationError, errors.RepositoryNotFoundError):
         raise InvalidInput(
             f"The backbone {name!r} is neither a folder nor a public model on the hub."
