@@ -81,6 +81,28 @@ def test_an_import_keeps_a_persons_label_unless_told_to_overwrite(client, tmp_pa
     assert labels_by_name(client) == {"a.jpg": "cat"}
 
 
+def test_only_this_folders_rows_label_it_and_the_rest_take_few_lines(client, tmp_path):
+    folder = write(tmp_path / "north", {"1.jpg": noise(1), "2.jpg": noise(2)})
+    rows = "".join(f"south/{number}.jpg,fox\n" for number in range(1, 1_001))
+    write(tmp_path, {"labels.csv": f"path,label\n{rows}north/2.jpg,deer\n".encode()})
+    lines = client.import_files(folder, csv=tmp_path / "labels.csv").problem_lines()
+    assert labels_by_name(client) == {"1.jpg": None, "2.jpg": "deer"}
+    assert (len(lines), lines[-1]) == (101, "And 900 more.")
+    assert "'south/1.jpg', which is not among the images" in lines[0]
+
+
+def test_a_camtrap_package_is_imported_by_its_observations(client, tmp_path):
+    package = {
+        "media/a.jpg": noise(1),
+        "media/b.jpg": noise(2),
+        "media.csv": b"mediaID,filePath,fileName\nm1,media/a.jpg,IMG1.JPG\nm2,media/b.jpg,IMG2.JPG\n",
+        "observations.csv": b"observationID,mediaID,observationType,scientificName\n"
+        b"1,m1,animal,Vulpes vulpes\n2,m2,blank,\n",
+    }
+    client.import_files(write(tmp_path / "in", package) / "observations.csv")
+    assert labels_by_name(client) == {"a.jpg": "Vulpes vulpes", "b.jpg": "blank"}
+
+
 def test_one_file_in_two_classes_is_reported(client, tmp_path):
     folder = write(tmp_path / "in", {"cat/a.jpg": noise(1), "dog/a.jpg": noise(1)})
     report = client.import_files(folder, class_level=0)

@@ -56,11 +56,14 @@ def run(arguments: argparse.Namespace) -> int:
             overwrite=arguments.overwrite,
             progress=show,
         )
-    for problem in report.problems:
+    for problem in report.problem_lines():
         print(problem, file=sys.stderr)
+    if report.moved_from:
+        print(f"The labels are for files in {report.moved_from}, taken to be this folder.", file=sys.stderr)
+    problems = len(report.problems) + report.unlisted_problems
     print(
         f"Task {client.task}: {report.new:,} new, {report.known:,} there already, "
-        f"{report.labelled:,} with labels, {len(report.problems):,} with problems, "
+        f"{report.labelled:,} with labels, {problems:,} with problems, "
         f"{report.passed_over:,} other files passed over."
     )
     if report.unused_folders > 1:

@@ -20,6 +20,7 @@ from huntaway.v1.tasks_pb2_grpc import TaskServiceStub
 # Small enough that review can start at once, and that an interrupted import loses little.
 _IMAGES_PER_CALL = 32
 _BYTES_PER_CALL = 32 * 2**20
+_PROBLEMS_SHOWN = 100
 
 
 @dataclass
@@ -38,6 +39,15 @@ class ImportReport:
     unused_folders: int = 0
     # A line for each file or label that did not go in.
     problems: list[str] = field(default_factory=list)
+    # Of a CSV's bad rows, only the first get a line. This counts the rest.
+    unlisted_problems: int = 0
+    # Where the CSV's paths have the folder, if that is another place.
+    moved_from: str = ""
+
+    def problem_lines(self) -> list[str]:
+        """The first problems, and a line that counts the rest."""
+        rest = len(self.problems[_PROBLEMS_SHOWN:]) + self.unlisted_problems
+        return self.problems[:_PROBLEMS_SHOWN] + ([f"And {rest:,} more."] if rest else [])
 
 
 @dataclass(frozen=True)
@@ -64,11 +74,13 @@ class Selection:
     def plan_request(self, class_level: int | None) -> pb.PlanImportRequest:
         if self.csv and class_level is not None:
             raise InvalidInput("Take the labels from a CSV file or from class folders, not from both.")
-        request = pb.PlanImportRequest(paths=self.files)
+        request = pb.PlanImportRequest(paths=self.files, folder=as_text(self.folder))
         if class_level is not None:
             request.class_level = class_level
         elif csv := self.csv or self.files.get(LABELS_FILE):
             request.csv = csv.read_bytes()
+            if (media := csv.with_name("media.csv")).is_file():
+                request.media_csv = media.read_bytes()
         return request
 
 
@@ -96,6 +108,7 @@ def import_files(
         raise InvalidInput(f"There are no images in {path}.")
     report.total, report.passed_over = len(plan.files), plan.passed_over
     report.problems += plan.problems
+    report.unlisted_problems, report.moved_from = plan.unlisted_problems, plan.moved_from
     if not asked.HasField("labels"):
         report.unused_folders = len({each.path.split("/")[0] for each in plan.files if "/" in each.path})
     source = source or as_text(selection.folder.name)

@@ -29,12 +29,18 @@ class PlanImportRequest(_message.Message):
     PATHS_FIELD_NUMBER: _builtins.int
     CSV_FIELD_NUMBER: _builtins.int
     CLASS_LEVEL_FIELD_NUMBER: _builtins.int
+    FOLDER_FIELD_NUMBER: _builtins.int
+    MEDIA_CSV_FIELD_NUMBER: _builtins.int
     csv: _builtins.bytes
     """A CSV file in UTF-8, with a column of paths and a column of labels."""
     class_level: _builtins.int
     """Folders name the classes. 1 means the outermost folders, 2 those within them, and so on.
     0 means the only level that there is; deeper folders are then an error.
     """
+    folder: _builtins.str
+    """The folder's own path, or as much of its end as is known. It tells the CSV's rows for this folder from others."""
+    media_csv: _builtins.bytes
+    """The media.csv that lies beside the CSV, if there is one. Camtrap DP's observations need it."""
     @_builtins.property
     def paths(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Relative to the folder, with "/" between the parts."""
@@ -45,10 +51,12 @@ class PlanImportRequest(_message.Message):
         paths: _abc.Iterable[_builtins.str] | None = ...,
         csv: _builtins.bytes = ...,
         class_level: _builtins.int = ...,
+        folder: _builtins.str = ...,
+        media_csv: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["class_level", b"class_level", "csv", b"csv", "labels", b"labels"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["class_level", b"class_level", "csv", b"csv", "labels", b"labels", "paths", b"paths"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["class_level", b"class_level", "csv", b"csv", "folder", b"folder", "labels", b"labels", "media_csv", b"media_csv", "paths", b"paths"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_labels: _TypeAlias = _typing.Literal["csv", "class_level"]  # noqa: Y015
     _WhichOneofArgType_labels: _TypeAlias = _typing.Literal["labels", b"labels"]  # noqa: Y015
@@ -90,15 +98,21 @@ class PlanImportResponse(_message.Message):
     FILES_FIELD_NUMBER: _builtins.int
     PASSED_OVER_FIELD_NUMBER: _builtins.int
     PROBLEMS_FIELD_NUMBER: _builtins.int
+    UNLISTED_PROBLEMS_FIELD_NUMBER: _builtins.int
+    MOVED_FROM_FIELD_NUMBER: _builtins.int
     passed_over: _builtins.int
     """How many files are hidden, or not named as images."""
+    unlisted_problems: _builtins.int
+    """How many more such rows there are."""
+    moved_from: _builtins.str
+    """Where the CSV's paths have the folder, if that is another place. Show it, as it is a guess."""
     @_builtins.property
     def files(self) -> _containers.RepeatedCompositeFieldContainer[Global___PlannedFile]:
         """Shuffled, so that the first batch is varied and audit samples are drawn fairly."""
 
     @_builtins.property
     def problems(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """One for each row of the CSV that names no image."""
+        """One for each of the first 100 rows of the CSV that name no image, or that give it no one label."""
 
     def __init__(
         self,
@@ -106,10 +120,12 @@ class PlanImportResponse(_message.Message):
         files: _abc.Iterable[Global___PlannedFile] | None = ...,
         passed_over: _builtins.int = ...,
         problems: _abc.Iterable[_builtins.str] | None = ...,
+        unlisted_problems: _builtins.int = ...,
+        moved_from: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["files", b"files", "passed_over", b"passed_over", "problems", b"problems"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["files", b"files", "moved_from", b"moved_from", "passed_over", b"passed_over", "problems", b"problems", "unlisted_problems", b"unlisted_problems"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -15,7 +15,7 @@ from huntaway_annotator.backend import CALL_SECONDS, Backend
 from huntaway_annotator.labels import labelling
 from huntaway_annotator.labels.class_book import spelling
 from huntaway_annotator.transfer import import_plan
-from huntaway_annotator.transfer.label_sheet import read_labels
+from huntaway_annotator.transfer.label_sheet import Sheet, read_labels
 
 MAX_FILES = 1_000_000
 MAX_IMAGES = 256
@@ -24,17 +24,18 @@ MAX_IMAGES = 256
 def plan_import(_backend: Backend, request: pb.PlanImportRequest) -> pb.PlanImportResponse:
     fields.check_count("files", request.paths, MAX_FILES)
     paths = import_plan.image_paths(request.paths)
-    names: dict[str, str] = {}
-    problems: list[str] = []
+    sheet = Sheet()
     if request.HasField("csv"):
-        names, problems = read_labels(request.csv, paths)
+        sheet = read_labels(request.csv, paths, request.folder, request.media_csv)
     elif request.HasField("class_level"):
-        names = import_plan.folder_labels(paths, request.class_level)
-    names = import_plan.one_spelling_each(names)
+        sheet.labels = import_plan.folder_labels(paths, request.class_level)
+    names = import_plan.one_spelling_each(sheet.labels)
     return pb.PlanImportResponse(
         files=[pb.PlannedFile(path=path, class_name=names.get(path, "")) for path in paths],
         passed_over=len(request.paths) - len(paths),
-        problems=problems,
+        problems=sheet.problems,
+        unlisted_problems=sheet.unlisted_problems,
+        moved_from=sheet.moved_from,
     )
 
 
