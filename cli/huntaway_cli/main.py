@@ -13,8 +13,10 @@ from pathlib import Path
 from huntaway import logs, machine
 from huntaway.environment import Environment
 from huntaway.errors import HuntawayError
+from huntaway.text import for_terminal
 from huntaway_cli import commands, supervised
 from huntaway_cli.monitoring import monitored
+from huntaway_cli.terminal import escaped_output
 
 _INTERRUPTED = 130
 _SERVER_PACKAGES = {
@@ -68,7 +70,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     supervised.stop_with_supervisor()
     try:
         arguments.environment = Environment.read()
-        with monitored(arguments):
+        with escaped_output(), monitored(arguments):
             return int(arguments.run(arguments) or 0)
     except HuntawayError as error:
         return fail(str(error))
@@ -89,7 +91,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _fail(message: str) -> int:
-    print(f"huntaway: {message}", file=sys.stderr)
+    print(f"huntaway: {for_terminal(message)}", file=sys.stderr)
     return 1
 
 

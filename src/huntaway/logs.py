@@ -7,7 +7,19 @@ import threading
 from datetime import UTC, datetime
 from types import TracebackType
 
+from huntaway.text import for_terminal
+
 _OURS = ("huntaway", *(f"huntaway_{name}" for name in ("cli", "edge", "selector", "annotator", "trainer")))
+
+
+class TextLines(logging.Formatter):
+    """An entry's later lines are indented, so that a name with a newline cannot pass for another entry."""
+
+    def __init__(self, service: str) -> None:
+        super().__init__(f"%(asctime)s {service}: %(message)s", "%X")
+
+    def format(self, record: logging.LogRecord) -> str:
+        return for_terminal(super().format(record)).replace("\n", "\n    ")
 
 
 class JsonLines(logging.Formatter):
@@ -33,9 +45,7 @@ class JsonLines(logging.Formatter):
 def configure(service: str, as_json: bool) -> None:
     """Libraries log their warnings, and Huntaway its news too."""
     handler = logging.StreamHandler()
-    handler.setFormatter(
-        JsonLines(service) if as_json else logging.Formatter(f"%(asctime)s {service}: %(message)s", "%X")
-    )
+    handler.setFormatter(JsonLines(service) if as_json else TextLines(service))
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
     for package in _OURS:
         logging.getLogger(package).setLevel(logging.INFO)

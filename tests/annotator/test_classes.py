@@ -1,6 +1,6 @@
 import pytest
 
-from huntaway.errors import Conflict, InvalidInput
+from huntaway.errors import Conflict, InvalidInput, NotFound
 from tests.annotator.pictures import labels_of
 
 
@@ -14,7 +14,22 @@ def test_case_spacing_and_accent_form_do_not_make_another_class(client):
     assert names(client) == ["Café table"]
 
 
-@pytest.mark.parametrize("name", ["", "  ", "x" * 201, "/" * 100, "a\0b", "\x1b[32mcat"])
+def test_invisible_characters_do_not_make_another_class(client):
+    ids = {client.create_class(name) for name in ("\ufefffox", "fox\u200b", "f\xadox", "fox")}
+    assert (ids, names(client)) == ({client.class_id("fox\u200e")}, ["fox"])
+
+
+def test_a_merge_or_a_deletion_that_is_sent_twice_succeeds_twice(client):
+    cat, kitten, dog = map(client.create_class, ("cat", "kitten", "dog"))
+    for _ in range(2):
+        client.merge_classes(kitten, cat)
+        client.delete_class(dog)
+    assert names(client) == ["cat"]
+    with pytest.raises(NotFound, match="merged or deleted"):
+        client.delete_class(kitten)
+
+
+@pytest.mark.parametrize("name", ["", "  ", "\u200b\u200d", "x" * 201, "/" * 100, "a\0b", "\x1b[32mcat"])
 def test_a_name_that_cannot_be_kept_is_refused(client, name):
     with pytest.raises(InvalidInput):
         client.create_class(name)

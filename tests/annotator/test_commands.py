@@ -57,3 +57,11 @@ def test_bad_input_gets_one_line(command, tmp_path):
     assert "no images" in one_line_error(command("import", write(tmp_path / "in", {"a.txt": b""})))
     assert "no task 'absent'" in one_line_error(command("export", tmp_path / "out", "--task", "absent"))
     assert "huntaway up" in one_line_error(huntaway("status"))
+
+
+def test_escape_codes_in_names_are_shown_and_not_obeyed(command, client, tmp_path):
+    folder = write(tmp_path / "in\x1b[2J", {"a.jpg": noise(1), "b\x1b]0;title\x07.jpg": noise(2)[:-400]})
+    task = ("--task", client.task)
+    assert "in\\u001b[2J/b\\u001b]0;title\\u0007.jpg: " in command("import", folder, *task).stderr
+    assert command("export", folder / "a.csv", *task).stdout.endswith("in\\u001b[2J/a.csv.\n")
+    assert "in\\u001b[2J exists already" in one_line_error(command("export", folder, *task))

@@ -9,6 +9,7 @@ import numpy as np
 from huntaway import images
 from huntaway.errors import InvalidInput
 from huntaway.learning.arrays import Flags, Floats, Ints
+from huntaway.text import spelling
 from huntaway_experiments.simulation import embedding_cache
 from huntaway_trainer.networks.backbones import Prepared
 
@@ -47,7 +48,7 @@ def list_folder(folder: Path) -> Listing:
     if not split and "test" in parts and not any(map(_is_image, parts["test"].iterdir())):
         raise InvalidInput(f"{folder} has test/ but no pool/. Name the folder of training images pool.")
     found = [
-        (path, class_folder.name.strip().casefold(), part is parts.get("test"))
+        (path, spelling(class_folder.name), part is parts.get("test"))
         for part in ((parts["pool"], parts["test"]) if split else (folder,))
         for class_folder in _subfolders(part)
         for path in sorted(class_folder.rglob("*"))

@@ -14,6 +14,7 @@ from huntaway.client.teaching import Teaching
 from huntaway.client.tokens import Tokens
 from huntaway.errors import InvalidInput, NotFound
 from huntaway.rpc.channels import translated_errors
+from huntaway.text import spelling
 from huntaway.v1 import (
     classes_pb2,
     classes_pb2_grpc,
@@ -71,7 +72,11 @@ class Client(Session):
     def get_batch(self, size: int = 0, lease_seconds: int = 0) -> Batch:
         """Lease the samples most worth labelling. It has no tiles if nothing is ready."""
         request = review_pb2.GetBatchRequest(
-            task=self.task, person=self.person, size=size, lease_seconds=lease_seconds
+            task=self.task,
+            batch_id=uuid.uuid4().hex,
+            person=self.person,
+            size=size,
+            lease_seconds=lease_seconds,
         )
         return self.call(self._review.GetBatch, request).batch
 
@@ -194,9 +199,9 @@ class Client(Session):
     def class_id(self, which: ClassRef) -> int:
         if isinstance(which, int):
             return which
-        for each in self.classes():
-            if each.name.casefold() == which.strip().casefold():
-                return each.id
+        alike = {each.name: each.id for each in self.classes() if spelling(each.name) == spelling(which)}
+        if alike:
+            return alike.get(which) or alike[min(alike, key=len)]
         raise NotFound(f"The task {self.task!r} has no class {which!r}.")
 
     def create_class(self, name: str) -> int:

@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class ClassServiceStub:
-    """Add, rename, merge and delete classes. Names that differ only in letter case or spacing are the same name.
+    """Add, rename, merge and delete classes. Names that differ only in letter case, spacing or invisible characters are the same name.
     """
 
     def __init__(self, channel):
@@ -63,7 +63,7 @@ class ClassServiceStub:
 
 
 class ClassServiceServicer:
-    """Add, rename, merge and delete classes. Names that differ only in letter case or spacing are the same name.
+    """Add, rename, merge and delete classes. Names that differ only in letter case, spacing or invisible characters are the same name.
     """
 
     def ListClasses(self, request, context):
@@ -88,14 +88,14 @@ class ClassServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def MergeClasses(self, request, context):
-        """Moves a class's labels to another class, and removes it.
+        """Moves a class's labels to another class, and removes it. Harmless to repeat.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def DeleteClass(self, request, context):
-        """Removes a class. Its samples return to the pool.
+        """Removes a class. Its samples return to the pool. Harmless to repeat.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -138,7 +138,7 @@ def add_ClassServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class ClassService:
-    """Add, rename, merge and delete classes. Names that differ only in letter case or spacing are the same name.
+    """Add, rename, merge and delete classes. Names that differ only in letter case, spacing or invisible characters are the same name.
     """
 
     @staticmethod

@@ -27,7 +27,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class ClassServiceStub:
-    """Add, rename, merge and delete classes. Names that differ only in letter case or spacing are the same name."""
+    """Add, rename, merge and delete classes. Names that differ only in letter case, spacing or invisible characters are the same name."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -40,13 +40,13 @@ class ClassServiceStub:
     RenameClass: _grpc.UnaryUnaryMultiCallable[_classes_pb2.RenameClassRequest, _classes_pb2.RenameClassResponse]
     """Gives a class another name. Its id and its labels stay."""
     MergeClasses: _grpc.UnaryUnaryMultiCallable[_classes_pb2.MergeClassesRequest, _classes_pb2.MergeClassesResponse]
-    """Moves a class's labels to another class, and removes it."""
+    """Moves a class's labels to another class, and removes it. Harmless to repeat."""
     DeleteClass: _grpc.UnaryUnaryMultiCallable[_classes_pb2.DeleteClassRequest, _classes_pb2.DeleteClassResponse]
-    """Removes a class. Its samples return to the pool."""
+    """Removes a class. Its samples return to the pool. Harmless to repeat."""
 
 @_typing.type_check_only
 class ClassServiceAsyncStub(ClassServiceStub):
-    """Add, rename, merge and delete classes. Names that differ only in letter case or spacing are the same name."""
+    """Add, rename, merge and delete classes. Names that differ only in letter case, spacing or invisible characters are the same name."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     ListClasses: _aio.UnaryUnaryMultiCallable[_classes_pb2.ListClassesRequest, _classes_pb2.ListClassesResponse]  # type: ignore[assignment]
@@ -56,12 +56,12 @@ class ClassServiceAsyncStub(ClassServiceStub):
     RenameClass: _aio.UnaryUnaryMultiCallable[_classes_pb2.RenameClassRequest, _classes_pb2.RenameClassResponse]  # type: ignore[assignment]
     """Gives a class another name. Its id and its labels stay."""
     MergeClasses: _aio.UnaryUnaryMultiCallable[_classes_pb2.MergeClassesRequest, _classes_pb2.MergeClassesResponse]  # type: ignore[assignment]
-    """Moves a class's labels to another class, and removes it."""
+    """Moves a class's labels to another class, and removes it. Harmless to repeat."""
     DeleteClass: _aio.UnaryUnaryMultiCallable[_classes_pb2.DeleteClassRequest, _classes_pb2.DeleteClassResponse]  # type: ignore[assignment]
-    """Removes a class. Its samples return to the pool."""
+    """Removes a class. Its samples return to the pool. Harmless to repeat."""
 
 class ClassServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Add, rename, merge and delete classes. Names that differ only in letter case or spacing are the same name."""
+    """Add, rename, merge and delete classes. Names that differ only in letter case, spacing or invisible characters are the same name."""
 
     @_abc_1.abstractmethod
     def ListClasses(
@@ -93,7 +93,7 @@ class ClassServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _classes_pb2.MergeClassesRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_classes_pb2.MergeClassesResponse, _abc.Awaitable[_classes_pb2.MergeClassesResponse]]:
-        """Moves a class's labels to another class, and removes it."""
+        """Moves a class's labels to another class, and removes it. Harmless to repeat."""
 
     @_abc_1.abstractmethod
     def DeleteClass(
@@ -101,6 +101,6 @@ class ClassServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _classes_pb2.DeleteClassRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_classes_pb2.DeleteClassResponse, _abc.Awaitable[_classes_pb2.DeleteClassResponse]]:
-        """Removes a class. Its samples return to the pool."""
+        """Removes a class. Its samples return to the pool. Harmless to repeat."""
 
 def add_ClassServiceServicer_to_server(servicer: ClassServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

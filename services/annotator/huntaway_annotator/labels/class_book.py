@@ -2,6 +2,7 @@
 
 import unicodedata
 
+from huntaway import text
 from huntaway.errors import Conflict, InvalidInput, NotFound
 from huntaway.names import check_text
 from huntaway.store.database import Connection
@@ -14,7 +15,7 @@ MAX_CLASSES = 5_000
 
 def tidy(name: str) -> str:
     """The name as it is stored."""
-    name = check_text("class's name", " ".join(unicodedata.normalize("NFC", name).split()))
+    name = check_text("class's name", text.tidy(name))
     if any(unicodedata.category(character) == "Cc" for character in name):
         raise InvalidInput(f"The class name {name!r} has a control character. Remove it.")
     if len(file_names.escape(name).encode()) > file_names.MAX_BYTES:
@@ -24,7 +25,7 @@ def tidy(name: str) -> str:
 
 def spelling(name: str) -> str:
     """The same for all names that mean the same class."""
-    return tidy(name).casefold()
+    return text.spelling(tidy(name))
 
 
 class ClassBook:
@@ -34,8 +35,10 @@ class ClassBook:
         self._connection = connection
         self._task = task
         self._classes, self._retired = tasks.every_class(connection, task)
-        live = (each for each in self._classes.values() if each.id not in self._retired)
-        self._by_spelling = {each.name.casefold(): each.id for each in live}
+        live = [each for each in self._classes.values() if each.id not in self._retired]
+        # Stored names may differ by invisible characters alone. A name then means the class without them.
+        live.sort(key=lambda each: each.name == text.tidy(each.name))
+        self._by_spelling = {text.spelling(each.name): each.id for each in live}
 
     def __contains__(self, class_id: int) -> bool:
         return class_id in self._classes
@@ -52,6 +55,10 @@ class ClassBook:
         """The class that a label with this id has now. None if it was deleted."""
         found = self.present(class_id).id
         return None if found in self._retired else found
+
+    def retired_into(self, class_id: int, successor: int | None) -> bool:
+        """Whether it has been merged into that class already, or with None, deleted."""
+        return self._retired.get(class_id, class_id) == successor != class_id
 
     def live(self, class_id: int) -> Class:
         if self.successor(class_id) != class_id:

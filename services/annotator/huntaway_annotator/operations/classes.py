@@ -59,6 +59,8 @@ def merge_classes(backend: Backend, request: pb.MergeClassesRequest) -> pb.Merge
     by = fields.person(request.by, "by")
     with backend.changing(request.task) as (connection, task):
         book = ClassBook(connection, task)
+        if book.retired_into(request.class_id, request.into_class_id):
+            return pb.MergeClassesResponse()
         going, staying = book.editable(request.class_id), book.live(request.into_class_id)
         if going == staying:
             raise InvalidInput(f"The class {going.name!r} cannot be merged into itself.")
@@ -72,7 +74,10 @@ def merge_classes(backend: Backend, request: pb.MergeClassesRequest) -> pb.Merge
 def delete_class(backend: Backend, request: pb.DeleteClassRequest) -> pb.DeleteClassResponse:
     by = fields.person(request.by, "by")
     with backend.changing(request.task) as (connection, task):
-        going = ClassBook(connection, task).editable(request.class_id)
+        book = ClassBook(connection, task)
+        if book.retired_into(request.class_id, None):
+            return pb.DeleteClassResponse()
+        going = book.editable(request.class_id)
         # Their earlier labels go too: a person had overruled those.
         members = list(labels.members(connection, task, going.id))
         doomed = {position: sample_id for position, sample_id, _ in labels.choices_of(connection, members)}

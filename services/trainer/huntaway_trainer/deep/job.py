@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from huntaway import images
+from huntaway import images, logs
 from huntaway.errors import InvalidInput, NotFound
 from huntaway.home import Home
 from huntaway.learning.arrays import Flags, pack
@@ -149,7 +149,7 @@ def _end_with_the_trainer() -> None:
 
 
 if __name__ == "__main__":  # as `launching.Processes` starts it
-    logging.basicConfig(format="%(asctime)s trainer: %(message)s", datefmt="%X")
+    logs.configure("trainer", as_json=False)
     log.setLevel(logging.INFO)
     threading.Thread(target=_end_with_the_trainer, daemon=True).start()
     run(Store.open(Home(Path(sys.argv[1]))), int(sys.argv[2]))
