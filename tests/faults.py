@@ -17,7 +17,8 @@ from huntaway.client import Client
 from huntaway.errors import Unavailable
 from huntaway.rpc.channels import connect, translated_errors
 from huntaway.store.files.blobs import digest_of
-from huntaway.store.fleet.edges import edges, sightings
+from huntaway.store.fleet.edges import edges
+from huntaway.store.fleet.sightings import sightings
 from huntaway.store.labelling import training
 from huntaway.store.labelling.labels import label_log, labels
 from huntaway.store.labelling.tasks import classes

@@ -23,3 +23,10 @@ def check_text(what: str, text: str, longest: int = MAX_NAME_LENGTH) -> str:
     if "\0" in text:
         raise InvalidInput(f"The {what} {text!r} contains a NUL character.")
     return text
+
+
+def check_name(what: str, name: str) -> str:
+    """Return a name that a person has chosen, if others can see all of it and type it."""
+    if check_text(what, name) != name.strip() or not name.isprintable():
+        raise InvalidInput(f"The {what} {name!r} has a space at one end, or an invisible character.")
+    return name

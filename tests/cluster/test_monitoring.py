@@ -74,7 +74,7 @@ def test_the_fleet_is_read_from_the_store(store):
     def add(connection, name, silent, **source):
         report = ReportEdgeRequest(backlog=7, sources=[SourceReport(task="default", **source)])
         row = {"name": name, "seen": now() - silent, "report": report.SerializeToString()}
-        connection.execute(edges.insert().values(row))
+        connection.execute(edges.insert().values(own_name=name, created=now(), **row))
 
     with store.database.writing() as connection:
         # A clock that is ahead keeps these two fresh, however long the test takes.

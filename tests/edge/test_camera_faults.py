@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from huntaway import images
-from huntaway.store.fleet.edges import source_events
+from huntaway.store.fleet.sightings import source_events
 from tests.edge import rigs
 from tests.edge.rigs import Edge, Publisher
 from tests.edge.scenes import Scene, crossing

@@ -6,7 +6,8 @@ import signal
 import psutil
 import pytest
 
-from huntaway.store.fleet.edges import edges, sightings, source_events
+from huntaway.store.fleet.edges import edges
+from huntaway.store.fleet.sightings import sightings, source_events
 from huntaway.store.labelling import tasks
 from huntaway.store.pool.samples import samples
 from huntaway.v1 import ingest_pb2

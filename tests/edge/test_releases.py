@@ -10,7 +10,7 @@ import pytest
 
 from huntaway import images
 from huntaway.learning.arrays import pack, unpack
-from huntaway.store.fleet.edges import sightings
+from huntaway.store.fleet.sightings import sightings
 from huntaway.store.pool.samples import samples
 from huntaway.v1 import common_pb2
 from huntaway_edge.sources.simulated import draw_part

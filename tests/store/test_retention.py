@@ -8,7 +8,7 @@ from huntaway.errors import InvalidInput
 from huntaway.store import work_leases
 from huntaway.store.database import now
 from huntaway.store.files.blobs import digest_of
-from huntaway.store.fleet.edges import sightings, source_events
+from huntaway.store.fleet.sightings import sightings, source_events
 from huntaway.store.labelling import labels, tasks, training
 from huntaway.store.pool import shortlists
 from huntaway.store.pool.samples import samples

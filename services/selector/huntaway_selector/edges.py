@@ -1,16 +1,16 @@
 """Edges' reports, and the budgets that answer them."""
 
 import time
-from collections.abc import Sequence
-
-import sqlalchemy as sa
+from collections.abc import Mapping, Sequence
 
 from huntaway.errors import HuntawayError
-from huntaway.names import check_text
-from huntaway.store.database import Database, now, upsert
-from huntaway.store.fleet.edges import SILENCE_LIMIT, edges
+from huntaway.names import task_name
+from huntaway.store.database import Connection, Database
+from huntaway.store.fleet import edges, sources
+from huntaway.store.labelling import tasks
 from huntaway.store.pool import intake
 from huntaway.v1.ingest_pb2 import ReportEdgeRequest
+from huntaway_selector.fields import sender_of
 from huntaway_selector.gathering import outcomes
 
 # Shared among the live edges. It is above what two cores can embed, so that a burst gets through at once.
@@ -32,23 +32,42 @@ class Reports:
 
     def record(self, reports: Sequence[ReportEdgeRequest]) -> list[float | HuntawayError]:
         """For each, how many samples the edge may forward in a minute, or why its report was refused."""
-        names = outcomes(lambda report: check_text("edge's name", report.edge), reports)
-        rows = {
-            name: {"name": name, "seen": now(), "report": report.SerializeToString()}
-            for name, report in zip(names, reports, strict=True)
-            if isinstance(name, str)
+        senders = outcomes(sender_of, reports)
+        newest = {
+            sender: report
+            for sender, report in zip(senders, reports, strict=True)
+            if isinstance(sender, tuple)
         }
         with self._database.writing() as connection:
-            upsert(connection, edges, list(rows.values()))
+            _store(connection, newest)
         if time.monotonic() >= self._fresh_until:
             with self._database.reading() as connection:
                 self._budget = budget(connection)
             self._fresh_until = time.monotonic() + self._stale_seconds
-        return [self._budget if isinstance(name, str) else name for name in names]
+        return [self._budget if isinstance(sender, tuple) else sender for sender in senders]
 
 
-def budget(connection: sa.Connection) -> float:
+def _store(connection: Connection, reports: Mapping[edges.Sender, ReportEdgeRequest]) -> None:
+    known_tasks = tasks.names(connection)
+    for report in reports.values():
+        for source in report.sources:
+            source.task = known_tasks.get(task_name(source.task), source.task)
+    found = edges.identify(
+        connection, {sender: {each.task for each in reports[sender].sources} for sender in reports}
+    )
+    by_id = {found[sender].id: report for sender, report in reports.items()}
+    # While its spool has records, they may be under names that the edge no longer reports.
+    in_use = {
+        edge: {(each.task, each.name) for each in report.sources}
+        for edge, report in by_id.items()
+        if not report.backlog
+    }
+    sources.free_former_names(connection, in_use)
+    edges.record_reports(connection, by_id)
+
+
+def budget(connection: Connection) -> float:
     """How many samples each edge may forward in a minute."""
-    alive = connection.scalar(sa.select(sa.func.count()).where(edges.c.seen > now() - SILENCE_LIMIT)) or 1
+    alive = edges.count_alive(connection) or 1
     share = max(SAMPLES_PER_MINUTE / alive, SAMPLES_PER_EDGE_MINUTE)
     return share * 0.5 ** (intake.backlog(connection, _RECENT_SAMPLES) // _HALVING_BACKLOG)

@@ -3,10 +3,22 @@
 from datetime import UTC, datetime
 
 from huntaway.errors import InvalidInput
+from huntaway.names import check_text
+from huntaway.store.fleet.edges import Sender
 from huntaway.v1.common_pb2 import Origin
-from huntaway.v1.ingest_pb2 import Sighting, SourceEvent
+from huntaway.v1.ingest_pb2 import (
+    ReportEdgeRequest,
+    Sighting,
+    SourceEvent,
+    UploadSamplesRequest,
+    UploadSightingsRequest,
+)
 
 MAX_ID_LENGTH = 128
+
+
+def sender_of(call: UploadSamplesRequest | UploadSightingsRequest | ReportEdgeRequest) -> Sender:
+    return Sender(call.by, check_text("edge's name", call.edge))
 
 
 def time_of(message: Origin | Sighting | SourceEvent, received: datetime) -> datetime:

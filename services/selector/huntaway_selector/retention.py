@@ -11,12 +11,11 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 import numpy as np
-import sqlalchemy as sa
 
 from huntaway.environment import Environment
-from huntaway.store import activity, work_leases
+from huntaway.store import activity, deleted_tasks, work_leases
 from huntaway.store.database import Connection, Database, now
-from huntaway.store.fleet.edges import edges, sightings, source_events
+from huntaway.store.fleet import edges, sightings, source_changes
 from huntaway.store.pool import erasure, shedding
 
 log = logging.getLogger(__name__)
@@ -56,18 +55,22 @@ class Retention:
         # For each task, the sample id up to which its pool cannot be over the limit.
         self._room_until: dict[str, int] = {}
         self._full_look_due = 0.0
+        self._cleared: set[str] = set()
 
     def step(self) -> bool:
         """Shed a bounded amount. Returns whether there may be more."""
         full_look = time.monotonic() >= self._full_look_due
         with self._database.reading() as connection:
             newest = {task: news.newest_sample for task, news in activity.of_tasks(connection).items()}
+            deleted = deleted_tasks.every(connection)
+        cleared_before = set(self._cleared)
+        clearing = any(map(self._clear, deleted - self._cleared))
         due = [task for task in newest if full_look or newest[task] > self._room_until.get(task, 0)]
         if not due:
-            return False
+            return clearing
         with self._database.writing() as connection:
             if not work_leases.take(connection, _LEASE, self._holder, _LEASE_SECONDS):
-                return False
+                return clearing
         try:
             more = full_look and self._age_out()
             more |= sum(self._cut_back(task, max(newest.values())) for task in due) > 0
@@ -76,7 +79,9 @@ class Retention:
                 work_leases.release(connection, _LEASE, self._holder)
         if full_look and not more:
             self._full_look_due = time.monotonic() + _SECONDS_BETWEEN_FULL_LOOKS
-        return more
+            # Work that was under way when a task was deleted may have stored its result since.
+            self._cleared -= cleared_before
+        return more or clearing
 
     def _cut_back(self, task: str, newest_sample: int) -> bool:
         limit = self._limits.pool
@@ -126,21 +131,16 @@ class Retention:
         return more or len(doomed) == _IN_ONE_STEP
 
     def _forget_sightings(self, before: datetime) -> bool:
-        oldest = sa.select(sightings.c.number).order_by(sightings.c.number).limit(_IN_ONE_STEP)
-        # A source's last event before then stays, as it says whether the source has been up or down since.
-        newness = sa.func.row_number().over(
-            partition_by=[source_events.c.task, source_events.c.source], order_by=source_events.c.time.desc()
-        )
-        key = source_events.c.task, source_events.c.id
-        old = sa.select(*key, newness.label("newness")).where(source_events.c.received < before).subquery()
-        with self._database.reading() as connection:
-            query = sa.select(old.c.task, old.c.id).where(old.c.newness > 1).limit(_IN_ONE_TRANSACTION)
-            events = [tuple(row) for row in connection.execute(query)]
         with self._database.writing() as connection:
-            connection.execute(edges.delete().where(edges.c.seen < before))
-            if events:
-                connection.execute(source_events.delete().where(sa.tuple_(*key).in_(events)))
-            gone = connection.execute(
-                sightings.delete().where(sightings.c.number.in_(oldest), sightings.c.received < before)
-            )
-        return gone.rowcount == _IN_ONE_STEP or len(events) == _IN_ONE_TRANSACTION
+            edges.forget(connection, before)
+            source_changes.forget(connection, before)
+            return sightings.forget(connection, before, _IN_ONE_STEP)
+
+    def _clear(self, task: str) -> bool:
+        """A step in clearing a deleted task away. Returns whether there may be more."""
+        time.sleep(_PAUSE_SECONDS)
+        with self._database.writing() as connection:
+            more = deleted_tasks.clear_some(connection, task)
+        if not more:
+            self._cleared.add(task)
+        return more

@@ -80,7 +80,7 @@ class _Releases:
     async def WatchReleases(
         self, request: release_pb.WatchReleasesRequest, _: Context
     ) -> AsyncIterator[release_pb.WatchReleasesResponse]:
-        async for release in self._announcements.watch(request.task, request.edge):
+        async for release in self._announcements.watch(request.task, request.edge, request.by):
             yield release_pb.WatchReleasesResponse(release=release)
 
     async def FetchFile(

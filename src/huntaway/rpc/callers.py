@@ -15,9 +15,11 @@ class Caller:
     name: str = ""
     # Empty means every task.
     tasks: frozenset[str] = frozenset()
+    # All that those tasks are called, former names too.
+    task_names: frozenset[str] = frozenset()
 
     def sees(self, task: str) -> bool:
-        return not self.tasks or task in self.tasks
+        return not self.tasks or task in self.tasks or task in self.task_names
 
 
 CALLER: ContextVar[Caller] = ContextVar("caller")

@@ -14,7 +14,8 @@ from huntaway.rpc.callers import Caller
 from huntaway.rpc.rates import Allowances
 from huntaway.store import tokens
 from huntaway.store.database import Database
-from huntaway.v1.tokens_pb2 import ROLE_SERVICE
+from huntaway.store.labelling import tasks
+from huntaway.v1.tokens_pb2 import ROLE_SERVICE, Token
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +45,7 @@ class Keyring:
         self._database = database
         # By digest. None for a token that has been revoked.
         self._named: dict[str, Caller | None] = {}
-        self._changes = 0
+        self._changes: object = None
         self._read_at = -math.inf
         self._failing = False
         self._wanted, self._next_reading = asyncio.Event(), asyncio.Event()
@@ -145,15 +146,24 @@ class Keyring:
         return Unauthenticated(_REVOKED) if caller.name and not self._named.get(caller.digest) else None
 
 
-def _read(database: Database, known_changes: int) -> tuple[int, dict[str, Caller | None]] | None:
+def _read(database: Database, known_changes: object) -> tuple[object, dict[str, Caller | None]] | None:
     """None if nothing has changed."""
     with database.reading() as connection:
-        if (changes := tokens.changes(connection)) == known_changes:
+        names = tasks.names(connection)
+        changes = tokens.changes(connection), names, [task.title for task in tasks.every(connection)]
+        if changes == known_changes:
             return None
-        return changes, {
-            row.digest: None if row.revoked else Caller(row.digest, row.role, row.name, frozenset(row.tasks))
-            for row in connection.execute(tokens.tokens.select())
-        }
+        holders = tokens.by_digest(connection)
+
+    def caller(digest: str, token: Token) -> Caller:
+        own = {names.get(title) for title in token.tasks}
+        task_names = frozenset(name for name, task in names.items() if task in own)
+        return Caller(digest, token.role, token.name, frozenset(token.tasks), task_names)
+
+    return changes, {
+        digest: None if token.HasField("revoked") else caller(digest, token)
+        for digest, token in holders.items()
+    }
 
 
 def digest_in(authorization: str) -> str | None:

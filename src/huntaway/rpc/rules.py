@@ -107,7 +107,7 @@ def check_request(caller: Caller, rule: Rule, request: object) -> None:
 def _check_tasks(caller: Caller, request: object) -> None:
     if not (isinstance(request, Message) and task_fields(request.DESCRIPTOR)):
         refused = "the whole server"
-    elif others := {*map(task_name, tasks_in(request))} - caller.tasks:
+    elif others := [task for task in map(task_name, tasks_in(request)) if not caller.sees(task)]:
         refused = repr(min(others)[:200])
     else:
         return

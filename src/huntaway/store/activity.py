@@ -29,9 +29,14 @@ class Activity(NamedTuple):
 
 
 _RISING = samples.c.id, embeddings.c.number, teachers.c.version, release_states.c.version
-_QUERY = sa.select(
-    *tasks.tasks.c["name", "created", "revision"], *(highest(each, tasks.tasks.c.name) for each in _RISING)
-).order_by(tasks.tasks.c.name)
+_QUERY = (
+    sa.select(
+        *tasks.tasks.c["name", "created", "revision"],
+        *(highest(each, tasks.tasks.c.name) for each in _RISING),
+    )
+    .where(tasks.present)
+    .order_by(tasks.tasks.c.name)
+)
 
 
 def of_tasks(connection: sa.Connection) -> dict[str, Activity]:

@@ -15,7 +15,7 @@ tokens = sa.Table(
     sa.Column("digest", sa.Text, primary_key=True),
     sa.Column("name", sa.Text, nullable=False),
     sa.Column("role", sa.Integer, nullable=False),  # a Role
-    # A list of names. An empty one means every task.
+    # A list of titles. An empty one means every task.
     sa.Column("tasks", sa.JSON, nullable=False),
     sa.Column("created", Time, nullable=False),
     sa.Column("created_by", sa.Text, nullable=False),
@@ -48,6 +48,10 @@ def every(connection: sa.Connection) -> list[Token]:
     return [_message(row) for row in connection.execute(tokens.select().order_by(tokens.c.created))]
 
 
+def by_digest(connection: sa.Connection) -> dict[str, Token]:
+    return {row.digest: _message(row) for row in connection.execute(tokens.select())}
+
+
 def with_secret(connection: sa.Connection, secret: str) -> Token | None:
     row = connection.execute(tokens.select().filter_by(digest=digest_of(secret))).first()
     return None if row is None else _message(row)
@@ -55,6 +59,15 @@ def with_secret(connection: sa.Connection, secret: str) -> Token | None:
 
 def revoke(connection: sa.Connection, name: str) -> None:
     connection.execute(tokens.update().where(tokens.c.name == name, good).values(revoked=now()))
+
+
+def retitle(connection: sa.Connection, old: str, new: str | None) -> None:
+    """Follow a task's rename, or with no new title its deletion. A token left with no task is revoked."""
+    for row in connection.execute(tokens.select().where(good)).all():
+        if old in row.tasks:
+            left = sorted({*row.tasks, new or old} - ({old} if new != old else set()))
+            change = {"tasks": left} if left else {"revoked": now()}
+            connection.execute(tokens.update().filter_by(digest=row.digest).values(change))
 
 
 def changes(connection: sa.Connection) -> int:

@@ -94,8 +94,11 @@ class UploadSamplesRequest(_message.Message):
 
     EDGE_FIELD_NUMBER: _builtins.int
     SAMPLES_FIELD_NUMBER: _builtins.int
+    BY_FIELD_NUMBER: _builtins.int
     edge: _builtins.str
-    """The sending edge's name. Empty for an import."""
+    """The sending edge's name. Empty for an import. Any other sample without one counts as a camera's."""
+    by: _builtins.str
+    """The name of the token that the edge belongs to. The server sets it."""
     @_builtins.property
     def samples(self) -> _containers.RepeatedCompositeFieldContainer[Global___NewSample]: ...
     def __init__(
@@ -103,10 +106,11 @@ class UploadSamplesRequest(_message.Message):
         *,
         edge: _builtins.str = ...,
         samples: _abc.Iterable[Global___NewSample] | None = ...,
+        by: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["edge", b"edge", "samples", b"samples"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["by", b"by", "edge", b"edge", "samples", b"samples"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -269,7 +273,10 @@ class UploadSightingsRequest(_message.Message):
     EDGE_FIELD_NUMBER: _builtins.int
     SIGHTINGS_FIELD_NUMBER: _builtins.int
     SOURCE_EVENTS_FIELD_NUMBER: _builtins.int
+    BY_FIELD_NUMBER: _builtins.int
     edge: _builtins.str
+    by: _builtins.str
+    """The name of the token that the edge belongs to. The server sets it."""
     @_builtins.property
     def sightings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Sighting]: ...
     @_builtins.property
@@ -280,10 +287,11 @@ class UploadSightingsRequest(_message.Message):
         edge: _builtins.str = ...,
         sightings: _abc.Iterable[Global___Sighting] | None = ...,
         source_events: _abc.Iterable[Global___SourceEvent] | None = ...,
+        by: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["edge", b"edge", "sightings", b"sightings", "source_events", b"source_events"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["by", b"by", "edge", b"edge", "sightings", b"sightings", "source_events", b"source_events"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -362,9 +370,15 @@ class ReportEdgeRequest(_message.Message):
     EDGE_FIELD_NUMBER: _builtins.int
     SOURCES_FIELD_NUMBER: _builtins.int
     BACKLOG_FIELD_NUMBER: _builtins.int
+    BY_FIELD_NUMBER: _builtins.int
+    CLOCK_ERROR_SECONDS_FIELD_NUMBER: _builtins.int
     edge: _builtins.str
     backlog: _builtins.int
     """Samples and sightings waiting in its spool."""
+    by: _builtins.str
+    """The name of the token that the edge belongs to. The server sets it."""
+    clock_error_seconds: _builtins.float
+    """How far its clock is ahead of the server's, or behind if negative. 0 if it is within 2 seconds."""
     @_builtins.property
     def sources(self) -> _containers.RepeatedCompositeFieldContainer[Global___SourceReport]: ...
     def __init__(
@@ -373,10 +387,12 @@ class ReportEdgeRequest(_message.Message):
         edge: _builtins.str = ...,
         sources: _abc.Iterable[Global___SourceReport] | None = ...,
         backlog: _builtins.int = ...,
+        by: _builtins.str = ...,
+        clock_error_seconds: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["backlog", b"backlog", "edge", b"edge", "sources", b"sources"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["backlog", b"backlog", "by", b"by", "clock_error_seconds", b"clock_error_seconds", "edge", b"edge", "sources", b"sources"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -389,16 +405,22 @@ class ReportEdgeResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     SAMPLES_PER_MINUTE_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
     samples_per_minute: _builtins.float
     """How many samples the edge may forward in a minute."""
+    @_builtins.property
+    def time(self) -> _timestamp_pb2.Timestamp:
+        """The server's time, by which the edge corrects the times that it uploads."""
+
     def __init__(
         self,
         *,
         samples_per_minute: _builtins.float = ...,
+        time: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["samples_per_minute", b"samples_per_minute"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["samples_per_minute", b"samples_per_minute", "time", b"time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

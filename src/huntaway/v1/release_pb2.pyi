@@ -267,18 +267,22 @@ class WatchReleasesRequest(_message.Message):
 
     TASK_FIELD_NUMBER: _builtins.int
     EDGE_FIELD_NUMBER: _builtins.int
+    BY_FIELD_NUMBER: _builtins.int
     task: _builtins.str
     edge: _builtins.str
     """The edge's name. If it is pinned to a release, it gets that one."""
+    by: _builtins.str
+    """The name of the token that the edge belongs to. The server sets it."""
     def __init__(
         self,
         *,
         task: _builtins.str = ...,
         edge: _builtins.str = ...,
+        by: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["edge", b"edge", "task", b"task"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["by", b"by", "edge", b"edge", "task", b"task"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -55,11 +55,16 @@ class Edge(_message.Message):
     SEEN_FIELD_NUMBER: _builtins.int
     BACKLOG_FIELD_NUMBER: _builtins.int
     SOURCES_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    CLOCK_ERROR_SECONDS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     alive: _builtins.bool
     """It has reported in the last 20 seconds."""
     backlog: _builtins.int
     """Samples and sightings waiting in its spool."""
+    id: _builtins.int
+    clock_error_seconds: _builtins.float
+    """How far its clock is ahead of the server's, or behind if negative. What it sends is corrected for this."""
     @_builtins.property
     def seen(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -74,10 +79,12 @@ class Edge(_message.Message):
         seen: _timestamp_pb2.Timestamp | None = ...,
         backlog: _builtins.int = ...,
         sources: _abc.Iterable[_ingest_pb2.SourceReport] | None = ...,
+        id: _builtins.int = ...,
+        clock_error_seconds: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["seen", b"seen"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alive", b"alive", "backlog", b"backlog", "name", b"name", "seen", b"seen", "sources", b"sources"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alive", b"alive", "backlog", b"backlog", "clock_error_seconds", b"clock_error_seconds", "id", b"id", "name", b"name", "seen", b"seen", "sources", b"sources"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -197,13 +204,16 @@ class CountSightingsRequest(_message.Message):
     SINCE_FIELD_NUMBER: _builtins.int
     PERIOD_SECONDS_FIELD_NUMBER: _builtins.int
     PERIODS_FIELD_NUMBER: _builtins.int
+    SOURCE_ID_FIELD_NUMBER: _builtins.int
     task: _builtins.str
     source: _builtins.str
-    """Empty means every source."""
+    """Every source of this name. Empty means every source."""
     period_seconds: _builtins.int
     """At most a year. 0 means an hour."""
     periods: _builtins.int
     """At most 1,000. 0 means 24."""
+    source_id: _builtins.int
+    """Only the source with this id. 0 means any."""
     @_builtins.property
     def since(self) -> _timestamp_pb2.Timestamp:
         """The start of the first period. Unset means that the last period ends now."""
@@ -216,10 +226,11 @@ class CountSightingsRequest(_message.Message):
         since: _timestamp_pb2.Timestamp | None = ...,
         period_seconds: _builtins.int = ...,
         periods: _builtins.int = ...,
+        source_id: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["since", b"since"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["period_seconds", b"period_seconds", "periods", b"periods", "since", b"since", "source", b"source", "task", b"task"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["period_seconds", b"period_seconds", "periods", b"periods", "since", b"since", "source", b"source", "source_id", b"source_id", "task", b"task"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -268,7 +279,9 @@ class Outage(_message.Message):
     SOURCE_FIELD_NUMBER: _builtins.int
     SINCE_FIELD_NUMBER: _builtins.int
     UNTIL_FIELD_NUMBER: _builtins.int
+    SOURCE_ID_FIELD_NUMBER: _builtins.int
     source: _builtins.str
+    source_id: _builtins.int
     @_builtins.property
     def since(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -281,10 +294,11 @@ class Outage(_message.Message):
         source: _builtins.str = ...,
         since: _timestamp_pb2.Timestamp | None = ...,
         until: _timestamp_pb2.Timestamp | None = ...,
+        source_id: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["since", b"since", "until", b"until"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["since", b"since", "source", b"source", "until", b"until"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["since", b"since", "source", b"source", "source_id", b"source_id", "until", b"until"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

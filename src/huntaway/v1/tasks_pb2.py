@@ -26,7 +26,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from huntaway.v1 import options_pb2 as huntaway_dot_v1_dot_options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17huntaway/v1/tasks.proto\x12\x0bhuntaway.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19huntaway/v1/options.proto\"S\n\x04Task\x12\x0c\n\x04name\x18\x01 \x01(\t\x12+\n\x07\x63reated\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08strategy\x18\x03 \x01(\t\"\x12\n\x10ListTasksRequest\"\\\n\x11ListTasksResponse\x12 \n\x05tasks\x18\x01 \x03(\x0b\x32\x11.huntaway.v1.Task\x12\x11\n\tsuggested\x18\x02 \x01(\t\x12\x12\n\nstrategies\x18\x03 \x03(\t\"\'\n\x11\x43reateTaskRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\"5\n\x12\x43reateTaskResponse\x12\x1f\n\x04task\x18\x01 \x01(\x0b\x32\x11.huntaway.v1.Task\":\n\x12SetStrategyRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x10\n\x08strategy\x18\x02 \x01(\t\"\x15\n\x13SetStrategyResponse2\x93\x02\n\x0bTaskService\x12W\n\tListTasks\x12\x1d.huntaway.v1.ListTasksRequest\x1a\x1e.huntaway.v1.ListTasksResponse\"\x0b\x90\x02\x01\xc0\xf3\x18\x03\xc8\xf3\x18\x01\x12S\n\nCreateTask\x12\x1e.huntaway.v1.CreateTaskRequest\x1a\x1f.huntaway.v1.CreateTaskResponse\"\x04\xc0\xf3\x18\x02\x12V\n\x0bSetStrategy\x12\x1f.huntaway.v1.SetStrategyRequest\x1a .huntaway.v1.SetStrategyResponse\"\x04\xc0\xf3\x18\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17huntaway/v1/tasks.proto\x12\x0bhuntaway.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19huntaway/v1/options.proto\"S\n\x04Task\x12\x0c\n\x04name\x18\x01 \x01(\t\x12+\n\x07\x63reated\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08strategy\x18\x03 \x01(\t\"\x12\n\x10ListTasksRequest\"\\\n\x11ListTasksResponse\x12 \n\x05tasks\x18\x01 \x03(\x0b\x32\x11.huntaway.v1.Task\x12\x11\n\tsuggested\x18\x02 \x01(\t\x12\x12\n\nstrategies\x18\x03 \x03(\t\"\'\n\x11\x43reateTaskRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\"5\n\x12\x43reateTaskResponse\x12\x1f\n\x04task\x18\x01 \x01(\x0b\x32\x11.huntaway.v1.Task\"5\n\x11RenameTaskRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x0c\n\x04name\x18\x02 \x01(\t\"5\n\x12RenameTaskResponse\x12\x1f\n\x04task\x18\x01 \x01(\x0b\x32\x11.huntaway.v1.Task\"\'\n\x11\x44\x65leteTaskRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\"\x14\n\x12\x44\x65leteTaskResponse\":\n\x12SetStrategyRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x10\n\x08strategy\x18\x02 \x01(\t\"\x15\n\x13SetStrategyResponse2\xbd\x03\n\x0bTaskService\x12W\n\tListTasks\x12\x1d.huntaway.v1.ListTasksRequest\x1a\x1e.huntaway.v1.ListTasksResponse\"\x0b\x90\x02\x01\xc0\xf3\x18\x03\xc8\xf3\x18\x01\x12S\n\nCreateTask\x12\x1e.huntaway.v1.CreateTaskRequest\x1a\x1f.huntaway.v1.CreateTaskResponse\"\x04\xc0\xf3\x18\x02\x12S\n\nRenameTask\x12\x1e.huntaway.v1.RenameTaskRequest\x1a\x1f.huntaway.v1.RenameTaskResponse\"\x04\xc0\xf3\x18\x02\x12S\n\nDeleteTask\x12\x1e.huntaway.v1.DeleteTaskRequest\x1a\x1f.huntaway.v1.DeleteTaskResponse\"\x04\xc0\xf3\x18\x02\x12V\n\x0bSetStrategy\x12\x1f.huntaway.v1.SetStrategyRequest\x1a .huntaway.v1.SetStrategyResponse\"\x04\xc0\xf3\x18\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,12 +35,20 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_CREATETASKREQUEST'].fields_by_name['task']._loaded_options = None
   _globals['_CREATETASKREQUEST'].fields_by_name['task']._serialized_options = b'\300\363\030\001'
+  _globals['_RENAMETASKREQUEST'].fields_by_name['task']._loaded_options = None
+  _globals['_RENAMETASKREQUEST'].fields_by_name['task']._serialized_options = b'\300\363\030\001'
+  _globals['_DELETETASKREQUEST'].fields_by_name['task']._loaded_options = None
+  _globals['_DELETETASKREQUEST'].fields_by_name['task']._serialized_options = b'\300\363\030\001'
   _globals['_SETSTRATEGYREQUEST'].fields_by_name['task']._loaded_options = None
   _globals['_SETSTRATEGYREQUEST'].fields_by_name['task']._serialized_options = b'\300\363\030\001'
   _globals['_TASKSERVICE'].methods_by_name['ListTasks']._loaded_options = None
   _globals['_TASKSERVICE'].methods_by_name['ListTasks']._serialized_options = b'\220\002\001\300\363\030\003\310\363\030\001'
   _globals['_TASKSERVICE'].methods_by_name['CreateTask']._loaded_options = None
   _globals['_TASKSERVICE'].methods_by_name['CreateTask']._serialized_options = b'\300\363\030\002'
+  _globals['_TASKSERVICE'].methods_by_name['RenameTask']._loaded_options = None
+  _globals['_TASKSERVICE'].methods_by_name['RenameTask']._serialized_options = b'\300\363\030\002'
+  _globals['_TASKSERVICE'].methods_by_name['DeleteTask']._loaded_options = None
+  _globals['_TASKSERVICE'].methods_by_name['DeleteTask']._serialized_options = b'\300\363\030\002'
   _globals['_TASKSERVICE'].methods_by_name['SetStrategy']._loaded_options = None
   _globals['_TASKSERVICE'].methods_by_name['SetStrategy']._serialized_options = b'\300\363\030\002'
   _globals['_TASK']._serialized_start=100
@@ -53,10 +61,18 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CREATETASKREQUEST']._serialized_end=338
   _globals['_CREATETASKRESPONSE']._serialized_start=340
   _globals['_CREATETASKRESPONSE']._serialized_end=393
-  _globals['_SETSTRATEGYREQUEST']._serialized_start=395
-  _globals['_SETSTRATEGYREQUEST']._serialized_end=453
-  _globals['_SETSTRATEGYRESPONSE']._serialized_start=455
-  _globals['_SETSTRATEGYRESPONSE']._serialized_end=476
-  _globals['_TASKSERVICE']._serialized_start=479
-  _globals['_TASKSERVICE']._serialized_end=754
+  _globals['_RENAMETASKREQUEST']._serialized_start=395
+  _globals['_RENAMETASKREQUEST']._serialized_end=448
+  _globals['_RENAMETASKRESPONSE']._serialized_start=450
+  _globals['_RENAMETASKRESPONSE']._serialized_end=503
+  _globals['_DELETETASKREQUEST']._serialized_start=505
+  _globals['_DELETETASKREQUEST']._serialized_end=544
+  _globals['_DELETETASKRESPONSE']._serialized_start=546
+  _globals['_DELETETASKRESPONSE']._serialized_end=566
+  _globals['_SETSTRATEGYREQUEST']._serialized_start=568
+  _globals['_SETSTRATEGYREQUEST']._serialized_end=626
+  _globals['_SETSTRATEGYRESPONSE']._serialized_start=628
+  _globals['_SETSTRATEGYRESPONSE']._serialized_end=649
+  _globals['_TASKSERVICE']._serialized_start=652
+  _globals['_TASKSERVICE']._serialized_end=1097
 # @@protoc_insertion_point(module_scope)

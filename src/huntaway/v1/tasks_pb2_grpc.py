@@ -45,6 +45,16 @@ class TaskServiceStub:
                 request_serializer=huntaway_dot_v1_dot_tasks__pb2.CreateTaskRequest.SerializeToString,
                 response_deserializer=huntaway_dot_v1_dot_tasks__pb2.CreateTaskResponse.FromString,
                 _registered_method=True)
+        self.RenameTask = channel.unary_unary(
+                '/huntaway.v1.TaskService/RenameTask',
+                request_serializer=huntaway_dot_v1_dot_tasks__pb2.RenameTaskRequest.SerializeToString,
+                response_deserializer=huntaway_dot_v1_dot_tasks__pb2.RenameTaskResponse.FromString,
+                _registered_method=True)
+        self.DeleteTask = channel.unary_unary(
+                '/huntaway.v1.TaskService/DeleteTask',
+                request_serializer=huntaway_dot_v1_dot_tasks__pb2.DeleteTaskRequest.SerializeToString,
+                response_deserializer=huntaway_dot_v1_dot_tasks__pb2.DeleteTaskResponse.FromString,
+                _registered_method=True)
         self.SetStrategy = channel.unary_unary(
                 '/huntaway.v1.TaskService/SetStrategy',
                 request_serializer=huntaway_dot_v1_dot_tasks__pb2.SetStrategyRequest.SerializeToString,
@@ -64,7 +74,21 @@ class TaskServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def CreateTask(self, request, context):
-        """Creates a task. Harmless if it exists.
+        """Creates a task. Harmless if a task has, or had, this name. One that differs only in letter case is refused.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RenameTask(self, request, context):
+        """Renames a task. Its former names go on meaning it, so edges, spools and tokens need no change.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteTask(self, request, context):
+        """Deletes a task and all that it has, and revokes the tokens that were for it alone. "default" is left empty.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -89,6 +113,16 @@ def add_TaskServiceServicer_to_server(servicer, server):
                     servicer.CreateTask,
                     request_deserializer=huntaway_dot_v1_dot_tasks__pb2.CreateTaskRequest.FromString,
                     response_serializer=huntaway_dot_v1_dot_tasks__pb2.CreateTaskResponse.SerializeToString,
+            ),
+            'RenameTask': grpc.unary_unary_rpc_method_handler(
+                    servicer.RenameTask,
+                    request_deserializer=huntaway_dot_v1_dot_tasks__pb2.RenameTaskRequest.FromString,
+                    response_serializer=huntaway_dot_v1_dot_tasks__pb2.RenameTaskResponse.SerializeToString,
+            ),
+            'DeleteTask': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteTask,
+                    request_deserializer=huntaway_dot_v1_dot_tasks__pb2.DeleteTaskRequest.FromString,
+                    response_serializer=huntaway_dot_v1_dot_tasks__pb2.DeleteTaskResponse.SerializeToString,
             ),
             'SetStrategy': grpc.unary_unary_rpc_method_handler(
                     servicer.SetStrategy,
@@ -151,6 +185,60 @@ class TaskService:
             '/huntaway.v1.TaskService/CreateTask',
             huntaway_dot_v1_dot_tasks__pb2.CreateTaskRequest.SerializeToString,
             huntaway_dot_v1_dot_tasks__pb2.CreateTaskResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RenameTask(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/huntaway.v1.TaskService/RenameTask',
+            huntaway_dot_v1_dot_tasks__pb2.RenameTaskRequest.SerializeToString,
+            huntaway_dot_v1_dot_tasks__pb2.RenameTaskResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteTask(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/huntaway.v1.TaskService/DeleteTask',
+            huntaway_dot_v1_dot_tasks__pb2.DeleteTaskRequest.SerializeToString,
+            huntaway_dot_v1_dot_tasks__pb2.DeleteTaskResponse.FromString,
             options,
             channel_credentials,
             insecure,

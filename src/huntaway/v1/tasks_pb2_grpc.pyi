@@ -36,7 +36,11 @@ class TaskServiceStub:
     ListTasks: _grpc.UnaryUnaryMultiCallable[_tasks_pb2.ListTasksRequest, _tasks_pb2.ListTasksResponse]
     """Lists the tasks, oldest first."""
     CreateTask: _grpc.UnaryUnaryMultiCallable[_tasks_pb2.CreateTaskRequest, _tasks_pb2.CreateTaskResponse]
-    """Creates a task. Harmless if it exists."""
+    """Creates a task. Harmless if a task has, or had, this name. One that differs only in letter case is refused."""
+    RenameTask: _grpc.UnaryUnaryMultiCallable[_tasks_pb2.RenameTaskRequest, _tasks_pb2.RenameTaskResponse]
+    """Renames a task. Its former names go on meaning it, so edges, spools and tokens need no change."""
+    DeleteTask: _grpc.UnaryUnaryMultiCallable[_tasks_pb2.DeleteTaskRequest, _tasks_pb2.DeleteTaskResponse]
+    """Deletes a task and all that it has, and revokes the tokens that were for it alone. "default" is left empty."""
     SetStrategy: _grpc.UnaryUnaryMultiCallable[_tasks_pb2.SetStrategyRequest, _tasks_pb2.SetStrategyResponse]
     """Chooses how a task's pool is ranked."""
 
@@ -48,7 +52,11 @@ class TaskServiceAsyncStub(TaskServiceStub):
     ListTasks: _aio.UnaryUnaryMultiCallable[_tasks_pb2.ListTasksRequest, _tasks_pb2.ListTasksResponse]  # type: ignore[assignment]
     """Lists the tasks, oldest first."""
     CreateTask: _aio.UnaryUnaryMultiCallable[_tasks_pb2.CreateTaskRequest, _tasks_pb2.CreateTaskResponse]  # type: ignore[assignment]
-    """Creates a task. Harmless if it exists."""
+    """Creates a task. Harmless if a task has, or had, this name. One that differs only in letter case is refused."""
+    RenameTask: _aio.UnaryUnaryMultiCallable[_tasks_pb2.RenameTaskRequest, _tasks_pb2.RenameTaskResponse]  # type: ignore[assignment]
+    """Renames a task. Its former names go on meaning it, so edges, spools and tokens need no change."""
+    DeleteTask: _aio.UnaryUnaryMultiCallable[_tasks_pb2.DeleteTaskRequest, _tasks_pb2.DeleteTaskResponse]  # type: ignore[assignment]
+    """Deletes a task and all that it has, and revokes the tokens that were for it alone. "default" is left empty."""
     SetStrategy: _aio.UnaryUnaryMultiCallable[_tasks_pb2.SetStrategyRequest, _tasks_pb2.SetStrategyResponse]  # type: ignore[assignment]
     """Chooses how a task's pool is ranked."""
 
@@ -69,7 +77,23 @@ class TaskServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _tasks_pb2.CreateTaskRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_tasks_pb2.CreateTaskResponse, _abc.Awaitable[_tasks_pb2.CreateTaskResponse]]:
-        """Creates a task. Harmless if it exists."""
+        """Creates a task. Harmless if a task has, or had, this name. One that differs only in letter case is refused."""
+
+    @_abc_1.abstractmethod
+    def RenameTask(
+        self,
+        request: _tasks_pb2.RenameTaskRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tasks_pb2.RenameTaskResponse, _abc.Awaitable[_tasks_pb2.RenameTaskResponse]]:
+        """Renames a task. Its former names go on meaning it, so edges, spools and tokens need no change."""
+
+    @_abc_1.abstractmethod
+    def DeleteTask(
+        self,
+        request: _tasks_pb2.DeleteTaskRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tasks_pb2.DeleteTaskResponse, _abc.Awaitable[_tasks_pb2.DeleteTaskResponse]]:
+        """Deletes a task and all that it has, and revokes the tokens that were for it alone. "default" is left empty."""
 
     @_abc_1.abstractmethod
     def SetStrategy(

@@ -2,7 +2,7 @@
 
 from huntaway.errors import Conflict, InvalidInput, NotFound
 from huntaway.store.database import Connection
-from huntaway.store.fleet.edges import edges
+from huntaway.store.fleet import edges
 from huntaway.store.labelling import provenance, tasks
 from huntaway.store.models import release_states, releases
 from huntaway.v1 import history_pb2 as pb
@@ -119,5 +119,5 @@ def _pin(connection: Connection, task: str, edge: str, number: int, by: str) -> 
 
 
 def _check_edge(connection: Connection, edge: str) -> None:
-    if edge and not connection.scalar(edges.select().filter_by(name=edge)):
+    if edge and not edges.exists(connection, edge):
         raise NotFound(f"There is no edge {edge!r}. `huntaway status` lists them.")

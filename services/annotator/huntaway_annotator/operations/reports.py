@@ -5,7 +5,7 @@ from datetime import timedelta
 from huntaway.errors import Conflict
 from huntaway.learning import audits
 from huntaway.store.database import Connection
-from huntaway.store.labelling import catalogue, labels
+from huntaway.store.labelling import catalogue, labels, tasks
 from huntaway.store.models import release_states, releases
 from huntaway.store.pool import samples
 from huntaway.v1 import history_pb2
@@ -23,14 +23,15 @@ _STOPPED = {history_pb2.STANDING_HELD: "is held back", history_pb2.STANDING_WAIT
 def get_status(backend: Backend, request: pb.GetStatusRequest) -> pb.GetStatusResponse:
     with backend.reading(request.task) as (connection, task):
         line = release_states.get(connection, task)
+        record = tasks.get(connection, task)
         return pb.GetStatusResponse(
-            task=task,
+            task=record.title,
             samples=samples.count(connection, task),
             labels=catalogue.label_counts(connection, task).total(),
             corrections=labels.corrections(connection, task),
             release=line.live,
             attention=_attention(connection, task, line),
-            edges=fleet.edges_of(connection, task),
+            edges=fleet.edges_of(connection, record),
         )
 
 
@@ -58,11 +59,12 @@ def count_sightings(backend: Backend, request: pb.CountSightingsRequest) -> pb.C
         fields.number("periods", request.periods, 24),
     )
     with backend.reading(request.task) as (connection, task):
+        chosen = fleet.chosen_sources(connection, task, request.source, request.source_id)
         return pb.CountSightingsResponse(
             since=fields.timestamp(periods.since),
             period_seconds=seconds,
-            classes=fleet.sighting_counts(connection, task, request.source, periods),
-            outages=fleet.outages(connection, task, request.source, periods),
+            classes=fleet.sighting_counts(connection, task, chosen, periods),
+            outages=fleet.outages(connection, task, chosen, periods),
         )
 
 

@@ -1,9 +1,10 @@
 """TaskService."""
 
-from huntaway.errors import InvalidInput
+from huntaway.errors import Conflict, InvalidInput
 from huntaway.learning.strategies import STRATEGIES
-from huntaway.names import DEFAULT_TASK, check_text, task_name
+from huntaway.names import DEFAULT_TASK, check_name, check_text, task_name
 from huntaway.rpc.callers import CALLER
+from huntaway.store import tokens
 from huntaway.store.labelling import tasks
 from huntaway.store.pool import samples
 from huntaway.v1 import tasks_pb2 as pb
@@ -15,21 +16,41 @@ def list_tasks(backend: Backend, _request: pb.ListTasksRequest) -> pb.ListTasksR
     caller = CALLER.get()
     with backend.store.database.reading() as connection:
         every = [task for task in tasks.every(connection) if caller.sees(task.name)]
-        in_use = [task.name for task in every if samples.has_any(connection, task.name)]
-    names = [*in_use, DEFAULT_TASK, *sorted(caller.tasks)]
+        in_use = [task.title for task in every if samples.has_any(connection, task.name)]
+        default = tasks.get(connection, DEFAULT_TASK).title
+    names = [*in_use, default, *sorted(caller.tasks)]
     return pb.ListTasksResponse(
         tasks=map(_message, every), suggested=next(filter(caller.sees, names)), strategies=list(STRATEGIES)
     )
 
 
 def create_task(backend: Backend, request: pb.CreateTaskRequest) -> pb.CreateTaskResponse:
-    name = check_text("task's name", task_name(request.task))
-    if name != name.strip() or not name.isprintable():
-        raise InvalidInput(f"The task name {name!r} has a space at one end, or an invisible character.")
+    name = check_name("task's name", task_name(request.task))
     with backend.store.database.writing() as connection:
-        if all(task.name != name for task in tasks.every(connection)):
+        if name not in tasks.names(connection):
             tasks.create(connection, name)
         return pb.CreateTaskResponse(task=_message(tasks.get(connection, name)))
+
+
+def rename_task(backend: Backend, request: pb.RenameTaskRequest) -> pb.RenameTaskResponse:
+    title = check_name("task's name", request.name)
+    with backend.store.database.writing() as connection:
+        task = tasks.get(connection, request.task)
+        tasks.rename(connection, task.name, title)
+        tokens.retitle(connection, task.title, title)
+        return pb.RenameTaskResponse(task=_message(tasks.get(connection, title)))
+
+
+def delete_task(backend: Backend, request: pb.DeleteTaskRequest) -> pb.DeleteTaskResponse:
+    with backend.store.database.writing() as connection:
+        task = tasks.get(connection, check_text("task's name", request.task))
+        if task.title != request.task:
+            raise Conflict(f"The task {request.task!r} is now called {task.title!r}. Delete it by that name.")
+        tasks.delete(connection, task.name)
+        tokens.retitle(connection, task.title, None)
+        if DEFAULT_TASK not in tasks.names(connection):
+            tasks.create(connection, DEFAULT_TASK)
+    return pb.DeleteTaskResponse()
 
 
 def set_strategy(backend: Backend, request: pb.SetStrategyRequest) -> pb.SetStrategyResponse:
@@ -43,4 +64,4 @@ def set_strategy(backend: Backend, request: pb.SetStrategyRequest) -> pb.SetStra
 
 
 def _message(task: tasks.Task) -> pb.Task:
-    return pb.Task(name=task.name, created=timestamp(task.created), strategy=task.strategy)
+    return pb.Task(name=task.title, created=timestamp(task.created), strategy=task.strategy)

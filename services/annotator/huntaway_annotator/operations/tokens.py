@@ -39,7 +39,7 @@ def create_token(backend: Backend, request: pb.CreateTokenRequest) -> pb.CreateT
     fields.check_count("tasks", request.tasks)
     secret = _SECRET_PREFIX + secrets.token_urlsafe(24)
     with backend.store.database.writing() as connection:
-        limited_to = sorted({tasks.get(connection, task).name for task in request.tasks})
+        limited_to = sorted({tasks.get(connection, task).title for task in request.tasks})
         for taken in tokens.every(connection):
             if not taken.HasField("revoked") and taken.name.casefold() == name.casefold():
                 raise Conflict(f"There is a token {taken.name!r} already. Revoke it, or choose another name.")

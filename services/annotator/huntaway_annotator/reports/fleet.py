@@ -1,16 +1,16 @@
 """A task's edges, and what they have seen."""
 
 from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-import sqlalchemy as sa
-
 from huntaway.errors import InvalidInput
-from huntaway.store.database import now
-from huntaway.store.fleet.edges import SILENCE_LIMIT, edges, sightings, source_events
+from huntaway.store.database import Connection, now
+from huntaway.store.fleet import edges, sightings, sources
+from huntaway.store.fleet.sources import Source
+from huntaway.store.labelling.tasks import Task
 from huntaway.v1.common_pb2 import Class
-from huntaway.v1.ingest_pb2 import ReportEdgeRequest
 from huntaway.v1.reports_pb2 import Edge, Outage, SightingCounts
 from huntaway_annotator.fields import timestamp
 from huntaway_annotator.labels.class_book import ClassBook
@@ -33,45 +33,59 @@ class Periods:
         except OverflowError:
             raise InvalidInput("The periods run past the years 1 to 9999.") from None
 
-    def index(self, time: sa.ColumnElement[datetime]) -> sa.ColumnElement[int]:
-        """Which period the time falls in."""
-        seconds = sa.cast(sa.func.floor(sa.extract("epoch", time)), sa.BigInteger) - int(
-            self.since.timestamp()
+
+def edges_of(connection: Connection, task: Task) -> list[Edge]:
+    """Those whose last report has a source of this task, with the sources under their present names."""
+    reported = [
+        (edge, own)
+        for edge in edges.every(connection)
+        if (own := [source for source in edge.report.sources if source.task == task.name])
+    ]
+    known = sources.named(
+        connection, [(edge.id, task.name, each.name) for edge, own in reported for each in own]
+    )
+    for edge, own in reported:
+        for each in own:
+            source = known.get((edge.id, task.name, each.name))
+            each.name, each.task = source.name if source else each.name, task.title
+    return [
+        Edge(
+            id=edge.id,
+            name=edge.name,
+            alive=edge.alive,
+            seen=timestamp(edge.seen) if edge.seen else None,
+            backlog=edge.report.backlog,
+            clock_error_seconds=edge.report.clock_error_seconds,
+            sources=own,
         )
-        return seconds // (int((self.until - self.since).total_seconds()) // self.count)
+        for edge, own in reported
+    ]
 
 
-def edges_of(connection: sa.Connection, task: str) -> list[Edge]:
-    found = []
-    for row in connection.execute(edges.select().order_by(edges.c.name)):
-        report = ReportEdgeRequest.FromString(row.report)
-        if sources := [source for source in report.sources if source.task == task]:
-            alive = now() - row.seen < SILENCE_LIMIT
-            found.append(
-                Edge(
-                    name=row.name,
-                    alive=alive,
-                    seen=timestamp(row.seen),
-                    backlog=report.backlog,
-                    sources=sources,
-                )
-            )
-    return found
+def chosen_sources(connection: Connection, task: str, name: str, source_id: int) -> list[Source] | None:
+    """None if neither is given, which means all of them."""
+    if not (name or source_id):
+        return None
+    return [
+        each
+        for each in sources.every(connection, task)
+        if name in ("", each.name) and source_id in (0, each.id)
+    ]
 
 
 def sighting_counts(
-    connection: sa.Connection, task: str, source: str, periods: Periods
+    connection: Connection, task: str, chosen: Sequence[Source] | None, periods: Periods
 ) -> list[SightingCounts]:
     """The commonest class first. Those of a merged class count towards the class that it joined."""
-    query = (
-        sa.select(sightings.c.class_id, periods.index(sightings.c.time).label("period"), sa.func.count())
-        .where(sightings.c.task == task, sightings.c.time >= periods.since, sightings.c.time < periods.until)
-        .where(sightings.c.source == source if source else sa.true())
-        .group_by(sightings.c.class_id, "period")
+    ids, length = (
+        None if chosen is None else [each.id for each in chosen],
+        (periods.until - periods.since) / periods.count,
     )
     book = ClassBook(connection, task)
     series: dict[int, SightingCounts] = {}
-    for class_id, period, count in connection.execute(query):
+    for class_id, period, count in sightings.count(
+        connection, task, ids, periods.since, periods.until, length
+    ):
         seen = class_seen(book, class_id)
         if seen.id not in series:
             series[seen.id] = SightingCounts(
@@ -87,19 +101,41 @@ def class_seen(book: ClassBook, class_id: int | None) -> Class:
     return book.present(class_id) if class_id and class_id in book else Class(name=UNKNOWN)
 
 
-def outages(connection: sa.Connection, task: str, source: str, periods: Periods) -> list[Outage]:
-    events = source_events.c
-    query = source_events.select().where(
-        events.task == task, events.time < periods.until, events.source == source if source else sa.true()
-    )
-    by_source: defaultdict[str, list[Outage]] = defaultdict(list)
-    for event in connection.execute(query.order_by(events.time)):
-        history = by_source[event.source]
-        down = bool(history) and not history[-1].HasField("until")
-        if not event.up and not down:
-            history.append(Outage(source=event.source, since=timestamp(event.time)))
-        elif event.up and down and event.time <= periods.since:
-            history.pop()
-        elif event.up and down:
-            history[-1].until.FromDatetime(event.time)
-    return [outage for history in by_source.values() for outage in history]
+def outages(
+    connection: Connection, task: str, chosen: Sequence[Source] | None, periods: Periods
+) -> list[Outage]:
+    by_source = defaultdict(list)
+    for event in sightings.events(connection, task, periods.until):
+        by_source[event.source_id].append(event)
+    silent = {edge.id: edge.seen for edge in edges.every(connection) if edge.seen and not edge.alive}
+    return [
+        outage
+        for source in (sources.every(connection, task) if chosen is None else chosen)
+        for outage in _outages(source, by_source[source.id], silent, periods)
+    ]
+
+
+def _outages(
+    source: Source, events: Sequence[sightings.Event], silent: Mapping[int, datetime], periods: Periods
+) -> Iterator[Outage]:
+    """`silent` has the time of each silent edge's last report."""
+    down, watcher = None, 0
+    for event in events:
+        if event.up:
+            if down and event.time > periods.since:
+                yield Outage(
+                    source=source.name,
+                    source_id=source.id,
+                    since=timestamp(down),
+                    until=timestamp(event.time),
+                )
+            down, watcher = None, event.edge_id
+        # In a move, the old edge may stop after the new one has begun.
+        elif watcher in (0, event.edge_id):
+            down = down or event.time
+    # A killed edge cannot say so. If it was only cut off, its next report takes this back.
+    if not down and watcher in silent:
+        down = max(silent[watcher], events[-1].time)
+    # One whose edge was deleted is not expected back.
+    if down and down < periods.until and source.edge_id:
+        yield Outage(source=source.name, source_id=source.id, since=timestamp(down))

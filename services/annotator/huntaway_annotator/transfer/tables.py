@@ -1,10 +1,10 @@
 """The rows of each exported table, header first."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from huntaway.store.database import Connection
-from huntaway.store.fleet import edges
+from huntaway.store.fleet.sightings import page as sighting_page
 from huntaway.store.labelling import catalogue
 from huntaway.store.pool import samples
 from huntaway_annotator.backend import Backend
@@ -62,16 +62,17 @@ def predictions(backend: Backend, given_task: str) -> Iterator[Row]:
 
 
 def sightings(backend: Backend, given_task: str) -> Iterator[Row]:
-    yield (*_SIGHTING_COLUMNS, "label", "confidence", "release")
-
-    def fetch(connection: Connection, task: str, after: int, limit: int) -> Sequence[Any]:
-        query = edges.sightings.select().filter_by(task=task).where(edges.sightings.c.number > after)
-        return connection.execute(query.order_by("number").limit(limit)).all()
-
-    for book, page in _pages(backend, given_task, fetch, lambda row: row.number):
+    yield (*_SIGHTING_COLUMNS, "label", "confidence", "release", "path")
+    for book, page in _pages(backend, given_task, sighting_page, lambda row: row.number):
         for row in page:
             cells = (getattr(row, column) for column in _SIGHTING_COLUMNS)
-            yield (*cells, class_seen(book, row.class_id).name, round(row.confidence, 4), row.release)
+            yield (
+                *cells,
+                class_seen(book, row.class_id).name,
+                round(row.confidence, 4),
+                row.release,
+                row.path,
+            )
 
 
 def label_cells(book: ClassBook, row: catalogue.Record) -> Row:

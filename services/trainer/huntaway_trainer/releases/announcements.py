@@ -3,11 +3,11 @@
 import asyncio
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
-from datetime import datetime
 
 from huntaway.errors import InvalidInput, NotFound
 from huntaway.store import activity
 from huntaway.store.database import Connection
+from huntaway.store.fleet import edges
 from huntaway.store.labelling import tasks
 from huntaway.store.models import release_states, releases
 from huntaway.store.store import Store
@@ -20,9 +20,10 @@ _FILES_IN_MEMORY = 8
 class _Notice:
     """What one task's edges should use."""
 
-    created: datetime  # the task
     state: release_states.ReleaseState
     releases: dict[int, Release]
+    # The names of the pinned edges, by their tokens and their own names.
+    pinned: dict[tuple[str | None, str], str]
     replaced: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -45,24 +46,25 @@ class Announcements:
             with self._store.database.reading() as connection:
                 found = activity.of_tasks(connection)
                 for task, notice in watched.items():
-                    if task not in found or found[task].created != notice.created:
+                    if task not in found:
                         self._loop.call_soon_threadsafe(self._withdraw, task, notice)
                     elif found[task].release_state != notice.state.version:
                         self._loop.call_soon_threadsafe(self._post, *_notice(connection, task))
         return False
 
-    async def watch(self, task: str, edge: str) -> AsyncIterator[Release | None]:
-        """Raises NotFound once no task has the name."""
+    async def watch(self, task: str, edge: str, owner: str = "") -> AsyncIterator[Release | None]:
+        """`owner` is the name of the edge's token."""
+        if task not in self._notices:
+            task, first = await asyncio.to_thread(self._read, task)
+            self._post(task, first)
         sent = None
-        while True:
-            if task not in self._notices:
-                task, first = await asyncio.to_thread(self._read, task)
-                self._post(task, first)
-            notice = self._notices[task]
-            if (notice.created, number := notice.state.in_use(edge)) != sent:
-                sent = notice.created, number
+        while notice := self._notices.get(task):
+            name = notice.pinned.get((owner, edge)) or notice.pinned.get((None, edge), "")
+            if (number := notice.state.in_use(name)) != sent:
+                sent = number
                 yield notice.releases.get(number)
             await notice.replaced.wait()
+        raise NotFound("The task has been deleted.")
 
     async def file(self, task: str, number: int, sha256: str, offset: int) -> bytes:
         """Only a release's own files, or an edge's token would open every stored image."""
@@ -104,4 +106,4 @@ def _notice(connection: Connection, given_task: str) -> tuple[str, _Notice]:
     state = release_states.get(connection, task.name)
     numbers = {state.live, *map(state.in_use, state.pins)} - {0}
     in_use = {number: releases.get(connection, task.name, number) for number in numbers}
-    return task.name, _Notice(task.created, state, in_use)
+    return task.name, _Notice(state, in_use, edges.names_by_sender(connection, state.pins))

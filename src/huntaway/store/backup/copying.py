@@ -1,5 +1,6 @@
 """Copying every record from one database to another of either kind."""
 
+import contextlib
 import importlib
 import pkgutil
 
@@ -8,14 +9,14 @@ import sqlalchemy as sa
 import huntaway.store
 from huntaway.errors import Conflict
 from huntaway.store.database import insert_new, metadata, upsert
+from huntaway.store.fleet.edges import edges
 from huntaway.store.labelling import tasks
 from huntaway.store.tokens import good, tokens
 
 # Few, as a row can hold megabytes.
 _ROWS_AT_ONCE = 500
-# Services and their set-up write these before anyone has done any work. A token that either has revoked
-# is revoked; otherwise the target's row stays.
-_MERGED = {"tokens", "edges"}
+# Services, their set-up and waiting edges write these before anyone has done any work.
+_SET_UP = {"tokens", "tasks", "task_names", "edges"}
 _SEQUENCE = "pg_get_serial_sequence(:table, :column)"
 
 
@@ -33,7 +34,7 @@ def check_unused(connection: sa.Connection) -> None:
         rows = sa.exists().select_from(table)
         if table is tasks.classes:
             rows = rows.where(table.c.kind.not_in(tasks.BUILT_IN_CLASSES))
-        if table is not tasks.tasks and table.name not in _MERGED and connection.scalar(sa.select(rows)):
+        if table.name not in _SET_UP and connection.scalar(sa.select(rows)):
             raise Conflict(
                 f"This store already has {table.name.replace('_', ' ')}, and nothing was changed. "
                 "Restore into a new data folder or an empty database."
@@ -42,15 +43,20 @@ def check_unused(connection: sa.Connection) -> None:
 
 def copy(source: sa.Connection, target: sa.Connection) -> None:
     check_unused(target)
-    own_tasks = tasks.names(target) - tasks.names(source)
-    target.execute(tasks.classes.delete())
+    own_tasks = tasks.every(target)
+    # Their ids may be the source's too. Edges come back with their next reports.
+    for table in (tasks.classes, tasks.task_names, tasks.tasks, edges):
+        target.execute(table.delete())
     for table in tables():
         _copy_rows(source, target, table)
         if (column := table.autoincrement_column) is not None:
             _skip_ids(target, column, _last_id(source, column))
+    # A token that either has revoked is revoked. Otherwise the target's row stays.
     upsert(target, tokens, [row._asdict() for row in source.execute(tokens.select().where(~good))])
     for task in own_tasks:
-        tasks.add_built_in_classes(target, task)
+        # The copy may have a task of that name.
+        with contextlib.suppress(Conflict):
+            tasks.create(target, task.title, task.strategy)
 
 
 def _copy_rows(source: sa.Connection, target: sa.Connection, table: sa.Table) -> None:
@@ -61,9 +67,7 @@ def _copy_rows(source: sa.Connection, target: sa.Connection, table: sa.Table) ->
     in_order = table.select().order_by(*table.primary_key)
     for part in source.execute(in_order, execution_options=streamed).mappings().partitions():
         rows = [{**row, **blank} for row in part]
-        if table is tasks.tasks:
-            upsert(target, table, rows)
-        elif table.name in _MERGED:
+        if table is tokens:
             insert_new(target, table, rows)
         else:
             target.execute(table.insert(), rows)

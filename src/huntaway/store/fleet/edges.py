@@ -1,54 +1,177 @@
-"""Edges, their sources and their sightings. The selector writes them."""
+"""Edges and their reports. The selector writes them, and the annotator renames and deletes them."""
 
-from datetime import timedelta
+import itertools
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from huntaway.store.database import Id, Time, metadata
-from huntaway.store.pool.samples import box_columns
+from huntaway.errors import Conflict, Forbidden, NotFound
+from huntaway.names import task_name
+from huntaway.store.database import Time, chunks, metadata, now
+from huntaway.store.models import release_states
+from huntaway.v1.ingest_pb2 import ReportEdgeRequest
 
 # An edge that has not reported for this long counts as not alive.
 SILENCE_LIMIT = timedelta(seconds=20)
+# A whole fleet may share a token.
+MOST_EDGES_OF_A_TOKEN = 10_000
 
 edges = sa.Table(
     "edges",
     metadata,
-    sa.Column("name", sa.Text, primary_key=True),
-    sa.Column("seen", Time, nullable=False),
-    # Its newest ReportEdgeRequest.
+    sa.Column("id", sa.Integer, primary_key=True),
+    # What people call it.
+    sa.Column("name", sa.Text, nullable=False, unique=True),
+    # What it calls itself, and the name of its token. That is "" for the server's own, and NULL if it
+    # has not called since before edges had owners.
+    sa.Column("own_name", sa.Text, nullable=False),
+    sa.Column("owner", sa.Text),
+    sa.Column("created", Time, nullable=False),
+    # Its newest ReportEdgeRequest, and when that came. Empty and NULL until one has.
     sa.Column("report", sa.LargeBinary, nullable=False),
+    sa.Column("seen", Time),
+    sa.UniqueConstraint("own_name", "owner"),
+    sqlite_autoincrement=True,
 )
 
-sightings = sa.Table(
-    "sightings",
-    metadata,
-    sa.Column("number", Id, primary_key=True),
-    sa.Column("task", sa.ForeignKey("tasks.name"), nullable=False),
-    sa.Column("id", sa.Text, nullable=False),
-    sa.Column("edge", sa.Text, nullable=False),
-    sa.Column("source", sa.Text, nullable=False),
-    sa.Column("time", Time, nullable=False),
-    sa.Column("received", Time, nullable=False),
-    sa.Column("start", sa.Double, nullable=False),
-    sa.Column("end", sa.Double, nullable=False),
-    *box_columns(),
-    # NULL if unknown, or made without a release.
-    sa.Column("class_id", sa.Integer),
-    sa.Column("confidence", sa.Float, nullable=False),
-    sa.Column("release", sa.Integer),
-    sa.UniqueConstraint("task", "id"),
-    sa.Index(None, "task", "time", "class_id"),
-)
 
-source_events = sa.Table(
-    "source_events",
-    metadata,
-    sa.Column("task", sa.ForeignKey("tasks.name"), primary_key=True),
-    sa.Column("id", sa.Text, primary_key=True),
-    sa.Column("edge", sa.Text, nullable=False),
-    sa.Column("source", sa.Text, nullable=False),
-    sa.Column("time", Time, nullable=False),
-    sa.Column("received", Time, nullable=False),
-    sa.Column("up", sa.Boolean, nullable=False),
-    sa.Index(None, "task", "time"),
-)
+class Sender(NamedTuple):
+    """Who a call says it is from. Under two tokens, one name is two edges."""
+
+    owner: str
+    name: str
+
+
+@dataclass(frozen=True)
+class Edge:
+    id: int
+    name: str
+    own_name: str
+    owner: str | None
+    seen: datetime | None
+    report: ReportEdgeRequest
+
+    @property
+    def alive(self) -> bool:
+        return self.seen is not None and now() - self.seen < SILENCE_LIMIT
+
+
+def identify(connection: sa.Connection, senders: Mapping[Sender, Collection[str]]) -> dict[Sender, Edge]:
+    """Each sender's edge, which is made if it is new. `senders` gives the tasks that each one's call names.
+
+    Call while writing.
+    """
+    known: dict[tuple[str | None, str], Edge] = {}
+    for names in chunks([sender.name for sender in senders]):
+        known |= _by_sender(connection, edges.c.own_name.in_(names) | edges.c.name.in_(names))
+    found = {}
+    for sender, tasks in senders.items():
+        edge, unowned = known.get(sender), known.get((None, sender.name))
+        # A token for one task must not take over the edge of another.
+        if not edge and unowned and all(task_name(each.task) in tasks for each in unowned.report.sources):
+            edge = known.pop((None, sender.name))
+        if edge and (edge.owner, edge.own_name) != sender:
+            _update(connection, edge.id, owner=sender.owner, own_name=sender.name)
+        found[sender] = edge or _add(connection, sender)
+    return found
+
+
+def names_by_sender(connection: sa.Connection, names: Collection[str]) -> dict[tuple[str | None, str], str]:
+    """For the edges with these names. The owner is None for an edge that has none yet."""
+    return {sender: edge.name for sender, edge in _by_sender(connection, edges.c.name.in_(names)).items()}
+
+
+def record_reports(connection: sa.Connection, reports: Mapping[int, ReportEdgeRequest]) -> None:
+    """By edge id."""
+    if reports:
+        connection.execute(
+            edges.update().where(edges.c.id == sa.bindparam("edge")).values(seen=now()),
+            [{"edge": edge, "report": report.SerializeToString()} for edge, report in reports.items()],
+        )
+
+
+def every(connection: sa.Connection) -> list[Edge]:
+    return [_edge(row) for row in connection.execute(edges.select().order_by(edges.c.name))]
+
+
+def heard_since(connection: sa.Connection, moment: datetime, most: int) -> list[Edge]:
+    query = edges.select().where(edges.c.seen > moment).order_by(edges.c.seen.desc())
+    return [_edge(row) for row in connection.execute(query.limit(most))]
+
+
+def count_alive(connection: sa.Connection) -> int:
+    query = sa.select(sa.func.count()).where(edges.c.seen > now() - SILENCE_LIMIT)
+    return connection.execute(query).scalar_one()
+
+
+def exists(connection: sa.Connection, name: str) -> bool:
+    return connection.execute(sa.select(sa.exists().where(edges.c.name == name))).scalar_one()
+
+
+def get(connection: sa.Connection, edge_id: int) -> Edge:
+    if row := connection.execute(edges.select().filter_by(id=edge_id)).first():
+        return _edge(row)
+    raise NotFound(f"There is no edge with the id {edge_id}. `huntaway edges` lists them.")
+
+
+def rename(connection: sa.Connection, edge_id: int, name: str) -> None:
+    """It keeps its pins, and may go on calling itself what it did."""
+    old = get(connection, edge_id).name
+    if name != old and exists(connection, name):
+        raise Conflict(f"There is an edge {name!r} already. Delete it, or choose another name.")
+    _update(connection, edge_id, name=name)
+    _move_pins(connection, old, name)
+
+
+def delete(connection: sa.Connection, edge_id: int) -> None:
+    """Its pins go. Its sources stay, with their history and no edge."""
+    _move_pins(connection, get(connection, edge_id).name, None)
+    connection.execute(edges.delete().filter_by(id=edge_id))
+
+
+def forget(connection: sa.Connection, before: datetime) -> None:
+    """Delete those that have not reported since then."""
+    silent = sa.select(edges.c.id).where(sa.func.coalesce(edges.c.seen, edges.c.created) < before)
+    for edge_id in connection.scalars(silent).all():
+        delete(connection, edge_id)
+
+
+def _by_sender(
+    connection: sa.Connection, which: sa.ColumnElement[bool]
+) -> dict[tuple[str | None, str], Edge]:
+    """An edge that was renamed is also known by its new name, unless another calls itself that."""
+    found = [_edge(row) for row in connection.execute(edges.select().where(which))]
+    return {(each.owner, each.name): each for each in found} | {
+        (each.owner, each.own_name): each for each in found
+    }
+
+
+def _add(connection: sa.Connection, sender: Sender) -> Edge:
+    owned = sa.select(sa.func.count()).where(edges.c.owner == sender.owner)
+    if sender.owner and connection.execute(owned).scalar_one() >= MOST_EDGES_OF_A_TOKEN:
+        raise Forbidden(
+            f"The token {sender.owner!r} has {MOST_EDGES_OF_A_TOKEN:,} edges, which is the limit. "
+            "Delete some with `huntaway edges delete`, or use another token."
+        )
+    names = itertools.chain([sender.name], (f"{sender.name} ({number})" for number in itertools.count(2)))
+    name = next(name for name in names if not exists(connection, name))
+    values = {"name": name, "own_name": sender.name, "owner": sender.owner, "created": now(), "report": b""}
+    return _edge(connection.execute(edges.insert().values(values).returning(edges)).one())
+
+
+def _update(connection: sa.Connection, edge_id: int, **values: str) -> None:
+    connection.execute(edges.update().filter_by(id=edge_id).values(values))
+
+
+def _move_pins(connection: sa.Connection, old: str, new: str | None) -> None:
+    pins = release_states.pins
+    change = pins.update().values(edge=new) if new else pins.delete()
+    for task in connection.scalars(change.where(pins.c.edge == old).returning(pins.c.task)).all():
+        release_states.change(connection, task)
+
+
+def _edge(row: sa.Row[Any]) -> Edge:
+    return Edge(row.id, row.name, row.own_name, row.owner, row.seen, ReportEdgeRequest.FromString(row.report))

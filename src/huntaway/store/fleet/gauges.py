@@ -11,12 +11,11 @@ from prometheus_client.registry import Collector
 
 from huntaway.errors import HuntawayError
 from huntaway.store.database import Database, now
-from huntaway.store.fleet.edges import SILENCE_LIMIT, edges
+from huntaway.store.fleet import edges
 from huntaway.store.labelling import labels, tasks
 from huntaway.store.models import releases
 from huntaway.store.pool.embeddings import embeddings
 from huntaway.store.pool.samples import samples
-from huntaway.v1.ingest_pb2 import ReportEdgeRequest
 
 log = logging.getLogger(__name__)
 
@@ -51,28 +50,31 @@ def _gauge(name: str, meaning: str, label_names: str, rows: Iterable[tuple[objec
 
 
 def _of_tasks(connection: sa.Connection) -> Iterator[Metric]:
-    names = [task.name for task in tasks.every(connection)]
+    names = {task.name: task.title for task in tasks.every(connection)}
 
     def counted(column: sa.Column[str], what: sa.ColumnElement[int]) -> list[tuple[str, int]]:
         found = dict(connection.execute(sa.select(column, what).group_by(column)).all())
-        return [(name, found.get(name, 0)) for name in names]
+        return [(names[name], found.get(name, 0)) for name in names]
 
     yield _gauge("samples", "Stored samples.", "task", counted(samples.c.task, sa.func.count()))
     embedded = counted(embeddings.c.task, sa.func.count(embeddings.c.sample_id.distinct()))
     yield _gauge("embedded_samples", "Samples that have an embedding.", "task", embedded)
     yield _gauge("labels", "Labelled samples.", "task", counted(labels.labels.c.task, sa.func.count()))
-    corrections = [(name, labels.corrections(connection, name)) for name in names]
+    corrections = [(names[name], labels.corrections(connection, name)) for name in names]
     yield _gauge("corrections", "Corrections that have not been retracted.", "task", corrections)
 
     live = [release for name in names if (release := releases.live(connection, name))]
-    yield _gauge("release", "The live release.", "task", [(each.task, each.number) for each in live])
+    yield _gauge("release", "The live release.", "task", [(names[each.task], each.number) for each in live])
     held = [
-        (name, (now() - since).total_seconds() if (since := releases.held_since(connection, name)) else 0)
+        (
+            names[name],
+            (now() - since).total_seconds() if (since := releases.held_since(connection, name)) else 0,
+        )
         for name in names
     ]
     yield _gauge("releases_held_seconds", "How long new releases have been held back.", "task", held)
     accuracies = [
-        (release.task, audits, bound, getattr(accuracy, bound))
+        (names[release.task], audits, bound, getattr(accuracy, bound))
         for release in live
         for audits, accuracy in (("all", release.accuracy), ("recent", release.recent_accuracy))
         if accuracy.audit_labels
@@ -88,23 +90,22 @@ def _of_tasks(connection: sa.Connection) -> Iterator[Metric]:
 
 def _of_edges(connection: sa.Connection) -> Iterator[Metric]:
     moment = now()
-    query = edges.select().where(edges.c.seen > moment - FORGOTTEN_AFTER).order_by(edges.c.seen.desc())
     silences, backlogs = [], []
     sources: Counter[tuple[str, str]] = Counter()
-    for edge in connection.execute(query.limit(MOST_EDGES)):
-        report = ReportEdgeRequest.FromString(edge.report)
+    for edge in edges.heard_since(connection, moment - FORGOTTEN_AFTER, MOST_EDGES):
+        report = edge.report
         # An edge that has read its files to the end is meant to fall silent.
         if not (unfinished := [source for source in report.sources if not source.finished]):
             continue
-        silence = moment - edge.seen
+        silence = moment - (edge.seen or moment)
         silences.append((edge.name, silence.total_seconds()))
         backlogs.append((edge.name, report.backlog))
         for source in unfinished:
-            sources[source.task, "silent" if silence > SILENCE_LIMIT else "up" if source.up else "down"] += 1
+            sources[source.task, "silent" if not edge.alive else "up" if source.up else "down"] += 1
     yield _gauge("fleet_silence_seconds", "Time since the edge last reported.", "edge", silences)
     yield _gauge("fleet_spool_records", "Records in the edge's spool at its last report.", "edge", backlogs)
     states = [
-        (task.name, state, sources[task.name, state])
+        (task.title, state, sources[task.name, state])
         for task in tasks.every(connection)
         for state in ("up", "down", "silent")
     ]

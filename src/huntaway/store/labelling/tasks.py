@@ -1,26 +1,41 @@
 """Tasks and their classes. The annotator writes them."""
 
-from collections.abc import Collection
+import itertools
+import unicodedata
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
 import sqlalchemy as sa
 
-from huntaway.errors import NotFound
+from huntaway.errors import Conflict, NotFound
 from huntaway.names import task_name
-from huntaway.store.database import Time, metadata, now
+from huntaway.store.database import Time, insert_new, metadata, now
 from huntaway.v1 import common_pb2
 
 tasks = sa.Table(
     "tasks",
     metadata,
+    # What other tables and the services know it by. It never changes, and is never given twice.
     sa.Column("name", sa.Text, primary_key=True),
+    # What people call it now. NULL once it is deleted.
+    sa.Column("title", sa.Text),
     sa.Column("created", Time, nullable=False),
     # A name from `huntaway.learning.strategies`, or "" for the default.
     sa.Column("strategy", sa.Text, nullable=False, server_default=""),
     # Goes up with every change to the task's labels or classes, so that one read tells if a model is stale.
     sa.Column("revision", sa.BigInteger, nullable=False, server_default="0"),
 )
+
+# All that a request may call a task: its name, and each title that it has had.
+task_names = sa.Table(
+    "task_names",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("task", sa.ForeignKey("tasks.name"), nullable=False),
+)
+
+present = tasks.c.title.is_not(None)
 
 classes = sa.Table(
     "classes",
@@ -43,45 +58,60 @@ BUILT_IN_CLASSES = {
 @dataclass(frozen=True)
 class Task:
     name: str
+    title: str
     created: datetime
     strategy: str
     revision: int
 
 
-def create(connection: sa.Connection, name: str, strategy: str = "") -> None:
-    connection.execute(tasks.insert().values(name=name, created=now(), strategy=strategy))
-    add_built_in_classes(connection, name)
+def create(connection: sa.Connection, title: str, strategy: str = "") -> None:
+    _check_free(connection, title)
+    # Services may still remember a deleted task's models under its name.
+    taken = {*connection.scalars(sa.select(tasks.c.name)), *names(connection)}
+    candidates = itertools.chain([title], (f"{title}#{number}" for number in itertools.count(2)))
+    name = next(each for each in candidates if each not in taken)
+    connection.execute(tasks.insert().values(name=name, title=title, created=now(), strategy=strategy))
+    insert_new(connection, task_names, [{"name": each, "task": name} for each in (name, title)])
+    built_in = [{"task": name, "name": text, "kind": kind} for kind, text in BUILT_IN_CLASSES.items()]
+    connection.execute(classes.insert(), built_in)
 
 
-def add_built_in_classes(connection: sa.Connection, task: str) -> None:
-    connection.execute(
-        classes.insert(),
-        [{"task": task, "name": text, "kind": kind} for kind, text in BUILT_IN_CLASSES.items()],
-    )
+def rename(connection: sa.Connection, task: str, title: str) -> None:
+    _check_free(connection, title, task)
+    connection.execute(tasks.update().filter_by(name=task).values(title=title))
+    insert_new(connection, task_names, [{"name": title, "task": task}])
+
+
+def delete(connection: sa.Connection, task: str) -> None:
+    """Hide it and free its names. `deleted_tasks` clears away the rest."""
+    connection.execute(tasks.update().filter_by(name=task).values(title=None))
+    connection.execute(task_names.delete().filter_by(task=task))
 
 
 def every(connection: sa.Connection) -> list[Task]:
     """Oldest first."""
-    return [Task(*row) for row in connection.execute(tasks.select().order_by(tasks.c.created))]
+    return [Task(*row) for row in connection.execute(tasks.select().where(present).order_by(tasks.c.created))]
 
 
 def get(connection: sa.Connection, given: str) -> Task:
     """The task that a request's `task` field names."""
     name = task_name(given)
-    row = connection.execute(tasks.select().where(tasks.c.name == name)).first()
+    row = connection.execute(sa.select(tasks).join(task_names).where(task_names.c.name == name)).first()
     if row is None:
         raise _no_such_task(name)
     return Task(*row)
 
 
-def names(connection: sa.Connection) -> set[str]:
-    return set(connection.scalars(sa.select(tasks.c.name)))
+def names(connection: sa.Connection) -> dict[str, str]:
+    """The task that each name means."""
+    return dict(connection.execute(sa.select(task_names.c.name, task_names.c.task)).all())
 
 
-def among(known: Collection[str], given: str) -> None:
-    """Check a request's `task` field against the `names`, as `get` would."""
+def among(known: Mapping[str, str], given: str) -> str:
+    """The task that a request's `task` field means, from the `names`."""
     if task_name(given) not in known:
         raise _no_such_task(task_name(given))
+    return known[task_name(given)]
 
 
 def revise(connection: sa.Connection, task: str) -> None:
@@ -131,6 +161,21 @@ def live_classes(connection: sa.Connection, task: str) -> list[common_pb2.Class]
     """The classes that can be chosen, oldest first."""
     query = sa.select(classes).where(classes.c.task == task, ~classes.c.retired).order_by(classes.c.id)
     return [common_pb2.Class(id=row.id, name=row.name, kind=row.kind) for row in connection.execute(query)]
+
+
+def _check_free(connection: sa.Connection, title: str, but_for: str = "") -> None:
+    def folded(text: str) -> str:
+        return unicodedata.normalize("NFKC", text).casefold()
+
+    for name, task in names(connection).items():
+        if task != but_for and folded(name) == folded(title):
+            now_called = get(connection, name).title
+            raise Conflict(
+                f"There is a task {name!r} already. Choose a name that differs by more than letter case."
+                if now_called == name
+                else f"The task {now_called!r} was called {name!r}, and edges may still call it that. "
+                "Choose another name."
+            )
 
 
 def _no_such_task(name: str) -> NotFound:

@@ -1,18 +1,51 @@
 """What the selector asks as samples come in."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
 
 from huntaway.store.database import chunks, insert_new
+from huntaway.store.fleet import sources
+from huntaway.store.fleet.edges import Sender
 from huntaway.store.labelling.training import is_leader
+from huntaway.store.pool import groups
 from huntaway.store.pool.embeddings import embeddings
-from huntaway.store.pool.samples import sample_paths, samples, tombstones
+from huntaway.store.pool.samples import box_values, sample_paths, samples, tombstones
+from huntaway.v1.common_pb2 import Origin
 
 Key = tuple[str, str]
 """A task, and a sample's key in it."""
+
+
+@dataclass
+class Incoming:
+    key: Key
+    # None for an import.
+    sender: Sender | None
+    origin: Origin
+    time: datetime
+    received: datetime
+    # Digests.
+    image: str
+    preview: str
+    audit_probability: float
+
+
+def add(connection: sa.Connection, incoming: Sequence[Incoming]) -> list[int]:
+    """Returns their ids."""
+    mentions = [
+        each.sender and sources.Mention(each.sender, each.key[0], each.origin.source) for each in incoming
+    ]
+    found = sources.identify(connection, filter(None, mentions))
+    rows = [
+        _row(each, found[mention][1] if mention else None)
+        for each, mention in zip(incoming, mentions, strict=True)
+    ]
+    return groups.insert(connection, rows)
 
 
 def stored(connection: sa.Connection, keys: Iterable[Key]) -> dict[Key, tuple[int, str]]:
@@ -44,6 +77,25 @@ def backlog(connection: sa.Connection, among: int) -> int:
         ~sa.exists().where(embeddings.c.sample_id == samples.c.id),
     )
     return connection.execute(query).scalar_one()
+
+
+def _row(sample: Incoming, source: sources.Source | None) -> dict[str, Any]:
+    (task, key), origin = sample.key, sample.origin
+    return {
+        "task": task,
+        "key": key,
+        "image": sample.image,
+        "preview": sample.preview,
+        "edge": sample.sender.name if sample.sender else "",
+        "source": source.name if source else origin.source,
+        "source_id": source and source.id,
+        "reason": origin.reason,
+        "sighting_id": origin.sighting_id or None,
+        **box_values(origin.box if origin.HasField("box") else None),
+        "time": sample.time,
+        "received": sample.received,
+        "audit_probability": sample.audit_probability or None,
+    }
 
 
 def _look_up(

@@ -25,8 +25,11 @@ samples = sa.Table(
     # Digests of the file as it was sent, and of `images.preview` of it.
     sa.Column("image", sa.Text, nullable=False, index=True),
     sa.Column("preview", sa.Text, nullable=False, index=True),
+    # The name that its edge called under. Empty for an import.
     sa.Column("edge", sa.Text, nullable=False),
+    # Its source's present name and id. An import has only the name, and a sample outlives its source.
     sa.Column("source", sa.Text, nullable=False),
+    sa.Column("source_id", sa.Integer),
     sa.Column("reason", sa.Integer, nullable=False),  # a Reason
     sa.Column("sighting_id", sa.Text),
     *box_columns(),

@@ -111,6 +111,8 @@ def _from_busiest_sources(connection: sa.Connection, among: sa.Select[int], coun
     """At random within a source, and always from the source that has most left."""
     if not count:
         return []
-    place = sa.func.row_number().over(partition_by=samples.c.source, order_by=sa.func.random())
+    place = sa.func.row_number().over(
+        partition_by=samples.c["source", "source_id"], order_by=sa.func.random()
+    )
     placed = among.add_columns(place.label("place")).subquery()
     return list(connection.scalars(sa.select(placed.c.id).order_by(placed.c.place.desc()).limit(count)))

@@ -1,0 +1,169 @@
+"""Sightings, and the times at which sources came up and went down. The selector writes them."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from huntaway.store.database import Id, Time, insert_new, metadata, now
+from huntaway.store.fleet.edges import edges
+from huntaway.store.fleet.sources import Mention, identify, sources
+from huntaway.store.pool.samples import box_columns, box_values
+from huntaway.v1.ingest_pb2 import Sighting, SourceEvent
+
+
+def _origin_columns() -> list[sa.Column[Any]]:
+    return [
+        sa.Column("source_id", sa.ForeignKey("sources.id", ondelete="CASCADE"), nullable=False),
+        # The edge that sent it. No foreign key, as it may have been deleted.
+        sa.Column("edge_id", sa.Integer, nullable=False),
+        sa.Column("time", Time, nullable=False),
+        sa.Column("received", Time, nullable=False),
+    ]
+
+
+sightings = sa.Table(
+    "sightings",
+    metadata,
+    # What other records refer to. It is never given twice.
+    sa.Column("number", Id, primary_key=True),
+    sa.Column("task", sa.ForeignKey("tasks.name"), nullable=False),
+    # The edge's id for it, which its samples have as `sighting_id`.
+    sa.Column("id", sa.Text, nullable=False),
+    *_origin_columns(),
+    sa.Column("start", sa.Double, nullable=False),
+    sa.Column("end", sa.Double, nullable=False),
+    *box_columns(),
+    # NULL if unknown, or made without a release.
+    sa.Column("class_id", sa.Integer),
+    sa.Column("confidence", sa.Float, nullable=False),
+    sa.Column("release", sa.Integer),
+    # The file that it was seen in.
+    sa.Column("path", sa.Text),
+    sa.UniqueConstraint("task", "id"),
+    sa.Index(None, "task", "time", "class_id"),
+    sa.Index(None, "source_id", "time", "class_id"),
+    sqlite_autoincrement=True,
+)
+
+source_events = sa.Table(
+    "source_events",
+    metadata,
+    sa.Column("task", sa.ForeignKey("tasks.name"), primary_key=True),
+    sa.Column("id", sa.Text, primary_key=True),
+    *_origin_columns(),
+    sa.Column("up", sa.Boolean, nullable=False),
+    sa.Index(None, "source_id", "time"),
+)
+
+
+class Incoming(NamedTuple):
+    source: Mention
+    time: datetime
+    record: Sighting | SourceEvent
+
+
+class Stored(NamedTuple):
+    """A sighting, with the present names of its source and its edge."""
+
+    number: int
+    id: str
+    time: datetime
+    start: float
+    end: float
+    box_x: int | None
+    box_y: int | None
+    box_width: int | None
+    box_height: int | None
+    class_id: int | None
+    confidence: float
+    release: int | None
+    path: str | None
+    source: str
+    edge: str | None
+
+
+class Event(NamedTuple):
+    source_id: int
+    edge_id: int
+    time: datetime
+    up: bool
+
+
+def add(connection: sa.Connection, incoming: Sequence[Incoming]) -> None:
+    """Those whose ids their tasks do not have yet."""
+    origins, received = identify(connection, (each.source for each in incoming)), now()
+    seen, events = [], []
+    for mention, time, record in incoming:
+        edge_id, source = origins[mention]
+        row = {"task": source.task, "id": record.id, "source_id": source.id, "edge_id": edge_id}
+        row |= {"time": time, "received": received}
+        if isinstance(record, Sighting):
+            seen.append(row | _what_was_seen(record))
+        else:
+            events.append(row | {"up": record.up})
+    insert_new(connection, sightings, seen)
+    insert_new(connection, source_events, events)
+
+
+def page(connection: sa.Connection, task: str, after: int, limit: int) -> list[Stored]:
+    """In the order of their numbers."""
+    joined = sightings.join(sources).outerjoin(edges, edges.c.id == sightings.c.edge_id)
+    query = sa.select(*sightings.c[Stored._fields[:-2]], sources.c.name, edges.c.name).select_from(joined)
+    # The sum keeps the planner on the primary key, or it would sort the whole task for each page.
+    query = query.where(sightings.c.task + "" == task, sightings.c.number > after)
+    return [Stored._make(row) for row in connection.execute(query.order_by(sightings.c.number).limit(limit))]
+
+
+def count(
+    connection: sa.Connection,
+    task: str,
+    source_ids: Sequence[int] | None,
+    since: datetime,
+    until: datetime,
+    period: timedelta,
+) -> list[tuple[int | None, int, int]]:
+    """A class id, a period's index, and how many. `since` is a whole second. None means every source."""
+    seconds = sa.cast(sa.func.floor(sa.extract("epoch", sightings.c.time)), sa.BigInteger)
+    index = (seconds - int(since.timestamp())) // int(period.total_seconds())
+    query = (
+        sa.select(sightings.c.class_id, index.label("period"), sa.func.count())
+        .where(sightings.c.task == task if source_ids is None else sightings.c.source_id.in_(source_ids))
+        .where(sightings.c.time >= since, sightings.c.time < until)
+        .group_by(sightings.c.class_id, "period")
+    )
+    return [(class_id, index, number) for class_id, index, number in connection.execute(query)]
+
+
+def events(connection: sa.Connection, task: str, until: datetime) -> list[Event]:
+    """Oldest first."""
+    query = sa.select(*source_events.c[Event._fields]).filter_by(task=task).order_by(source_events.c.time)
+    return [Event(*row) for row in connection.execute(query.where(source_events.c.time < until))]
+
+
+def forget(connection: sa.Connection, before: datetime, most: int) -> bool:
+    """Delete some of those that were received before then. Returns whether there may be more."""
+    oldest = sa.select(sightings.c.number).order_by(sightings.c.number).limit(most)
+    gone = sightings.delete().where(sightings.c.number.in_(oldest), sightings.c.received < before)
+    # A source's last event before then stays, as it says whether the source has been up or down since.
+    newness = sa.func.row_number().over(
+        partition_by=source_events.c.source_id, order_by=source_events.c.time.desc()
+    )
+    key = source_events.c.task, source_events.c.id
+    old = sa.select(*key, newness.label("newness")).where(source_events.c.received < before).subquery()
+    superseded = sa.select(old.c.task, old.c.id).where(old.c.newness > 1).limit(most)
+    ended = source_events.delete().where(sa.tuple_(*key).in_(superseded))
+    return most in [connection.execute(statement).rowcount for statement in (gone, ended)]
+
+
+def _what_was_seen(sighting: Sighting) -> dict[str, Any]:
+    return {
+        "start": sighting.start,
+        "end": sighting.end,
+        **box_values(sighting.box if sighting.HasField("box") else None),
+        "class_id": sighting.class_id or None,
+        "confidence": sighting.confidence,
+        "release": sighting.release or None,
+        "path": sighting.path or None,
+    }

@@ -1,0 +1,51 @@
+"""Renaming, moving, merging and deleting sources, with all that refers to them."""
+
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from huntaway.errors import Conflict
+from huntaway.store.fleet.sightings import sightings, source_events
+from huntaway.store.fleet.sources import Source, named, place, source_names, sources
+from huntaway.store.pool.samples import samples
+
+# What a merge keeps. Any other record of the source that is absorbed goes with it, by its foreign key.
+_HISTORY = (sightings, source_events, source_names)
+
+
+def change(connection: sa.Connection, source: Source, merge: bool) -> None:
+    """Store a source's new edge or name. With `merge`, it absorbs a source that is there already."""
+    name = source.edge_id or 0, source.task, source.name
+    other = named(connection, [name]).get(name, source)
+    if other.id != source.id:
+        if not merge:
+            raise Conflict(
+                f"That edge already uses the name {source.name!r} for another source. If both are one "
+                "camera, ask for a merge (--merge), which joins their histories."
+            )
+        for table in _HISTORY:
+            connection.execute(table.update().filter_by(source_id=other.id).values(source_id=source.id))
+        connection.execute(sources.delete().filter_by(id=other.id))
+    place(connection, source)
+    theirs = samples.update().where(
+        samples.c.task == source.task, samples.c.source_id.in_([source.id, other.id])
+    )
+    connection.execute(theirs.values(source_id=source.id, source=source.name))
+
+
+def delete_some(connection: sa.Connection, source_id: int, most: int) -> bool:
+    """Delete some of its sightings, and after the last the source. Returns whether there is more to do."""
+    some = sa.select(sightings.c.number).filter_by(source_id=source_id).limit(most)
+    if connection.execute(sightings.delete().where(sightings.c.number.in_(some))).rowcount == most:
+        return True
+    connection.execute(sources.delete().filter_by(id=source_id))
+    return False
+
+
+def forget(connection: sa.Connection, before: datetime) -> None:
+    """Delete the old ones that have no sightings left, and are not the camera of an edge."""
+    has_sightings, has_events = (
+        sa.exists().where(table.c.source_id == sources.c.id) for table in (sightings, source_events)
+    )
+    unwatched = sources.c.edge_id.is_(None) | ~has_events
+    connection.execute(sources.delete().where(sources.c.created < before, ~has_sightings, unwatched))
