@@ -43,7 +43,14 @@ groups:
   - name: huntaway-services
     rules:
       - alert: HuntawayServiceDown
-        expr: max by (service) (up{job="huntaway", service!="edge"}) == 0
+        # A service with no pod has no target. `huntaway up` is one target for all three, and has the store's figures.
+        expr: |
+          max by (service) (up{job="huntaway", service!="edge"}) == 0
+            or max by (service) (
+              absent(up{job="huntaway", service="annotator"})
+                or absent(up{job="huntaway", service="selector"})
+                or absent(up{job="huntaway", service="trainer"})
+            ) unless on () huntaway_database_up{service!="trainer"}
         for: 5m
         labels: {severity: critical}
         annotations:

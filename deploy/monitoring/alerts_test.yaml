@@ -89,12 +89,36 @@ tests:
       - {series: 'up{job="huntaway", service="selector", instance="a"}', values: 0x10}
       - {series: 'up{job="huntaway", service="selector", instance="b"}', values: 1x10}
       - {series: 'up{job="huntaway", service="annotator", instance="c"}', values: 0x10}
+      - {series: 'up{job="huntaway", service="trainer", instance="d"}', values: 1x10}
     alert_rule_test:
       - alertname: HuntawayServiceDown
         eval_time: 6m
         exp_alerts:
           - exp_labels: {service: annotator, severity: critical}
             exp_annotations: {summary: No replica of the annotator answers.}
+
+  - name: a service that has no pod is down
+    interval: 1m
+    input_series:
+      - {series: 'up{job="huntaway", service="selector", instance="a"}', values: 1x2 stale}
+      - {series: 'up{job="huntaway", service="trainer", instance="b"}', values: 1x10}
+      - {series: 'huntaway_database_up{service="trainer"}', values: 1x10}
+    alert_rule_test:
+      - alertname: HuntawayServiceDown
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {service: annotator, severity: critical}
+            exp_annotations: {summary: No replica of the annotator answers.}
+          - exp_labels: {service: selector, severity: critical}
+            exp_annotations: {summary: No replica of the selector answers.}
+
+  - name: one machine's `up` stands for all the services
+    interval: 1m
+    input_series:
+      - {series: 'up{job="huntaway", service="shed"}', values: 1x10}
+      - {series: 'huntaway_database_up{service="shed"}', values: 1x10}
+    alert_rule_test:
+      - {alertname: HuntawayServiceDown, eval_time: 9m}
 
   - name: the database goes away, and then the trainer
     interval: 1m

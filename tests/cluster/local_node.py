@@ -92,7 +92,9 @@ class Pod:
         for volume in self._spec["volumes"]:
             self._mount(volume)
         for container in self._spec.get("initContainers", ()):
-            subprocess.run([self._local(word, container) for word in container["command"]], check=True)
+            # Twice, as after a restart of the node.
+            for _ in range(2):
+                self._run(container["command"], container)
         given = self.variables()
         words = [self._local(_expanded(word, given), self.container) for word in self.container["args"]]
         command = [*map(program, self.container["command"])] if "command" in self.container else HUNTAWAY
@@ -110,6 +112,8 @@ class Pod:
             )
         self._node.callback(self._end, self.process)
         self._node.started.append(self)
+        if hook := self.container.get("lifecycle", {}).get("postStart"):
+            self._run(hook["exec"]["command"], self.container)
         return self
 
     def wait(self):
@@ -155,6 +159,12 @@ class Pod:
     def stray_files(self):
         """What it wrote where a read-only root would have refused."""
         return [*(self.folder / "root").rglob("*")]
+
+    def _run(self, command, container):
+        """Without root's right to write to any file, as in the pod."""
+        confined = [program("setpriv"), "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
+        words = [self._local(word, container) for word in command]
+        subprocess.run([*confined, *words], env={"PATH": os.environ["PATH"]}, check=True)
 
     def _end(self, process):
         process.kill()

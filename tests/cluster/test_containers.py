@@ -16,7 +16,10 @@ import yaml
 
 from huntaway import images
 from huntaway.client import Client
+from huntaway.environment import Environment
 from huntaway.rpc.server_address import Server
+from huntaway.store.files.blobs import digest_of
+from huntaway.store.files.s3 import S3Blobs
 from huntaway_edge.sources.simulated import KINDS, draw_part
 from huntaway_trainer.networks import backbones
 from tests.cluster.local_node import LocalNode
@@ -36,6 +39,7 @@ def fleet(kube, tmp_path_factory):
     shutil.copytree(prepared.path.parent, folder / "image" / "backbones" / prepared.path.parent.name)
     weights = backbones.weights_of(SMALL_BACKBONE).parents[1]
     shutil.copytree(weights, folder / "image" / "hub" / "hub" / weights.name)
+    next((folder / "image" / "hub").rglob("blobs/*")).chmod(0o444)
     argument = {
         "op": "add",
         "path": "/spec/template/spec/containers/0/args/-",
@@ -60,6 +64,7 @@ def fleet(kube, tmp_path_factory):
         (seaweed,) = node.pods("seaweedfs")
         database = node.enter_context(postgres_of(node))
         node.until(seaweed.start().passes_its_probes)
+        write_at_once(seaweed)
         kube.schedule(node.pods("edge")[0].manifest, "barn")
         pods = {name: [pod.start() for pod in node.pods(name, count)] for name, count in REPLICAS.items()}
         every = [pod for replicas in pods.values() for pod in replicas]
@@ -68,6 +73,13 @@ def fleet(kube, tmp_path_factory):
         yield SimpleNamespace(
             node=node, camera=camera, database=database, seaweed=seaweed, every=every, **pods
         )
+
+
+def write_at_once(seaweed):
+    """As a restore does."""
+    url = f"http://127.0.0.1:{seaweed.port('s3')}/huntaway/early"
+    files = {digest_of(data): data for data in (b"%d" % number for number in range(200))}
+    S3Blobs(url, Environment.read(seaweed.variables())).put_all(files)
 
 
 @contextlib.contextmanager
@@ -168,10 +180,14 @@ def test_seaweedfs_asks_for_credentials(fleet):
     assert fleet.seaweed.get("s3", "/huntaway").status_code == 403
 
 
+def test_seaweedfs_fails_no_write_once_it_is_ready(fleet):
+    assert "upload failed" not in fleet.seaweed.log.read_text()
+
+
 def test_seaweedfs_writes_through_to_the_disk_where_the_file_system_can(fleet, taught, tmp_path):
     can = subprocess.run([program("chattr"), "+S", tmp_path], check=False).returncode == 0
-    store = fleet.seaweed.folder / "data" / "store"
-    volumes, journals = [*store.glob("*.dat")], [*store.glob("filer*/**/*.log")]
+    store = fleet.seaweed.folder / "data"
+    volumes, journals = [*store.glob("store/*.dat")], [*store.glob("filerldb2/**/*.log")]
     assert volumes
     assert journals
     listed = subprocess.run(

@@ -39,6 +39,7 @@ def test_a_job_is_made_once_followed_cancelled_and_made_again(kube, mount):
     assert kube.get("huntaway", "jobs", "training-1")["metadata"]["uid"] == made
     (pod,) = kube.until(lambda: pods_of(kube, 1))
     assert pod["spec"]["containers"][0]["args"] == ["job", "1"]
+    assert pod["spec"]["nodeSelector"] == {"kubernetes.io/arch": "amd64"}
     assert "nvidia.com/gpu" not in pod["spec"]["containers"][0]["resources"]["limits"]
     assert jobs.running(1)
 

@@ -41,6 +41,8 @@ def check(pods):
             assert container["resources"]["limits"]["memory"], name
             assert container["securityContext"]["readOnlyRootFilesystem"], name
             assert re.fullmatch(r".+:(?!latest)[\w.-]+", container["image"]), name
+        if name in OURS:
+            assert spec["nodeSelector"] == {"kubernetes.io/arch": "amd64"}, name
         if name != "bootstrap":
             assert {"livenessProbe", "readinessProbe"} & spec["containers"][0].keys(), name
         has_token = any("projected" in volume for volume in spec["volumes"])

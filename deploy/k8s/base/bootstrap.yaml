@@ -53,6 +53,7 @@ spec:
     spec:
       serviceAccountName: bootstrap
       restartPolicy: OnFailure
+      nodeSelector: {kubernetes.io/arch: amd64}
       containers:
         - name: main
           image: huntaway-server

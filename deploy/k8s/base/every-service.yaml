@@ -9,6 +9,8 @@ spec:
         prometheus.io/scrape: "true"
         prometheus.io/port: "9108"
     spec:
+      # The only one that the server's image is built for.
+      nodeSelector: {kubernetes.io/arch: amd64}
       terminationGracePeriodSeconds: 45
       containers:
         - name: main

@@ -21,9 +21,10 @@ spec:
             - sh
             - -ec
             - |
-              mkdir -p "$0"
-              chattr +S "$0" || echo "This volume cannot sync each write, so a power cut may lose the last images." >&2
+              mkdir -p "$0" "$1"
+              chattr -R +S "$0" "$1" || echo "This volume cannot sync each write, so a power cut may lose the last images." >&2
             - /data/store
+            - /data/filerldb2
           resources:
             requests: {cpu: 100m, memory: 64Mi}
             limits: {memory: 512Mi}
@@ -55,12 +56,24 @@ spec:
             - -s3.port=8333
             - -s3.port.iceberg=0
           env:
+            # The index of names, where the image's own filer.toml also puts it.
+            - {name: WEED_LEVELDB2_DIR, value: /data/filerldb2}
             - name: AWS_ACCESS_KEY_ID
               valueFrom: {secretKeyRef: {name: stores, key: AWS_ACCESS_KEY_ID}}
             - name: AWS_SECRET_ACCESS_KEY
               valueFrom: {secretKeyRef: {name: stores, key: AWS_SECRET_ACCESS_KEY}}
           ports:
             - {name: s3, containerPort: 8333}
+          # For 15 s after it starts, /healthz passes but writes that come together get a 500. The pod is not ready
+          # until this hook ends. It asks twice, as a new store takes one write first. A full store is let in too.
+          lifecycle:
+            postStart:
+              exec:
+                command:
+                  - sh
+                  - -c
+                  - for _ in $(seq 60); do wget -qO/dev/null "$0" && wget -qO/dev/null "$0" && break; sleep 1; done
+                  - http://127.0.0.1:9333/dir/assign
           readinessProbe:
             httpGet: {path: /healthz, port: s3}
             timeoutSeconds: 5

@@ -16,7 +16,8 @@ spec:
         # The image holds the default backbones. Others are converted beside them, so the cache is writable.
         - name: cache
           image: huntaway-server
-          command: [cp, -R, /var/cache/huntaway/., /mnt/cache]
+          # It runs again after a node restarts, on files that it may not write to.
+          command: [cp, -R, --remove-destination, /var/cache/huntaway/., /mnt/cache]
           resources:
             requests: {cpu: 100m, memory: 64Mi}
             limits: {memory: 512Mi}

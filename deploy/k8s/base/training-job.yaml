@@ -18,6 +18,7 @@ spec:
       serviceAccountName: huntaway
       enableServiceLinks: false
       restartPolicy: Never
+      nodeSelector: {kubernetes.io/arch: amd64}
       runtimeClassName: ${runtime_class}
       tolerations: ${tolerations}
       securityContext:
@@ -29,7 +30,8 @@ spec:
       initContainers:
         - name: cache
           image: ${image}
-          command: [cp, -R, /var/cache/huntaway/., /mnt/cache]
+          # It runs again after a node restarts, on files that it may not write to.
+          command: [cp, -R, --remove-destination, /var/cache/huntaway/., /mnt/cache]
           resources:
             requests: {cpu: 100m, memory: 64Mi}
             limits: {memory: 512Mi}

@@ -7,9 +7,8 @@ configMapGenerator:
     behavior: merge
     options: {disableNameSuffixHash: true}
     literals:
-      - HUNTAWAY_DATABASE=postgresql://huntaway@postgres.example.org:5432/huntaway?sslmode=verify-full&sslrootcert=/etc/ssl/certs/ca-certificates.crt
+      - HUNTAWAY_DATABASE=postgresql://huntaway@postgres.example.org:5432/huntaway?sslmode=verify-full
       - HUNTAWAY_BLOBS=https://s3.example.org/huntaway
-      - AWS_REGION=us-east-1
 resources:
   - network.yaml
 patches:
