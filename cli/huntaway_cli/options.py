@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import argparse
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -14,6 +15,21 @@ if TYPE_CHECKING:
     from huntaway.store.store import Store
 
 Number = TypeVar("Number", int, float)
+
+
+def add_yes(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--yes", action="store_true", help="do not ask first")
+
+
+def confirm(arguments: argparse.Namespace, doomed: str) -> None:
+    """Raise unless the person agrees to delete it."""
+    if arguments.yes:
+        return
+    if not sys.stdin.isatty():
+        raise InvalidInput(f"This would delete {doomed}, for good. Add --yes to go ahead.")
+    print(f"Delete {doomed}, for good? [y/N] ", end="", flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise InvalidInput("Nothing was deleted.")
 
 
 def between(lowest: Number, highest: Number) -> Callable[[str], Number]:

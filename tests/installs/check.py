@@ -21,7 +21,18 @@ from tests.support import ROOT, eventually, free_port, one_line_error
 INSTALLS = Path(os.environ["HUNTAWAY_INSTALLS"])
 PAGE = ROOT / "services/annotator/huntaway_annotator/page"
 ANYWHERE = "127.0.0.1:0"
-BASE_COMMANDS = {"classes", "edge", "export", "import", "releases", "status", "tasks", "token"}
+BASE_COMMANDS = {
+    "classes",
+    "edge",
+    "edges",
+    "export",
+    "import",
+    "releases",
+    "sources",
+    "status",
+    "tasks",
+    "token",
+}
 SERVER_COMMANDS = [
     f"annotator --listen {ANYWHERE} --page {ANYWHERE} --selector {ANYWHERE} --trainer {ANYWHERE}",
     "backup backup.tar",
@@ -129,7 +140,7 @@ def test_the_server_teaches_an_edge_of_the_base_install(monkeypatch):
 
         script = "from huntaway.client import Client\nwith Client.find() as c: print(c.status().labels)"
         assert output(base("-c", script, program="python")) == "16\n"
-        for command in ("classes", "releases", "status", "tasks"):
+        for command in ("classes", "releases", "sources", "status", "tasks"):
             output(base(command))
         output(base("export", "labels.csv"))
         assert len(Path("labels.csv").read_text().splitlines()) == 1 + 16

@@ -8,6 +8,7 @@ from pathlib import Path
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from huntaway.client import folders, importing
+from huntaway.client.fleet import Fleet
 from huntaway.client.releases import Releases
 from huntaway.client.session import Session
 from huntaway.client.teaching import Teaching
@@ -58,6 +59,10 @@ class Client(Session):
     @property
     def teaching(self) -> Teaching:
         return Teaching(self)
+
+    @property
+    def fleet(self) -> Fleet:
+        return Fleet(self)
 
     @property
     def tokens(self) -> Tokens:
@@ -227,9 +232,18 @@ class Client(Session):
     def tasks(self) -> tasks_pb2.ListTasksResponse:
         return self.call(self._tasks.ListTasks, tasks_pb2.ListTasksRequest())
 
-    def create_task(self) -> None:
+    def create_task(self) -> tasks_pb2.Task:
         """Create this client's task. Harmless if it exists."""
-        self.call(self._tasks.CreateTask, tasks_pb2.CreateTaskRequest(task=self.task))
+        return self.call(self._tasks.CreateTask, tasks_pb2.CreateTaskRequest(task=self.task)).task
+
+    def rename_task(self, name: str) -> None:
+        """Its former names go on meaning it."""
+        self.call(self._tasks.RenameTask, tasks_pb2.RenameTaskRequest(task=self.task, name=name))
+        self.task = name
+
+    def delete_task(self) -> None:
+        """With its samples, labels, releases and sightings."""
+        self.call(self._tasks.DeleteTask, tasks_pb2.DeleteTaskRequest(task=self.task))
 
     def set_strategy(self, strategy: str) -> None:
         self.call(self._tasks.SetStrategy, tasks_pb2.SetStrategyRequest(task=self.task, strategy=strategy))
