@@ -1,4 +1,4 @@
-"""Watch cameras, video files or image folders.
+"""Watch cameras, video files or folders.
 
 Prints one line of JSON for each sighting, and forwards what is worth a person's look to the server.
 """
@@ -9,13 +9,15 @@ import signal
 import threading
 from pathlib import Path
 
+from huntaway_edge.outputs import URL_OUTPUTS
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "sources",
         nargs="*",
         metavar="SOURCE",
-        help="an rtsp:// or http:// address, /dev/video0, a video file, an image folder, or `simulated`; "
+        help="an rtsp:// or http:// address, /dev/video0, a video, an image, a folder of them, or `simulated`; "
         "NAME=SOURCE gives it a name",
     )
     parser.add_argument("--config", type=Path, metavar="FILE", help="a TOML file of sources and settings")
@@ -47,8 +49,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     looking.add_argument("--mask", type=shape, action="append", metavar="SHAPE", help="never look here")
 
     outputs = parser.add_argument_group("outputs")
-    outputs.add_argument("--mqtt", metavar="URL", help="publish to this broker: mqtt://USER:PASSWORD@HOST")
-    outputs.add_argument("--webhook", metavar="URL", help="post each sighting here")
+    for kind, meaning in URL_OUTPUTS.items():
+        outputs.add_argument(f"--{kind}", metavar="URL", help=meaning)
     outputs.add_argument(
         "--metrics", type=int, metavar="PORT", help="serve /metrics and /healthz on loopback"
     )
@@ -73,7 +75,7 @@ def run(arguments: argparse.Namespace) -> None:
     from huntaway.home import Home
     from huntaway_edge import edge, settings
 
-    flags = {key: getattr(arguments, key) for key in ("name", "mqtt", "webhook", "metrics")}
+    flags = {key: getattr(arguments, key) for key in ("name", "metrics", *URL_OUTPUTS)}
     if address := arguments.environment.metrics:
         flags["metrics_host"], flags["metrics"] = address
     flags["join"] = arguments.join or arguments.environment.join or None

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import importlib
 import sys
 import threading
 from collections.abc import Sequence
@@ -17,11 +18,10 @@ from huntaway.metrics import exposed
 from huntaway.v1 import ingest_pb2
 from huntaway_edge.link import Link
 from huntaway_edge.metrics import Metrics
+from huntaway_edge.outputs import URL_OUTPUTS
 from huntaway_edge.outputs.lines import Lines
-from huntaway_edge.outputs.mqtt import Mqtt
-from huntaway_edge.outputs.output import Output
+from huntaway_edge.outputs.output import Output, Sender
 from huntaway_edge.outputs.preview import open_preview
-from huntaway_edge.outputs.webhook import Webhook
 from huntaway_edge.releases.cache import ReleaseCache
 from huntaway_edge.releases.follower import Follower
 from huntaway_edge.reporter import Reporter
@@ -80,13 +80,12 @@ class _Edge:
             closing.enter_context(exposed(settings.metrics_host, settings.metrics, metrics.registry, probes))
         self._outputs: list[Output] = []
         self._add(Lines(sys.stdout.fileno(), not any(source.live for source in sources), stop, metrics))
-        if settings.webhook:
-            self._add(Webhook(settings.webhook, metrics))
-        self._mqtt = Mqtt(settings.mqtt, settings.mqtt_topic, state.name, metrics) if settings.mqtt else None
-        if self._mqtt:
-            self._add(self._mqtt)
+        urls = {kind: url for kind in URL_OUTPUTS if (url := getattr(settings, kind))}
+        sender = Sender(state.name, link is None, settings, metrics)
+        for kind, url in urls.items():
+            self._add(importlib.import_module(f"huntaway_edge.outputs.{kind}").open_output(url, sender))
 
-        provisional = bool(settings.mqtt or settings.webhook or preview)
+        provisional = bool(urls or preview)
         for number, source in enumerate(sources, 1):
             several = preview and len(sources) > 1
             path = preview.with_stem(f"{preview.stem}-{number}") if preview and several else preview
@@ -136,8 +135,7 @@ class _Edge:
 
     def _watcher(self, source: Source, provisional: bool, preview_path: Path | None) -> Watcher:
         status = Status(source, self._metrics)
-        if self._mqtt:
-            status.listeners.append(functools.partial(self._mqtt.source_changed, source.name))
+        status.listeners += [functools.partial(each.source_changed, source.name) for each in self._outputs]
         if (uplink := self._uplink) and self._endless(source):
             status.listeners.append(
                 lambda up: uplink.uptime.record(source.task, source.name, up, status.last_up)

@@ -4,14 +4,23 @@ import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    create_model,
+    model_validator,
+)
 
 from huntaway import names
 from huntaway.errors import InvalidInput
 from huntaway.rpc.server_address import Server
 from huntaway_edge.addresses import is_url, redacted
+from huntaway_edge.outputs import URL_OUTPUTS
 
 MOST_SOURCES = 1000
 _LARGEST_CONFIG_BYTES = 2**20
@@ -65,14 +74,19 @@ class SourceSettings(_Table):
         return self
 
 
-class Settings(_Table):
+if TYPE_CHECKING:
+    _Outputs = _Table
+else:
+    _urls = {kind: (str | None, Field(default=None, repr=False)) for kind in URL_OUTPUTS}
+    _Outputs = create_model("Outputs", __base__=_Table, **_urls)
+
+
+class Settings(_Outputs):
     name: Name | None = None
     join: str | None = Field(default=None, repr=False)
     sources: list[SourceSettings] = Field(default=[], max_length=MOST_SOURCES)
     spool_megabytes: float = Field(default=256, ge=0.1, le=4096)
-    mqtt: str | None = Field(default=None, repr=False)
     mqtt_topic: Name = Field(default="huntaway", pattern=r"^[^$#+\x00-\x1f][^#+\x00-\x1f]*$")
-    webhook: str | None = Field(default=None, repr=False)
     metrics: Annotated[int, Field(ge=1, le=65535)] | None = None
     metrics_host: str = "127.0.0.1"
 

@@ -5,11 +5,11 @@ import os
 import threading
 
 from huntaway_edge.metrics import Metrics
-from huntaway_edge.outputs.output import Outbox
+from huntaway_edge.outputs.output import Outbox, Output
 from huntaway_edge.sightings import Sighting
 
 
-class Lines:
+class Lines(Output):
     def __init__(self, descriptor: int, patient: bool, stop: threading.Event, metrics: Metrics) -> None:
         """Sets `stop` if the reader leaves, as `head` does."""
         self._descriptor = descriptor

@@ -11,8 +11,7 @@ from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 from paho.mqtt.reasoncodes import ReasonCode
 
 from huntaway_edge.addresses import Address
-from huntaway_edge.metrics import Metrics
-from huntaway_edge.outputs.output import MOST_WAITING
+from huntaway_edge.outputs.output import MOST_WAITING, Output, Sender
 from huntaway_edge.sightings import Sighting
 
 log = logging.getLogger(__name__)
@@ -24,13 +23,17 @@ _CLOSING_SECONDS = 1
 _AT_LEAST_ONCE = 1
 
 
-class Mqtt:
+def open_output(url: str, sender: Sender) -> Output:
+    return Mqtt(url, sender)
+
+
+class Mqtt(Output):
     """paho queues the messages and reconnects, in a thread of its own."""
 
-    def __init__(self, url: str, prefix: str, edge: str, metrics: Metrics) -> None:
+    def __init__(self, url: str, sender: Sender) -> None:
         self._address = Address.parse(url, tuple(_PORTS))
-        self._root = f"{prefix.rstrip('/')}/{_level(edge)}"
-        self._dropped = metrics.output_dropped.labels("mqtt")
+        self._root = f"{sender.settings.mqtt_topic.rstrip('/')}/{_level(sender.name)}"
+        self._dropped = sender.metrics.output_dropped.labels("mqtt")
         self._own_topic = f"{self._root}/availability"
         self._availability = {self._own_topic: "online"}
         self._problem: str | None = None

@@ -3,19 +3,36 @@
 import queue
 import threading
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Protocol
 
 from prometheus_client import Counter
 
+from huntaway_edge.metrics import Metrics
 from huntaway_edge.retries import start_thread
+from huntaway_edge.settings import Settings
 from huntaway_edge.sightings import Sighting
 
 MOST_WAITING = 10_000
 
 
+@dataclass(frozen=True)
+class Sender:
+    """The edge, as an output needs to know it."""
+
+    name: str
+    dry_run: bool
+    settings: Settings
+    metrics: Metrics
+
+
 class Output(Protocol):
     def send(self, sighting: Sighting, final: bool) -> None:
         """Called by the sources' threads, and must not make a camera wait."""
+
+    def source_changed(self, source: str, up: bool) -> None:
+        """A source came up or went down. Most outputs have no use for that."""
+        return
 
     def close(self, hurry: threading.Event) -> None:
         """Deliver what is waiting, or as much as can be delivered soon."""

@@ -11,7 +11,7 @@ from urllib.parse import quote
 from huntaway.errors import Unavailable
 from huntaway_edge.addresses import Address
 from huntaway_edge.metrics import Metrics
-from huntaway_edge.outputs.output import Outbox
+from huntaway_edge.outputs.output import Outbox, Output, Sender
 from huntaway_edge.retries import Retries
 from huntaway_edge.sightings import Sighting
 
@@ -19,7 +19,11 @@ _TIMEOUT_SECONDS = 10
 _LONGEST_WAIT_SECONDS = 30
 
 
-class Webhook:
+def open_output(url: str, sender: Sender) -> Output:
+    return Webhook(url, sender.metrics)
+
+
+class Webhook(Output):
     def __init__(self, url: str, metrics: Metrics) -> None:
         self._address = Address.parse(url, ("http", "https"))
         self._headers = {"Content-Type": "application/json"}
