@@ -2,6 +2,7 @@ import json
 import socket
 import subprocess
 import threading
+from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import av
@@ -11,7 +12,11 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from huntaway_edge.metrics import Metrics
-from huntaway_edge.outputs.output import MOST_WAITING, Outbox
+from huntaway_edge.outputs.mqtt import Mqtt
+from huntaway_edge.outputs.output import MOST_WAITING, Outbox, Sender
+from huntaway_edge.releases.model import Opinion
+from huntaway_edge.settings import Settings
+from huntaway_edge.sightings import Sighting
 from tests.edge import rigs
 from tests.edge.rigs import Edge
 from tests.support import HUNTAWAY, eventually, huntaway, one_line_error
@@ -71,6 +76,39 @@ def test_mqtt_has_provisional_then_final_sightings_and_availability_through_a_re
             eventually(lambda: [False, True] in stages())
             edge.process.kill()
             eventually(lambda: subscriber.on(f"{root}/availability")[-1:] == ["offline"])
+
+
+def barn_mqtt(port):
+    return Mqtt(f"mqtt://127.0.0.1:{port}", Sender("barn", False, Settings(), Metrics()))
+
+
+def test_mqtt_availability_is_not_lost_to_a_full_queue(tmp_path, monkeypatch):
+    monkeypatch.setattr("huntaway_edge.outputs.mqtt.MOST_WAITING", 4)
+    with rigs.mqtt_broker(tmp_path) as broker:
+        output = barn_mqtt(broker.port)
+        for _ in range(40):
+            output.send(Sighting("id", "task", "gate", datetime.now(UTC), 0, 0, None, Opinion()), True)
+        output.source_changed("gate", True)
+        with Subscriber(broker.start().port) as subscriber:
+            eventually(lambda: subscriber.on("huntaway/barn/availability") == ["online"])
+            eventually(lambda: subscriber.on("huntaway/barn/gate/availability") == ["online"])
+            output.close(threading.Event())
+            eventually(lambda: subscriber.on("huntaway/barn/availability")[-1] == "offline")
+
+
+def test_the_will_of_a_dead_mqtt_connection_does_not_outlive_the_next(tmp_path):
+    with rigs.mqtt_broker(tmp_path).start() as broker, Subscriber(broker.port) as subscriber:
+        subscriber.subscribed.wait()
+        dead = barn_mqtt(broker.port)
+        eventually(lambda: subscriber.on("huntaway/barn/availability"))
+        dead._client.loop_stop()  # As after a power cut, the broker still holds the connection.
+        restarted = barn_mqtt(broker.port)
+        eventually(lambda: subscriber.on("huntaway/barn/availability").count("online") == 2)
+        dead._client.socket().close()
+        restarted.source_changed("gate", True)
+        eventually(lambda: subscriber.on("huntaway/barn/gate/availability"))
+        assert subscriber.on("huntaway/barn/availability")[-1] == "online"
+        restarted.close(threading.Event())
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "sources",
         nargs="*",
         metavar="SOURCE",
-        help="an rtsp:// or http:// address, /dev/video0, a video, an image, a folder of them, or `simulated`; "
+        help="an rtsp:// or http:// address, /dev/video0, a video, an image, a folder, or `simulated`; "
         "NAME=SOURCE gives it a name",
     )
     parser.add_argument("--config", type=Path, metavar="FILE", help="a TOML file of sources and settings")

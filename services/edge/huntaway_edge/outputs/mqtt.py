@@ -11,6 +11,7 @@ from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 from paho.mqtt.reasoncodes import ReasonCode
 
 from huntaway_edge.addresses import Address
+from huntaway_edge.identities import digest
 from huntaway_edge.outputs.output import MOST_WAITING, Output, Sender
 from huntaway_edge.sightings import Sighting
 
@@ -20,6 +21,7 @@ _PORTS = {"mqtt": 1883, "mqtts": 8883}
 _KEEPALIVE_SECONDS = 20
 _LONGEST_WAIT_SECONDS = 10
 _CLOSING_SECONDS = 1
+_POLL_SECONDS = 0.05
 _AT_LEAST_ONCE = 1
 
 
@@ -36,10 +38,16 @@ class Mqtt(Output):
         self._dropped = sender.metrics.output_dropped.labels("mqtt")
         self._own_topic = f"{self._root}/availability"
         self._availability = {self._own_topic: "online"}
+        # For each topic of availability, the last attempt to publish it, and the topics that found no room.
+        self._attempts: dict[str, MQTTMessageInfo] = {}
+        self._owed: set[str] = set()
         self._problem: str | None = None
         self._tried = threading.Event()
 
-        self._client = client = Client(CallbackAPIVersion.VERSION2)
+        # With the same id, a new connection ends the old one at once. Otherwise the broker would notice its
+        # death later, and publish its will over the new "online". Every broker takes 23 letters and digits.
+        identity = f"huntaway{digest(self._root, sender.dry_run)}"[:23]
+        self._client = client = Client(CallbackAPIVersion.VERSION2, identity)
         if self._address.user:
             client.username_pw_set(self._address.user, self._address.password)
         if self._address.scheme == "mqtts":
@@ -49,30 +57,38 @@ class Mqtt(Output):
         client.reconnect_delay_set(1, _LONGEST_WAIT_SECONDS)
         client.on_connect = lambda _client, _data, _flags, reason, _properties: self._answered(reason)
         client.on_connect_fail = lambda _client, _data: self._complain("It cannot be reached")
+        client.on_publish = lambda *_: self._announce(*self._owed.copy())
         port = self._address.port or _PORTS[self._address.scheme]
         client.connect_async(self._address.host, port, _KEEPALIVE_SECONDS)
         client.loop_start()
 
     def send(self, sighting: Sighting, final: bool) -> None:
         message = json.dumps(sighting.as_json() | {"final": final})
-        self._publish(f"{self._root}/{_level(sighting.source)}/sighting", message)
+        topic = f"{self._root}/{_level(sighting.source)}/sighting"
+        if self._client.publish(topic, message, _AT_LEAST_ONCE).rc == MQTTErrorCode.MQTT_ERR_QUEUE_SIZE:
+            self._dropped.inc()
 
     def source_changed(self, source: str, up: bool) -> None:
         topic = f"{self._root}/{_level(source)}/availability"
         self._availability[topic] = "online" if up else "offline"
-        self._publish(topic, self._availability[topic], retain=True)
+        self._announce(topic)
 
     def close(self, hurry: threading.Event) -> None:
         """Messages go in order, so once the last has arrived they all have."""
         self._tried.wait(_CLOSING_SECONDS)
         self._availability[self._own_topic] = "offline"
-        last = self._publish(self._own_topic, "offline", retain=True)
+        self._announce(self._own_topic)
+        while self._owed and self._client.is_connected() and not hurry.wait(_POLL_SECONDS):
+            pass
+        last = self._attempts[self._own_topic]
         # paho raises if it could not send the message at all.
         with contextlib.suppress(RuntimeError, ValueError):
             last.wait_for_publish(_CLOSING_SECONDS)
             while self._client.is_connected() and not hurry.is_set() and not last.is_published():
                 last.wait_for_publish(_CLOSING_SECONDS)
-        self._client.disconnect()
+        # A polite goodbye cancels the will, which is then the only way to say "offline".
+        if not self._owed:
+            self._client.disconnect()
 
     def _answered(self, reason: ReasonCode) -> None:
         if reason.is_failure:
@@ -80,8 +96,7 @@ class Mqtt(Output):
             return
         self._problem = None
         # A broker that has restarted may have forgotten these.
-        for topic, state in list(self._availability.items()):
-            self._publish(topic, state, retain=True)
+        self._announce(*self._availability.copy())
         self._tried.set()
 
     def _complain(self, problem: str) -> None:
@@ -90,11 +105,17 @@ class Mqtt(Output):
             self._problem = problem
             log.warning("The MQTT broker at %s: %s.", self._address.name, problem)
 
-    def _publish(self, topic: str, message: str, retain: bool = False) -> MQTTMessageInfo:
-        sent = self._client.publish(topic, message, _AT_LEAST_ONCE, retain)
-        if sent.rc == MQTTErrorCode.MQTT_ERR_QUEUE_SIZE:
-            self._dropped.inc()
-        return sent
+    def _announce(self, *topics: str) -> None:
+        """Publish their availability. What finds the queue full is tried again as messages leave it."""
+        for topic in topics:
+            state = None
+            # Another thread may change it meanwhile, and the last message must have the last state.
+            while state != self._availability[topic]:
+                state = self._availability[topic]
+                sent = self._attempts[topic] = self._client.publish(topic, state, _AT_LEAST_ONCE, retain=True)
+                (self._owed.add if sent.rc == MQTTErrorCode.MQTT_ERR_QUEUE_SIZE else self._owed.discard)(
+                    topic
+                )
 
 
 def _level(name: str) -> str:
