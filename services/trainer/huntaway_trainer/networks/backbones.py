@@ -21,6 +21,11 @@ from huntaway.home import cache_folder
 
 # The first is small enough for any edge. The second sees what it misses; `docs/learning.md` has the figures.
 DEFAULTS = ("timm/mobilenetv3_large_100.ra_in1k", "facebook/dinov2-small")
+# Commits on the hub, so that every machine and every later day gets the same weights.
+_REVISIONS = {
+    "timm/mobilenetv3_large_100.ra_in1k": "96f46a1c52932f27492dff66c72378eb99b443a7",
+    "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+}
 # Raise this when `views` or `conversion` changes what a backbone gives.
 _RECIPE = 1
 _HUB_FILES = ["*.json", "model.safetensors", "*.weights.h5"]
@@ -40,7 +45,10 @@ def prepare(names: Sequence[str], plain: bool = False) -> list[Prepared]:
 
 
 def weights_of(name: str) -> Path:
-    """The folder with the model's weights, downloaded if need be."""
+    """The folder with the model's weights, downloaded if need be.
+
+    A model of the hub can be NAME@REVISION. One that is not pinned stays at the revision first downloaded.
+    """
     if Path(name).is_dir():
         if not Path(name, "config.json").exists():
             raise InvalidInput(f"The backbone's folder {name} has no config.json. Download all of the model.")
@@ -50,9 +58,15 @@ def weights_of(name: str) -> Path:
 
     # Its retries would bury the one line that says what is wrong.
     logging.getLogger("huggingface_hub").setLevel(logging.CRITICAL)
+    model, _, revision = name.partition("@")
     try:
+        revision = revision or _REVISIONS.get(model, "")
+        if not revision and isinstance(cached := hub.try_to_load_from_cache(model, "config.json"), str):
+            revision = Path(cached).parent.name
         with authorities.public_ones_too():
-            return Path(hub.snapshot_download(name, allow_patterns=_HUB_FILES))
+            return Path(hub.snapshot_download(model, revision=revision or None, allow_patterns=_HUB_FILES))
+    except errors.RevisionNotFoundError:
+        raise InvalidInput(f"The backbone {model} has no revision {revision!r} on the hub.") from None
     except (errors.HFValidationError, errors.RepositoryNotFoundError):
         raise InvalidInput(
             f"The backbone {name!r} is neither a folder nor a public model on the hub."
@@ -90,7 +104,7 @@ def _prepare(name: str, plain: bool) -> Prepared:
     path, description = folder / "backbone.tflite", folder / "backbone.json"
     make_folder(folder)
     with filelock.FileLock(folder / "lock"):
-        if not (description.exists() and path.exists()):
+        if not _is_whole(path, description):
             weights = weights_of(name)
             logging.getLogger(__name__).info(
                 "Converting %s. This is done once, and takes under a minute.", name
@@ -104,6 +118,15 @@ def _prepare(name: str, plain: bool) -> Prepared:
             write_durably(description, json.dumps(facts).encode())
     facts = json.loads(description.read_text())
     return Prepared(name, path, str(facts["space"]), tuple(facts["view_widths"]))
+
+
+def _is_whole(path: Path, description: Path) -> bool:
+    try:
+        return bool(
+            json.loads(description.read_text())["space"] == hashlib.sha256(path.read_bytes()).hexdigest()
+        )
+    except (FileNotFoundError, ValueError):
+        return False
 
 
 def _cache_key(name: str, plain: bool) -> str:
