@@ -14,10 +14,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from tqdm import tqdm
 
-    from huntaway.files import writing_durably
+    from huntaway.files import make_folder, writing_durably
     from huntaway.home import Home
     from huntaway.store.backup import backups
-    from huntaway.store.store import Store
 
     home, path = Home.find(arguments.home), Path(arguments.file)
     if not (arguments.environment.database or home.database.exists()):
@@ -26,11 +25,13 @@ def run(arguments: argparse.Namespace) -> None:
         raise InvalidInput("A backup is not text. Send it to a file or a pipe.")
     if arguments.file != "-" and path.exists():
         raise Conflict(f"{path} exists already. Name a new file.")
-    store = Store.open(home)
-    with tqdm(desc="Backing up", unit=" files", disable=None) as bar:
+    scratch = None if arguments.file == "-" else path.parent
+    if scratch:
+        make_folder(scratch)
+    with backups.source(home, scratch) as store, tqdm(desc="Backing up", unit=" files", disable=None) as bar:
         if arguments.file == "-":
-            manifest = backups.write(store, sys.stdout.buffer, None, bar.update)
+            manifest = backups.write(store, sys.stdout.buffer, scratch, bar.update)
         else:
             with writing_durably(path) as file:
-                manifest = backups.write(store, file, path.parent, bar.update)
+                manifest = backups.write(store, file, scratch, bar.update)
     print(f"Backed up {manifest}.", file=sys.stderr)

@@ -1,5 +1,6 @@
 """Opening the database and the blobs together."""
 
+import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +19,9 @@ class Store:
     blobs: Blobs
 
     @classmethod
-    def open(cls, home: Home, variables: Mapping[str, str] | None = None) -> "Store":
+    def open(
+        cls, home: Home, variables: Mapping[str, str] | None = None, sqlite_file: Path | None = None
+    ) -> "Store":
         """Open the stores that HUNTAWAY_DATABASE and HUNTAWAY_BLOBS name, or else the data folder's.
 
         They are created or migrated as needed.
@@ -30,18 +33,25 @@ class Store:
                 "HUNTAWAY_DATABASE is set but HUNTAWAY_BLOBS is not, so each machine would keep images that "
                 "the others cannot see. Set it to an S3 URL, or to file:///FOLDER."
             )
-        database = Database(records, environment.own_authorities) if records else _sqlite(home)
+        database = (
+            Database(records, environment.own_authorities)
+            if records
+            else _sqlite(sqlite_file or home.database)
+        )
         blobs = _blobs(files, environment) if files else FolderBlobs(home.blobs)
-        database.migrate()
+        with contextlib.ExitStack() as on_failure:
+            on_failure.callback(database.close)
+            database.migrate()
+            on_failure.pop_all()
         return cls(database, blobs)
 
 
-def _sqlite(home: Home) -> Database:
-    make_folder(home.path)
+def _sqlite(path: Path) -> Database:
+    make_folder(path.parent)
     # Not `touch`: closing any descriptor of the file drops the locks that SQLite holds for this process.
-    if not home.database.exists():
-        home.database.touch(mode=0o600)
-    return Database(home.database)
+    if not path.exists():
+        path.touch(mode=0o600)
+    return Database(path)
 
 
 def _blobs(url: str, environment: Environment) -> Blobs:

@@ -19,14 +19,18 @@ from typing import IO
 
 import sqlalchemy as sa
 
-from huntaway.errors import Conflict, InvalidInput
+from huntaway.environment import Environment
+from huntaway.errors import Conflict, InvalidInput, Unavailable
+from huntaway.home import Home
 from huntaway.store import work_leases
 from huntaway.store.backup import copying
 from huntaway.store.database import Database
+from huntaway.store.files import garbage
 from huntaway.store.files.blobs import digest_of, name_of
 from huntaway.store.files.garbage import BACKUP_LEASE
 from huntaway.store.models import releases
 from huntaway.store.pool.samples import samples
+from huntaway.store.sqlite_turns import writers_turn
 from huntaway.store.store import Store
 from huntaway.workers import Worker
 
@@ -55,6 +59,26 @@ class Manifest:
         return f"{self.samples:,} samples and {self.files:,} files{lost}"
 
 
+@contextlib.contextmanager
+def source(home: Home, scratch: Path | None) -> Iterator[Store]:
+    """The store to back up. SQLite cannot even open a database on a full disk, so then that is a copy."""
+    with tempfile.TemporaryDirectory(dir=scratch, prefix=".huntaway-") as folder:
+        try:
+            store = Store.open(home)
+        except Unavailable:
+            if Environment.read().database:
+                raise
+            copy = Path(folder, _RECORDS)
+            with writers_turn(home.database, _LEASE_SECONDS):
+                # The log first, as a process that closes the database moves it into the main file.
+                with contextlib.suppress(FileNotFoundError):
+                    shutil.copyfile(f"{home.database}-wal", f"{copy}-wal")
+                shutil.copyfile(home.database, copy)
+            store = Store.open(home, sqlite_file=copy)
+        with contextlib.closing(store.database):
+            yield store
+
+
 def write(store: Store, output: IO[bytes], scratch: Path | None, progress: Progress) -> Manifest:
     """The store as it was at one moment, while others go on using it."""
     with (
@@ -67,7 +91,7 @@ def write(store: Store, output: IO[bytes], scratch: Path | None, progress: Progr
             copying.copy(source, target)
         with path.open("rb") as file:
             _add(archive, _RECORDS, file, path.stat().st_size)
-        sha256, files, lost = _sha256(path), 0, 0
+        sha256, files, lost = _sha256(path), 0, list[str]()
         with _opened(path) as copy, copy.reading() as connection:
             count = connection.execute(sa.select(sa.func.count()).select_from(samples)).scalar_one()
             for digests in _needed(connection):
@@ -80,12 +104,12 @@ def write(store: Store, output: IO[bytes], scratch: Path | None, progress: Progr
                         files += 1
                     else:
                         log.warning("The store has lost or damaged the file %s. It is left out.", digest)
-                        lost += 1
+                        lost.append(digest)
                 progress(len(digests))
         with store.database.reading() as connection:
-            if lost and work_leases.holder_of(connection, BACKUP_LEASE) is None:
+            if lost and len(garbage.needed(connection, lost)) < len(lost) and not _is_held(connection):
                 raise Conflict("The backup was held up, and files were deleted meanwhile. Try again.")
-        manifest = Manifest(sha256, count, files, lost)
+        manifest = Manifest(sha256, count, files, len(lost))
         text = json.dumps(asdict(manifest)).encode()
         _add(archive, _MANIFEST, io.BytesIO(text), len(text))
     return manifest
@@ -184,12 +208,17 @@ def _sweeps_held(database: Database) -> Iterator[None]:
                 work_leases.take(connection, BACKUP_LEASE, holder, _LEASE_SECONDS)
         return False
 
-    with database.writing() as connection:
+    # A database on a full disk takes no lease, but nor does it take a sweeper's claims.
+    with contextlib.suppress(Unavailable), database.writing() as connection:
         if not work_leases.take(connection, BACKUP_LEASE, holder, _LEASE_SECONDS):
             raise Conflict("Another backup or restore is under way. If it was killed, try again in a minute.")
     try:
         with Worker("Holding off sweeps", renew, _LEASE_SECONDS / 6):
             yield
     finally:
-        with database.writing() as connection:
+        with contextlib.suppress(Unavailable), database.writing() as connection:
             work_leases.release(connection, BACKUP_LEASE, holder)
+
+
+def _is_held(connection: sa.Connection) -> bool:
+    return work_leases.holder_of(connection, BACKUP_LEASE) is not None

@@ -6,7 +6,7 @@ here: a sweeper claims a blob before it deletes it, and `keep` looks for such cl
 """
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import timedelta
 
 import sqlalchemy as sa
@@ -81,6 +81,15 @@ def sweep(database: Database, blobs: Blobs) -> bool:
     return len(due) == _AT_ONCE
 
 
+def needed(connection: sa.Connection, digests: Collection[str]) -> set[str]:
+    """Those of the blobs that some record names."""
+    found = releases.files_in_use(connection) | set(connection.scalars(sa.select(shared_backbones.c.space)))
+    for chunk in chunks(list(digests)):
+        for column in (samples.c.image, samples.c.preview):
+            found.update(connection.scalars(sa.select(column).where(column.in_(chunk)).distinct()))
+    return found.intersection(digests)
+
+
 def _due(connection: sa.Connection) -> dict[int, str]:
     free = _discarded.claimed.is_(None) | (_discarded.claimed < clock(connection) - _CLAIM)
     query = sa.select(_discarded.number, _discarded.digest).where(_discarded.swept.is_(None), free)
@@ -90,10 +99,8 @@ def _due(connection: sa.Connection) -> dict[int, str]:
 
 def _claim(connection: sa.Connection, due: dict[int, str]) -> dict[int, str]:
     """Claim those that nothing needs, and forget the others."""
-    needed = releases.files_in_use(connection) | set(connection.scalars(sa.select(shared_backbones.c.space)))
-    for column in (samples.c.image, samples.c.preview):
-        needed.update(connection.scalars(sa.select(column).where(column.in_(due.values())).distinct()))
-    claimed = {number: digest for number, digest in due.items() if digest not in needed}
+    in_use = needed(connection, due.values())
+    claimed = {number: digest for number, digest in due.items() if digest not in in_use}
     connection.execute(discarded_blobs.delete().where(_discarded.number.in_(due.keys() - claimed.keys())))
     connection.execute(
         discarded_blobs.update().where(_discarded.number.in_(claimed)).values(claimed=clock(connection))
