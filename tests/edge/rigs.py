@@ -107,23 +107,25 @@ def relay(client, port, data):
 
 
 @contextlib.contextmanager
-def login_proxy(port, user, password):
+def login_proxy(port, user, password, algorithm="MD5", tls=None):
     """Asks for RTSP Digest authentication, as cameras do, then passes the call on. Yields its own port.
 
     mediamtx's own check cannot take a password with a colon in it.
     """
 
-    def md5(*parts):
-        return hashlib.md5(":".join(parts).encode()).hexdigest()
+    def hashed(*parts):
+        return hashlib.new(algorithm.replace("-", ""), ":".join(parts).encode()).hexdigest()
 
     class Handler(socketserver.BaseRequestHandler):
         def handle(self):
+            if tls:
+                self.request = tls.wrap_socket(self.request, server_side=True)
             while request := self.request.recv(2**16).decode():
                 method, uri, _ = request.split(" ", 2)
-                if md5(md5(user, "camera", password), "once", md5(method, uri)) in request:
+                if hashed(hashed(user, "camera", password), "once", hashed(method, uri)) in request:
                     return relay(self.request, port, request.encode())
                 sequence = re.search(r"CSeq: \d+\r\n|$", request)[0]
-                challenge = 'WWW-Authenticate: Digest realm="camera", nonce="once"'
+                challenge = f'WWW-Authenticate: Digest realm="camera", nonce="once", algorithm={algorithm}'
                 self.request.sendall(f"RTSP/1.0 401 Unauthorized\r\n{sequence}{challenge}\r\n\r\n".encode())
             return None
 

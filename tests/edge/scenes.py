@@ -77,7 +77,7 @@ def save_video(path, pictures, size, rate, rotation=0, **encoder_options):
     with av.open(f"file:{path}", "w") as container:
         options = {"preset": "veryfast", "bf": "0", "g": str(round(rate))} | encoder_options
         stream = container.add_stream("libx264", Fraction(rate), options)
-        stream.width, stream.height = size
+        stream.codec_context.width, stream.codec_context.height = size
         if rotation:
             stream.set_display_rotation(rotation)
         for picture in pictures:

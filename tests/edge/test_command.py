@@ -95,6 +95,8 @@ def test_a_file_that_is_not_a_video_is_refused(tmp_path, name, content):
         (["simulated"], "frontalfase", "no cascade 'frontalfase'.*frontalface_default"),
         (["ftp://admin:hunter2@camera/"], None, "must start with"),
         (["rtsp:/admin:hunter2@camera/"], None, "no file or folder"),
+        (["ftp://camera/?loginpas=@hunter2"], None, "must start with"),
+        (["camera/snap?loginpas=hunter2"], None, "no file or folder"),
         (["rtsp://admin:hunter2/camera"], None, "no valid host"),
         (["rtsp://admin:hunter2@my camera/"], None, "no valid host"),
         (["a=simulated", "a=/dev/video0"], None, "Two sources are named 'a'"),
@@ -119,7 +121,7 @@ def test_cameras_need_not_be_there_and_get_distinct_names():
 @pytest.mark.parametrize(
     ("url", "password", "name"),
     [
-        ("rtsp://admin:!@#$%^&*:/?@cam:554/a?b=1", "!@#$%^&*:/?", "cam:554/a?b=1"),
+        ("rtsp://admin:!@#$%^&*:/?@cam:554/a?b=1", "!@#$%^&*:/?", "cam:554/a?b=***"),
         ("RTSP://admin:p%40ss@[::1]:8554/", "p@ss", "[::1]:8554"),
         ("rtsp://admin:50%off@cam", "50%off", "cam"),
         ("rtsp://admin:123/45@cam/live", "123/45", "cam/live"),
@@ -128,9 +130,17 @@ def test_cameras_need_not_be_there_and_get_distinct_names():
         (
             "http://cam/snap?user=admin&password=p@ss&channel=2",
             "",
-            "cam/snap?user=admin&password=***&channel=2",
+            "cam/snap?user=***&password=***&channel=***",
         ),
         ("http://cam:81/snap?pwd=p@ss", "", "cam:81/snap?pwd=***"),
+        (
+            "http://cam:81/snap?loginuse=me&loginpas=p@ss&word",
+            "",
+            "cam:81/snap?loginuse=***&loginpas=***&***",
+        ),
+        ("http://me:pw@cam/snap?p=a@b.c", "pw", "cam/snap?p=***"),
+        ("rtsp://cam:554/user=me_password=p@ss_channel=1.sdp", "", "cam:554/user=***"),
+        ("http://cam/snap?hunter2", "", "cam/snap?***"),
     ],
 )
 def test_an_address_keeps_its_password_out_of_its_name(url, password, name):
@@ -155,7 +165,7 @@ def test_a_config_file_and_flags_combine(tmp_path, saved):
         ("inbox", "parts"),
         ("simulated", "parts"),
     ]
-    assert gate.pictures.location == "rtsp://admin:100%2525%20sure@10.0.0.5/main"
+    assert gate.pictures.address.url_with_login == "rtsp://admin:100%2525%20sure@10.0.0.5/main"
     assert "sure" not in repr(gate)
 
 

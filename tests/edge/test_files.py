@@ -45,7 +45,7 @@ def record(path, pictures=None, codec="libx264", rate=10, tags=(), kind=None, op
     with av.open(f"file:{path}", "w", format=kind) as container:
         container.metadata.update(tags)
         stream = container.add_stream(codec, Fraction(rate), dict(options))
-        stream.height, stream.width, _ = pictures[0].shape
+        stream.codec_context.height, stream.codec_context.width, _ = pictures[0].shape
         for name, value in context.items():
             setattr(stream.codec_context, name, value)
         for picture in pictures:

@@ -7,13 +7,16 @@ from urllib.parse import quote, unquote, urlsplit
 from huntaway.errors import InvalidInput
 
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*)://(.*)", re.IGNORECASE | re.DOTALL)
-# Some cameras take the password in the path or the query.
-_SECRET_NAME = r"(?:pass|pw|token|key|auth|secret)\w*="
-_SECRET_PARAMETER = re.compile(rf"({_SECRET_NAME})[^&]*", re.IGNORECASE)
-# The last @ ends the password, so any character may stand in it; unless that @ is itself in such a parameter.
-_CREDENTIALS = re.compile(
-    rf"(?![^@/]*:\d+/[^@]*{_SECRET_NAME})([^:/?\[]*)(?::(.*))?@(.*)", re.IGNORECASE | re.DOTALL
+# Some cameras take the password in the path or the query, under any name.
+_VALUE = re.compile(r"=[^&]*")
+# A host and a path, up to the first value. An @ after that is part of a value, and does not end a password.
+_BEFORE_VALUES = re.compile(
+    r"(?:^|@)(?:[\w.-]+|\[[^\]]*\])(?::\d+)?(?=/)[^@?]*?"
+    r"(?:[?&][^@=]*|(?:pass|pw|token|key|auth|secret)\w*)=",
+    re.IGNORECASE,
 )
+# Otherwise the last @ ends the password, so any character may stand in it.
+_CREDENTIALS = re.compile(r"([^:/?\[]*)(?::(.*))?@", re.DOTALL)
 _HOST = re.compile(r"[\w:%-]{1,63}(?:\.[\w-]{1,63})*\.?")
 _PERCENT_ENCODED = re.compile(r"(?:[\w.~!$&'()*+,;=:-]|%[0-9a-f]{2})*", re.IGNORECASE | re.ASCII)
 
@@ -35,8 +38,9 @@ class Address:
             starts = ", ".join(f"{scheme}://" for scheme in schemes)
             raise InvalidInput(f"The address {redacted(url)} must start with one of {starts}.")
         user, password, rest = "", "", match[2]
-        if credentials := _CREDENTIALS.fullmatch(rest):
-            user, password, rest = credentials.groups("")
+        values = _BEFORE_VALUES.search(rest)
+        if credentials := _CREDENTIALS.match(rest, 0, values.end() if values else len(rest)):
+            (user, password), rest = credentials.groups(""), rest[credentials.end() :]
         try:
             parts = urlsplit("//" + rest, allow_fragments=False)
             host, port = parts.hostname, parts.port
@@ -50,7 +54,11 @@ class Address:
     @property
     def name(self) -> str:
         """Says which address this is, and is safe to show."""
-        return self._host_and_port + _SECRET_PARAMETER.sub(r"\1***", self.target).rstrip("/")
+        return self._host_and_port + _without_values(self.target).rstrip("/")
+
+    @property
+    def origin(self) -> str:
+        return f"{self.scheme}://{self._host_and_port}"
 
     @property
     def url_with_login(self) -> str:
@@ -73,7 +81,18 @@ def is_url(text: str) -> bool:
 
 def redacted(text: str) -> str:
     """Text that may be a mistyped URL, without anything that could be its password."""
-    return _SECRET_PARAMETER.sub(r"\1***", re.sub(r":.*@", ":***@", text, flags=re.DOTALL))
+    if not re.search(r"[:?&]", text):
+        return text
+    login = re.search(r":.*@", text, re.DOTALL)
+    if login and "=" in login[0]:
+        return f"{_without_values(text[: login.start()])}:***"  # The @ may be inside a value.
+    return _without_values(text.replace(login[0], ":***@") if login else text)
+
+
+def _without_values(text: str) -> str:
+    """A part of the query that has no name may be a token, or the rest of a password with an & in it."""
+    first, *others = re.split(r"(?=[?&])", _VALUE.sub("=***", text))
+    return first + "".join(part if "=" in part else f"{part[0]}***" for part in others)
 
 
 def _decoded(text: str) -> str:

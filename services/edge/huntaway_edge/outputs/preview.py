@@ -98,7 +98,8 @@ class _Clip:
         )
         if not self._started:
             self._started = True
-            self._stream.width, self._stream.height = picture.width, picture.height
+            encoder = self._stream.codec_context
+            encoder.width, encoder.height = picture.width, picture.height
         picture.pts, picture.time_base = round(self._seconds * 1000), Fraction(1, 1000)
         self._container.mux(self._stream.encode(picture))
 

@@ -1,85 +1,121 @@
 """A live camera: an RTSP or MJPEG stream, a snapshot URL or a webcam."""
 
+import contextlib
+import math
 import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 
 import av
+from av.container import InputContainer
 
 from huntaway.errors import Unavailable
 from huntaway_edge.addresses import Address
 from huntaway_edge.settings import SourceSettings
-from huntaway_edge.sources.footage import open_container, pictures_in, thinned, video_stream
+from huntaway_edge.sources import http_camera
+from huntaway_edge.sources.footage import open_container, pictures_in, pixel_aspect, thinned, video_stream
+from huntaway_edge.sources.logins import LoginRefused
 from huntaway_edge.sources.newest import newest
+from huntaway_edge.sources.rtsp_relay import relayed
 from huntaway_edge.vision.frames import Frame
 
-SCHEMES = ("rtsp", "rtsps", "http", "https")
+SCHEMES = ("rtsp", "rtsps", *http_camera.SCHEMES)
 _STREAM_OPTIONS = {
     "rtsp_transport": "tcp",
     # Sound that went on arriving would hide a frozen picture from the time-out.
     "allowed_media_types": "video",
-    # A camera's answer must not be able to make FFmpeg open local files.
-    "protocol_whitelist": "http,https,rtsp,rtsps,rtp,tcp,tls",
+    # A camera's answer must not be able to make FFmpeg open local files, or go through a proxy.
+    "protocol_whitelist": "rtp,tcp",
     # By default FFmpeg probes five seconds of a stream before it gives the first frame.
     "analyzeduration": "100000",
     "fpsprobesize": "0",
 }
+# Any value that is no URL overrides the environment's proxy.
+_PLAYLIST_OPTIONS = {"protocol_whitelist": "http,https,tcp,tls", "http_proxy": "none", "tls_verify": "0"}
+# Cameras lock an account after a few bad logins, so the wait after one doubles between these.
+_SHORTEST_LOGIN_WAIT_SECONDS, _LONGEST_LOGIN_WAIT_SECONDS = 60, 1800
 _LATE_SECONDS = 0.75
 # A read that takes this long has waited for the camera, so nothing was queued up.
 _WAITED_SECONDS = 0.025
 
 
-@dataclass(frozen=True)
 class Camera:
-    location: str = field(repr=False)
-    settings: SourceSettings
-    format: str | None = None
-    options: dict[str, str] = field(default_factory=dict)
-    identity: str = field(default_factory=lambda: uuid.uuid4().hex)
-    _began: float = field(default_factory=time.monotonic)
-
-    @classmethod
-    def at(cls, address: Address, settings: SourceSettings) -> "Camera":
-        return cls(address.url_with_login, settings, options=_STREAM_OPTIONS)
-
-    @classmethod
-    def webcam(cls, device: str, settings: SourceSettings) -> "Camera":
-        return cls(device, settings, format="v4l2")
+    def __init__(self, address: Address | str, settings: SourceSettings) -> None:
+        """An address that is text is a webcam's device."""
+        self.address = address
+        self.identity = uuid.uuid4().hex
+        self._settings = settings
+        self._began = time.monotonic()
+        self._deadline = math.inf  # for the next picture
+        self._login_wait = 0.0
+        self._relayed = isinstance(address, Address) and address.scheme == "rtsps"
 
     def frames(self, stop: threading.Event, dropped: Callable[[], None]) -> Iterator[Frame]:
-        every = (Frame(picture, time.monotonic() - self._began) for picture in self._pictures(stop, dropped))
-        return newest(thinned(every, self.settings.max_frame_rate), stop, dropped)
+        return newest(thinned(self._every_frame(stop, dropped), self._settings.max_frame_rate), stop, dropped)
 
-    def _pictures(self, stop: threading.Event, dropped: Callable[[], None]) -> Iterator[av.VideoFrame]:
+    def _every_frame(self, stop: threading.Event, dropped: Callable[[], None]) -> Iterator[Frame]:
         """An address that gives one picture and hangs up is a snapshot URL, and is asked again."""
+        wait, self._login_wait = self._login_wait, 0
+        stop.wait(wait)
         while not stop.is_set():
             asked, count = time.monotonic(), 0
-            for picture in self._connection(dropped):
-                count += 1
-                yield picture
+            try:
+                for frame in self._connection(dropped):
+                    count, wait = count + 1, 0
+                    yield frame
+            except LoginRefused:
+                self._login_wait = min(2 * wait or _SHORTEST_LOGIN_WAIT_SECONDS, _LONGEST_LOGIN_WAIT_SECONDS)
+                raise
             if count != 1:
                 raise Unavailable("The camera closed the connection." if count else "It sent no picture.")
-            stop.wait(asked + self.settings.snapshot_seconds - time.monotonic())
+            stop.wait(asked + self._settings.snapshot_seconds - time.monotonic())
 
-    def _connection(self, dropped: Callable[[], None]) -> Iterator[av.VideoFrame]:
-        timeout = self.settings.timeout_seconds
+    def _connection(self, dropped: Callable[[], None]) -> Iterator[Frame]:
+        timeout = self._settings.timeout_seconds
         silence = Unavailable(f"No picture came for {timeout:g} s.")
+        self._deadline = math.inf
         try:
-            with open_container(self.location, self.options, self.format, timeout) as container:
-                deadline = time.monotonic() + timeout
-                for packet in keeping_up(container.demux(video_stream(container)), dropped):
+            with contextlib.ExitStack() as closing:
+                container = closing.enter_context(self._open(closing))
+                stream = video_stream(container)
+                aspect, self._deadline = pixel_aspect(stream), time.monotonic() + timeout
+                for packet in keeping_up(container.demux(stream), dropped):
                     for picture in pictures_in(packet):
-                        yield picture
-                        deadline = time.monotonic() + timeout
-                    if time.monotonic() > deadline:
+                        yield Frame(picture, time.monotonic() - self._began, pixel_aspect=aspect)
+                        self._deadline = time.monotonic() + timeout
+                    if self._overdue():
                         raise silence
-        except av.ExitError:
-            raise silence from None
-        except av.FFmpegError as error:
+        except av.HTTPUnauthorizedError:
+            raise LoginRefused from None
+        except (av.FFmpegError, OSError) as error:
+            if isinstance(error, av.ExitError | TimeoutError) or self._overdue():
+                raise silence from None
             # The error's own text holds the URL, password and all.
             raise Unavailable(f"The camera cannot be read: {error.strerror}.") from None
+
+    def _overdue(self) -> bool:
+        return time.monotonic() > self._deadline
+
+    def _open(self, closing: contextlib.ExitStack) -> InputContainer:
+        address, timeout = self.address, self._settings.timeout_seconds
+        if isinstance(address, str):
+            return open_container(address, {}, "v4l2", timeout)
+        if address.scheme in http_camera.SCHEMES:
+            body = http_camera.Body(closing.enter_context(http_camera.fetch(address, timeout)), self._overdue)
+            if body.playlist:
+                return open_container(
+                    address.url_with_login, _STREAM_OPTIONS | _PLAYLIST_OPTIONS, "hls", timeout
+                )
+            self._deadline = time.monotonic() + timeout
+            return open_container(body, _STREAM_OPTIONS, "mpjpeg" if body.multipart else None)
+        if not self._relayed:
+            with contextlib.suppress(av.HTTPUnauthorizedError):
+                return open_container(address.url_with_login, _STREAM_OPTIONS, "rtsp", timeout)
+            self._relayed = True  # It may want a digest that FFmpeg does not know.
+        return open_container(
+            closing.enter_context(relayed(address, timeout)), _STREAM_OPTIONS, "rtsp", timeout
+        )
 
 
 def keeping_up(

@@ -96,7 +96,7 @@ def _open(settings: SourceSettings) -> tuple[str, Footage | Folder]:
         address = Address.parse(text, SCHEMES)
         if settings.password is not None:
             address = dataclasses.replace(address, password=settings.password)
-        return address.name, Camera.at(address, settings)
+        return address.name, Camera(address, settings)
     if text == names.SIMULATED_SOURCE:
         return text, Conveyor()
     if path.is_dir() or (path.is_file() and is_still(path)):
@@ -115,7 +115,7 @@ def _open(settings: SourceSettings) -> tuple[str, Footage | Folder]:
             raise _UnreadableFile(str(error)) from None
     if webcam := _WEBCAM.fullmatch(text):
         device = f"/dev/video{webcam[1]}" if webcam[1] else text
-        return Path(device).name, Camera.webcam(device, settings)
+        return Path(device).name, Camera(device, settings)
     raise NotFound(
         f"There is no file or folder {redacted(text)}. A camera's address starts with rtsp:// or http://."
     )
