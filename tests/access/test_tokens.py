@@ -151,10 +151,10 @@ def test_an_edge_uploads_only_camera_samples_to_its_own_tasks(holder):
 
 
 def test_the_client_waits_out_the_rate_limit(owner, monkeypatch):
-    monkeypatch.setattr("huntaway.client.session._THROTTLED_SECONDS", 0)
+    monkeypatch.setattr("huntaway.client.session._PAUSE_SECONDS", 0)
     refusals = [Throttled(), Throttled()]
 
-    def method(request):
+    def method(request, timeout):
         if refusals:
             raise refusals.pop()
         return request

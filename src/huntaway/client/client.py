@@ -14,7 +14,6 @@ from huntaway.client.session import Session
 from huntaway.client.teaching import Teaching
 from huntaway.client.tokens import Tokens
 from huntaway.errors import InvalidInput, NotFound
-from huntaway.rpc.channels import translated_errors
 from huntaway.text import spelling
 from huntaway.v1 import (
     classes_pb2,
@@ -38,6 +37,7 @@ from huntaway.v1.selector_pb2 import Batch
 ClassRef = int | str
 """A class's id or its name."""
 
+_BUILD_SECONDS = 1_800
 _MODEL_FORMATS = {".tflite": trainer_pb2.MODEL_FORMAT_TFLITE, ".keras": trainer_pb2.MODEL_FORMAT_KERAS}
 
 
@@ -293,22 +293,30 @@ class Client(Session):
             predicted=predicted,
             sample_ids=sample_ids,
         )
-        with folders.staging(Path(folder)) as scratch, translated_errors(self.address):
-            files = folders.write_files(scratch, self._exports.ExportImages(request))
-            Path(folder).mkdir(exist_ok=True)
-            for written in list(scratch.iterdir()):
-                written.rename(Path(folder, written.name))
-        return files - 1
+
+        def attempt() -> int:
+            with folders.staging(Path(folder)) as scratch:
+                files = folders.write_files(scratch, self.stream(self._exports.ExportImages, request))
+                Path(folder).mkdir(exist_ok=True)
+                for written in list(scratch.iterdir()):
+                    written.rename(Path(folder, written.name))
+            return files - 1
+
+        return self.retrying(attempt)
 
     def export_table(self, path: str | Path, table: str) -> None:
         """Write a new CSV file of "labels", "sightings" or "predictions"."""
         request = exports_pb2.ExportTableRequest(
             task=self.task, table=exports_pb2.Table.Value(f"TABLE_{table.upper()}")
         )
-        with folders.staging(Path(path)) as scratch, translated_errors(self.address):
-            with (scratch / table).open("wb") as file:
-                file.writelines(part.chunk for part in self._exports.ExportTable(request))
-            (scratch / table).rename(path)
+
+        def attempt() -> None:
+            with folders.staging(Path(path)) as scratch:
+                with (scratch / table).open("wb") as file:
+                    file.writelines(part.chunk for part in self.stream(self._exports.ExportTable, request))
+                (scratch / table).rename(path)
+
+        self.retrying(attempt)
 
     def export_model(self, path: str | Path, release: int = 0) -> Path:
         """Write a new .tflite or .keras file, and its classes' names beside it. Returns the path of those."""
@@ -318,10 +326,14 @@ class Client(Session):
         request = exports_pb2.ExportModelRequest(
             task=self.task, format=_MODEL_FORMATS[suffix], release=release
         )
-        with folders.staging(Path(path)) as scratch, translated_errors(self.address):
-            folders.write_files(scratch, self._exports.ExportModel(request))
-            (scratch / folders.CLASSES_FILE).replace(names)
-            (scratch / f"model{suffix}").rename(path)
+
+        def attempt() -> None:
+            with folders.staging(Path(path)) as scratch:
+                folders.write_files(scratch, self.stream(self._exports.ExportModel, request, _BUILD_SECONDS))
+                (scratch / folders.CLASSES_FILE).replace(names)
+                (scratch / f"model{suffix}").rename(path)
+
+        self.retrying(attempt)
         return names
 
 

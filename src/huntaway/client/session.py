@@ -1,16 +1,18 @@
 """What every part of the client shares: a channel, a task and a person."""
 
 import getpass
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import grpc
 
-from huntaway.errors import Throttled
+from huntaway.errors import Throttled, Unavailable
 from huntaway.home import Home
 from huntaway.names import task_name
+from huntaway.rpc import trust
 from huntaway.rpc.channels import connect, translated_errors
 from huntaway.rpc.server_address import find_server
 
@@ -18,10 +20,17 @@ Request = TypeVar("Request")
 Response = TypeVar("Response")
 Stub = TypeVar("Stub")
 
-_THROTTLED_SECONDS = 0.5
+_PAUSE_SECONDS = 0.5
+# A server that has never answered is more likely off than restarting.
+_FIRST_RETRY_SECONDS = 3
 
 
 class Session:
+    timeout: float = 300
+    """The seconds that a call may take, with its retries, or that an export may be silent."""
+    retry_seconds: float = 30
+    """How long a call is tried again once the server is unavailable. Every call is harmless to repeat."""
+
     def __init__(
         self, address: str, token: str, task: str = "", person: str = "", authority: str = ""
     ) -> None:
@@ -30,6 +39,7 @@ class Session:
         self.given_person = person
         self.address = address
         self._channel = connect(address, token, authority)
+        self._answered = False
 
     @classmethod
     def find(cls, home: Path | None = None, task: str = "", person: str = "") -> Self:
@@ -54,11 +64,59 @@ class Session:
         """Any of the annotator's services, given its generated stub class."""
         return kind(self._channel)
 
-    def call(self, method: Callable[[Request], Response], request: Request) -> Response:
-        """Call a stub's method, raising a failure as a `HuntawayError`. Past the token's rate, it waits."""
+    def call(
+        self,
+        method: "grpc.UnaryUnaryMultiCallable[Request, Response]",
+        request: Request,
+        slow_seconds: float = 0,
+    ) -> Response:
+        """Call a stub's method, raising a failure as a `HuntawayError`. It gets `slow_seconds` longer."""
+        deadline = time.monotonic() + self.timeout + slow_seconds
+        return self.retrying(lambda: method(request, timeout=deadline - time.monotonic()), deadline)
+
+    def retrying(self, attempt: Callable[[], Response], deadline: float = float("inf")) -> Response:
+        """Past the token's rate it waits until the deadline, and for the server up to `retry_seconds`."""
         while True:
             try:
                 with translated_errors(self.address):
-                    return method(request)
-            except Throttled:
-                time.sleep(_THROTTLED_SECONDS)
+                    response = attempt()
+            except (Throttled, Unavailable) as error:
+                if isinstance(error, Unavailable):
+                    most = (
+                        self.retry_seconds
+                        if self._answered
+                        else min(self.retry_seconds, _FIRST_RETRY_SECONDS)
+                    )
+                    deadline = min(deadline, time.monotonic() + most)
+                if time.monotonic() + _PAUSE_SECONDS >= deadline:
+                    raise
+                time.sleep(_PAUSE_SECONDS)
+            else:
+                self._answered = True
+                return response
+
+    def stream(
+        self,
+        method: "grpc.UnaryStreamMultiCallable[Request, Response]",
+        request: Request,
+        slow_seconds: float = 0,
+    ) -> Iterator[Response]:
+        """It may be of any length, so the timeout is on each wait for a part. Use it within `retrying`."""
+        parts: Any = method(request)
+        try:
+            while True:
+                silence = threading.Timer(self.timeout + slow_seconds, parts.cancel)
+                silence.start()
+                try:
+                    part = next(parts, None)
+                finally:
+                    silence.cancel()
+                if part is None:
+                    return
+                yield part
+        except grpc.RpcError as error:
+            if error.code() == grpc.StatusCode.CANCELLED:
+                raise trust.silence(self.address) from None
+            raise
+        finally:
+            parts.cancel()

@@ -11,6 +11,8 @@ from huntaway.v1.reports_pb2 import GetStatusRequest
 from huntaway.v1.reports_pb2_grpc import ReportServiceStub
 from huntaway.v1.teaching_pb2_grpc import TeachingServiceStub
 
+_TEACHING_SECONDS = 3_600
+
 
 class Teaching:
     def __init__(self, client: Session) -> None:
@@ -19,12 +21,12 @@ class Teaching:
     def minimum_data(self, tolerance: float | None = None, count: int = 0) -> pb.FindMinimumDataResponse:
         """The fewest labelled samples that lose at most `tolerance` of accuracy, or else the best `count`."""
         request = pb.FindMinimumDataRequest(task=self._client.task, tolerance=tolerance, count=count)
-        return self._client.call(self._stub.FindMinimumData, request)
+        return self._client.call(self._stub.FindMinimumData, request, _TEACHING_SECONDS)
 
     def tree(self, leaves: int = 0) -> pb.TeachTreeResponse:
         """A small decision tree that is taught by the task's teacher, drawn as SVG."""
         request = pb.TeachTreeRequest(task=self._client.task, leaves=leaves)
-        return self._client.call(self._stub.TeachTree, request)
+        return self._client.call(self._stub.TeachTree, request, _TEACHING_SECONDS)
 
     def check_unstarted(self) -> None:
         status = self._client.stub(ReportServiceStub).GetStatus
