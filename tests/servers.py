@@ -15,13 +15,14 @@ import psycopg
 from huntaway.environment import Environment
 from huntaway.errors import Unavailable
 from huntaway.store.files.s3 import S3Blobs
-from tests.support import eventually, free_ports, program
+from tests.support import eventually, free_ports, program, slow
 
 
 class _Server:
     """Runs while the `with` block lasts. It keeps its data and its port across `kill` and `start`."""
 
     def __init__(self):
+        slow("another process")
         # Not under pytest's folder, which only its owner can enter.
         self.folder = Path(tempfile.mkdtemp(prefix=f"huntaway-{type(self).__name__.lower()}-"))
         self.data, self.log = self.folder / "data", self.folder / "log"

@@ -20,6 +20,14 @@ DATA = Path(os.environ.get("HUNTAWAY_TEST_DATA", ROOT.parent / "shared" / "data"
 # Each of pytest's workers has ports of its own.
 _WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw")) % 10
 _PORTS = itertools.cycle(range(10_000 + 1_000 * _WORKER, 10_990 + 1_000 * _WORKER))
+# tests/quick.py sets it.
+QUICK = False
+
+
+def slow(what):
+    """Leave the test that is running out of `scripts/test quick`."""
+    if QUICK:
+        pytest.skip(f"not quick: it needs {what}", allow_module_level=True)
 
 
 def missing(what):
@@ -30,10 +38,12 @@ def missing(what):
 
 
 def program(name):
+    slow("another process")
     return shutil.which(name) or missing(f"the program {name} is not on PATH")
 
 
 def dataset(name):
+    slow("the public data")
     path = DATA / name
     return path if path.exists() else missing(f"{path} is absent; name the data in HUNTAWAY_TEST_DATA")
 
