@@ -1,15 +1,21 @@
 """Renaming and deleting what running edges and tokens refer to."""
 
+import contextlib
+
 import grpc
 import pytest
 
 from huntaway.client import Client
 from huntaway.errors import Conflict, Forbidden, Unauthenticated
 from huntaway.rpc.channels import connect
-from huntaway.v1 import release_pb2, release_pb2_grpc
+from huntaway.store.pool import shedding
+from huntaway.store.store import Store
+from huntaway.v1 import common_pb2, ingest_pb2, release_pb2, release_pb2_grpc
+from huntaway.v1.ingest_pb2_grpc import IngestServiceStub
 from huntaway_cli.main import main
 from tests.annotator.pictures import noise
 from tests.edge.rigs import Edge
+from tests.store.pools import sample
 from tests.support import eventually
 
 
@@ -75,3 +81,29 @@ def test_no_token_of_a_deleted_task_opens_a_new_one_of_its_name(up, holder, comm
         assert client.status().task == "doomed"
         with pytest.raises(Conflict):
             client.rename_task("SPARED")
+
+
+def test_a_cameras_samples_count_towards_the_pools_limit_without_an_edges_name(up, holder):
+    def send(role, reason):
+        with holder(role, "nameless").stub("selector", IngestServiceStub) as ingest:
+            ingest.UploadSamples(
+                ingest_pb2.UploadSamplesRequest(samples=[sample(task="nameless", reason=reason)])
+            )
+
+    send("edge", common_pb2.REASON_UNSPECIFIED)
+    send("admin", common_pb2.REASON_UNCERTAIN)
+    send("admin", common_pb2.REASON_IMPORTED)
+    with contextlib.closing(Store.open(up.home).database) as database, database.reading() as connection:
+        assert shedding.count(connection, "nameless") == 2
+
+
+def test_a_report_is_its_own_tokens_and_shows_a_wrong_clock(holder, command):
+    def report(token, task, **fields):
+        with token.stub("selector", IngestServiceStub) as ingest:
+            sources = [{"name": "gate", "task": task}]
+            ingest.ReportEdge(ingest_pb2.ReportEdgeRequest(edge="hut", sources=sources, **fields))
+
+    ours, theirs = holder("edge", "ducks"), holder("edge", "geese")
+    report(ours, "ducks", clock_error_seconds=-5_400)
+    report(theirs, "geese", by=ours.name)
+    assert "hut: alive, backlog 0\n  clock      1:30:00 slow" in command("status", "--task=ducks")

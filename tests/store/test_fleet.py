@@ -121,6 +121,13 @@ def test_a_token_has_a_limited_number_of_edges(store, monkeypatch):
     assert list(status(store)) == ["a", "b", "c"]
 
 
+def test_a_long_report_is_cut_and_keeps_its_cameras(store):
+    files = [{"name": f"{number}.mp4", "finished": True, "problem": "x" * 999} for number in range(1_000)]
+    Reports(store.database).record([pb.ReportEdgeRequest(edge="e", sources=[*files, {"name": "gate"}])])
+    assert len(column(store, edges.edges.c.report)[0]) < 33 * 1024
+    assert status(store)["e"][:2] == ["gate", "0.mp4"]
+
+
 def test_a_renamed_source_keeps_its_history_under_either_name(store):
     send(store, "edge", "gate", (10, False), seen=1)
     add(store)

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from datetime import timedelta
 from typing import Any
 
 _FIELDS = ("server", "task", "samples", "labels", "corrections", "release")
@@ -36,6 +37,9 @@ def run(arguments: argparse.Namespace) -> None:
     for edge in status["edges"]:
         state = "alive" if edge["alive"] else f"silent since {edge['seen'][:19]}Z"
         print(f"{'edge':<12} {edge['name']}: {state}, backlog {edge['backlog']}")
+        if error := edge["clock_error_seconds"]:
+            how = f"{timedelta(seconds=round(abs(error)))} {'fast' if error > 0 else 'slow'}"
+            print(f"{'  clock':<12} {how}. The times that it uploads are corrected.")
         for source in edge["sources"]:
             print(f"{'  source':<12} {source['name']}: {_state(source) if edge['alive'] else 'unknown'}")
 

@@ -34,6 +34,10 @@ class State:
         return self.folder / "releases" / digest(task)
 
     @property
+    def clock_error(self) -> Path:
+        return self.folder / "clock-error"
+
+    @property
     def uptime(self) -> Path:
         return self.folder / "uptime.json"
 

@@ -21,6 +21,9 @@ SAMPLES_PER_EDGE_MINUTE = 30
 _HALVING_BACKLOG = 500
 # Ten halvings bring even 10,000 edges below what two cores can embed.
 _RECENT_SAMPLES = 10 * _HALVING_BACKLOG
+# Room for several hundred sources.
+MOST_REPORT_BYTES, _LONGEST_PROBLEM = 32 * 1024, 300
+_MOST_CLOCK_ERROR = 10_000 * 365 * 86_400
 
 
 class Reports:
@@ -63,7 +66,23 @@ def _store(connection: Connection, reports: Mapping[edges.Sender, ReportEdgeRequ
         if not report.backlog
     }
     sources.free_former_names(connection, in_use)
-    edges.record_reports(connection, by_id)
+    edges.record_reports(connection, {edge: _trimmed(report) for edge, report in by_id.items()})
+
+
+def _trimmed(report: ReportEdgeRequest) -> ReportEdgeRequest:
+    """A long one is not refused, as an edge uploads nothing until it has reported."""
+    error = report.clock_error_seconds
+    kept = ReportEdgeRequest(
+        backlog=report.backlog, clock_error_seconds=error if abs(error) < _MOST_CLOCK_ERROR else 0
+    )
+    report.DiscardUnknownFields()
+    room = MOST_REPORT_BYTES
+    for source in sorted(report.sources, key=lambda each: each.finished):
+        source.problem = source.problem[:_LONGEST_PROBLEM]
+        if (size := source.ByteSize() + 4) <= room and "\0" not in source.name:
+            room -= size
+            kept.sources.append(source)
+    return kept
 
 
 def budget(connection: Connection) -> float:

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 from functools import partial
 
+from huntaway.rpc.callers import CALLER
 from huntaway.rpc.endpoint import Endpoint
 from huntaway.rpc.serving import Context, serving, share_cores, until_stopped
 from huntaway.store.files import garbage
@@ -14,6 +15,8 @@ from huntaway.store.store import Store
 from huntaway.v1 import ingest_pb2 as ingest_pb
 from huntaway.v1 import ingest_pb2_grpc, selector_pb2_grpc
 from huntaway.v1 import selector_pb2 as pb
+from huntaway.v1.common_pb2 import REASON_IMPORTED, REASON_UNSPECIFIED
+from huntaway.v1.tokens_pb2 import ROLE_EDGE
 from huntaway.workers import Worker
 from huntaway_selector import edges, erasure, ingest, leasing, sightings
 from huntaway_selector.gathering import Gatherer
@@ -69,6 +72,8 @@ class _Ingest:
     async def UploadSamples(
         self, request: ingest_pb.UploadSamplesRequest, _: Context
     ) -> ingest_pb.UploadSamplesResponse:
+        if not request.edge and _is_from_a_camera(request):
+            request.edge = request.by or "unnamed"
         if request.edge:
             receipts = await self.samples.answer(request)
         else:
@@ -85,7 +90,15 @@ class _Ingest:
     async def ReportEdge(
         self, request: ingest_pb.ReportEdgeRequest, _: Context
     ) -> ingest_pb.ReportEdgeResponse:
-        return ingest_pb.ReportEdgeResponse(samples_per_minute=await self.reports.answer(request))
+        response = ingest_pb.ReportEdgeResponse(samples_per_minute=await self.reports.answer(request))
+        response.time.GetCurrentTime()
+        return response
+
+
+def _is_from_a_camera(request: ingest_pb.UploadSamplesRequest) -> bool:
+    """Without an edge's name it would pass for an import, which is never shed."""
+    reasons = {each.origin.reason for each in request.samples} - {REASON_IMPORTED, REASON_UNSPECIFIED}
+    return bool(reasons) or CALLER.get().role == ROLE_EDGE
 
 
 class _Selector:

@@ -37,6 +37,8 @@ class Entry:
     # A sample's usefulness, or an audit sample's probability. In the name, one rename can change it.
     weight: float
     size: int
+    # How the clock was set when the record was made, if that was in this run.
+    clock_setting: float | None = None
 
     @classmethod
     def of(cls, number: int, record: Record, usefulness: float) -> "Entry":

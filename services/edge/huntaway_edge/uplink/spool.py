@@ -11,7 +11,7 @@ from pathlib import Path
 
 from huntaway.files import make_folder, write_durably
 from huntaway_edge.metrics import Metrics
-from huntaway_edge.uplink import records
+from huntaway_edge.uplink import clock, records
 from huntaway_edge.uplink.records import Entry, Kind, Record
 
 log = logging.getLogger(__name__)
@@ -48,9 +48,10 @@ class Spool:
     def __len__(self) -> int:
         return len(self._entries)
 
-    def put(self, record: Record, usefulness: float = 1) -> None:
+    def put(self, record: Record, usefulness: float = 1, of_this_run: bool = True) -> None:
         """Returns when the record is on disk; or, if the disk is full, held in memory until it is not."""
         entry, data = Entry.of(next(self._numbers), record, usefulness), records.encode(record)
+        entry.clock_setting = clock.setting() if of_this_run else None
         # Outside the lock, so that one camera's wait for the disk is not every camera's.
         refusal = self._write(entry, data)
         with self._lock:

@@ -11,6 +11,7 @@ from huntaway_edge.releases.follower import Follower
 from huntaway_edge.retries import start_thread
 from huntaway_edge.state import State
 from huntaway_edge.uplink.budget import Budget
+from huntaway_edge.uplink.clock import Clock
 from huntaway_edge.uplink.forwarding import Forwarder
 from huntaway_edge.uplink.spool import Spool
 from huntaway_edge.uplink.uploader import Uploader
@@ -35,7 +36,9 @@ class Uplink:
         self._link = link
         self._metrics = metrics
         self._budget = Budget()
-        self._uploader = Uploader(state.name, self.spool, self._budget, reports, metrics)
+        self._uploader = Uploader(
+            state.name, self.spool, self._budget, Clock(state.clock_error), reports, metrics
+        )
         self.report_soon = self._uploader.report_soon
         self._closed = threading.Event()
         self._threads: list[threading.Thread] = []

@@ -12,6 +12,7 @@ from huntaway_edge.link import Link
 from huntaway_edge.metrics import Metrics
 from huntaway_edge.retries import Retries
 from huntaway_edge.uplink.budget import Budget
+from huntaway_edge.uplink.clock import Clock, steady
 from huntaway_edge.uplink.records import Entry, Kind, Record
 from huntaway_edge.uplink.spool import Spool
 
@@ -33,12 +34,14 @@ class Uploader:
         edge: str,
         spool: Spool,
         budget: Budget,
+        clock: Clock,
         reports: Callable[[], list[ingest_pb2.SourceReport]],
         metrics: Metrics,
     ) -> None:
         self._edge = edge
         self._spool = spool
         self._budget = budget
+        self._clock = clock
         self._reports = reports
         self._metrics = metrics
         self._report_due = 0.0
@@ -91,15 +94,23 @@ class Uploader:
             self._spool.oldest(kinds, self._set_aside, _BATCH_RECORDS, _BATCH_BYTES) for kinds in _QUEUES
         ]
         for batch in filter(None, batches):
+            for entry, record in batch:
+                self._clock.correct(record, entry.clock_setting)
             self._deliver(selector, batch)
         return any(batches)
 
     def _report(self, selector: Selector) -> None:
         self._report_due = time.monotonic() + _REPORT_SECONDS
         request = ingest_pb2.ReportEdgeRequest(
-            edge=self._edge, sources=self._reports(), backlog=len(self._spool)
+            edge=self._edge,
+            sources=self._reports(),
+            backlog=len(self._spool),
+            clock_error_seconds=self._clock.error,
         )
+        asked = steady()
         response = selector.ReportEdge(request, timeout=_CALL_SECONDS)
+        if response.HasField("time"):
+            self._clock.compare(response.time.ToNanoseconds() / 1e9, asked)
         self._budget.samples_per_minute = response.samples_per_minute
         self._metrics.server_up.set(1)
         self.refusal = None

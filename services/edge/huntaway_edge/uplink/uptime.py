@@ -25,7 +25,7 @@ class Uptime:
         with contextlib.suppress(FileNotFoundError, ValueError):
             last_alive = datetime.fromtimestamp(path.stat().st_mtime, UTC)
             for task, source in json.loads(path.read_bytes()):
-                self._spool_event(task, source, False, last_alive)
+                self._spool_event(task, source, False, last_alive, of_this_run=False)
         self._save()
 
     def record(self, task: str, source: str, up: bool, time: datetime) -> None:
@@ -39,12 +39,14 @@ class Uptime:
             # The file system's own clock is coarse, and could put this before the event just recorded.
             os.utime(self._path, (datetime.now(UTC).timestamp(),) * 2)
 
-    def _spool_event(self, task: str, source: str, up: bool, time: datetime) -> None:
+    def _spool_event(
+        self, task: str, source: str, up: bool, time: datetime, of_this_run: bool = True
+    ) -> None:
         event = ingest_pb2.SourceEvent(
             id=digest(self._edge, source, up, time), task=task, source=source, up=up
         )
         event.time.FromDatetime(time)
-        self._spool.put(event)
+        self._spool.put(event, of_this_run=of_this_run)
 
     def _save(self) -> None:
         with contextlib.suppress(OSError):
