@@ -5,6 +5,7 @@ import pytest
 from huntaway import images
 from huntaway.learning import near_duplicates
 from huntaway_edge.sources.simulated import KINDS, draw_part
+from huntaway_edge.uplink.repeats import Repeats
 
 
 def jittered(pixels, rng):
@@ -32,6 +33,28 @@ def test_a_hairline_crack_is_not_a_repeat(side):
     cracked = cv2.line(good.copy(), (side // 2, side // 2), (side // 2 + 8, side // 2 + 5), (130, 130, 130))
     assert near_duplicates.same_picture(jittered(good, rng), jittered(good, rng))
     assert not near_duplicates.same_picture(jittered(good, rng), jittered(cracked, rng))
+
+
+def night_picture(rng, animal=False):
+    """Rough, dark ground. The animal is 14 pixels long, and 6 levels darker."""
+    grey = 35 + 14 * cv2.GaussianBlur(np.random.default_rng(1).normal(0, 1, (256, 256)), (0, 0), 1)
+    if animal:
+        cv2.ellipse(grey, (90, 150), (7, 3), 20, 0, 360, 29, -1)
+    grey += rng.normal(0, 1, grey.shape)
+    return images.decode(images.encode_jpeg(np.dstack([grey.astype(np.uint8)] * 3)))
+
+
+def test_a_small_faint_animal_makes_another_picture():
+    rng = np.random.default_rng(0)
+    assert near_duplicates.same_picture(night_picture(rng), night_picture(rng))
+    assert not near_duplicates.same_picture(night_picture(rng), night_picture(rng, animal=True))
+
+
+def test_the_edge_takes_no_small_faint_animal_for_a_repeat():
+    rng, forwarded = np.random.default_rng(0), Repeats()
+    forwarded.add(night_picture(rng))
+    assert night_picture(rng) in forwarded
+    assert night_picture(rng, animal=True) not in forwarded
 
 
 def test_close_features_alone_make_no_group():

@@ -1,7 +1,9 @@
 """Finding near-duplicates. Close features only suggest a pair; the pixels decide.
 
 A cracked part looks much like a good one to any backbone, and it differs in only a few pixels. So two
-pictures match only if, once aligned, no small patch of either shows something that the other lacks.
+pictures match only if, once aligned, no small patch of either shows something that the other lacks. An
+animal at night, or one with the colours of the ground, passes that test. So no patch may differ by much more
+than the rest of the two do, either.
 """
 
 from collections.abc import Callable, Iterator
@@ -23,12 +25,17 @@ _LEAST_COSINE = 0.7
 _FEW_ROWS = 150
 _TRIES = 2
 _ROWS_AT_ONCE = 512
-_COMPARING_SIDE, _ALIGNING_SIDE, _LEAST_SIDE = 320, 64, 16
+COMPARING_SIDE, _ALIGNING_SIDE, _LEAST_SIDE = 320, 64, 16
 _MOST_STRETCH, _MOST_WARP, _MOST_GAIN = 1.15, 0.12, 1.3
 _LEAST_CORRELATION = 0.95
 # In levels, over 3 x 3 pixels, beyond what a shift of one pixel explains. Sensor noise stays below it. JPEG's
 # error grows with the contrast nearby.
 _MOST_DIFFERENCE, _SHARE_OF_CONTRAST = 7, 0.12
+# In multiples of a pair's usual difference, which is taken to be at least so many levels. Tuned on the trail
+# camera's training blocks, where the faintest squirrel gives 5, and nine in ten empty pairs less than 3.5.
+_MOST_UNUSUAL, _LEAST_USUAL = 4.5, 0.4
+# Where contrast is full, this much is allowed besides, so that the time printed on a picture may change.
+_LEVELS_OF_PRINT = 100
 
 
 def find(features: Floats, new: Flags, picture: Callable[[int], Pixels | None]) -> Iterator[tuple[int, int]]:
@@ -56,12 +63,12 @@ def same_picture(first: Pixels, second: Pixels) -> bool:
     stretch = np.divide(first.shape[:2], second.shape[:2])
     if max(stretch.max(), 1 / stretch.min()) > _MOST_STRETCH:
         return False
-    small = _size_within(first, _ALIGNING_SIDE)
+    small = size_within(first, _ALIGNING_SIDE)
     thumbnails = _resized(first, small), _resized(second, small)
     warp = _alignment(*thumbnails)
     if warp is None:
         return np.array_equal(first, second)
-    size = _size_within(first, _COMPARING_SIDE)
+    size = size_within(first, COMPARING_SIDE)
     zoom = np.divide(size, small)
     # Most pairs differ even as thumbnails, which is much cheaper to see.
     return _match(*thumbnails, warp) and _match(
@@ -73,7 +80,7 @@ def _resized(pixels: Pixels, size: tuple[int, int]) -> Array:
     return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA).astype(np.float32)
 
 
-def _size_within(pixels: Pixels, longest_side: int) -> tuple[int, int]:
+def size_within(pixels: Pixels, longest_side: int) -> tuple[int, int]:
     shrink = min(longest_side / max(pixels.shape[:2]), 1)
     return max(round(pixels.shape[1] * shrink), _LEAST_SIDE), max(
         round(pixels.shape[0] * shrink), _LEAST_SIDE
@@ -105,7 +112,9 @@ def _match(one: Array, other: Array, warp: Array) -> bool:
         return False
     # Brightening clips at white, so both are compared as the brighter would show them.
     one, other = np.minimum(one * max(1 / gain, 1), 255), np.minimum(other * max(gain, 1), 255)
-    return not (_stands_out(one, other, shared) or _stands_out(other, one, shared))
+    return not (
+        _stands_out(one, other, shared) or _stands_out(other, one, shared) or _unusual(one, other, shared)
+    )
 
 
 def _stands_out(picture: Array, reference: Array, within: Array) -> bool:
@@ -114,3 +123,17 @@ def _stands_out(picture: Array, reference: Array, within: Array) -> bool:
     contrast = cv2.morphologyEx(reference, cv2.MORPH_GRADIENT, wide)
     excess = np.abs(cv2.blur(beyond, (3, 3))) - _SHARE_OF_CONTRAST * contrast
     return bool(((excess > _MOST_DIFFERENCE) & (within[..., np.newaxis] > 0)).any())
+
+
+def _unusual(one: Array, other: Array, within: Array) -> bool:
+    """Whether a patch differs by much more than noise makes the others differ."""
+    # A thumbnail has too few patches to tell what is usual.
+    if max(within.shape) <= _ALIGNING_SIDE or not within.any():
+        return False
+    one, other = (cv2.cvtColor(each.astype(np.float32), cv2.COLOR_RGB2GRAY) for each in (one, other))
+    difference = cv2.blur(np.abs(cv2.blur((one - other) * within, (3, 3))), (5, 5))[within > 0]
+    contrast = cv2.morphologyEx((one + other) / 2, cv2.MORPH_GRADIENT, np.ones((9, 9), np.uint8))[within > 0]
+    usual = max(np.median(difference[::7]), _LEAST_USUAL)
+    # Edges are noisier than the rest.
+    expected = usual * np.sqrt(np.maximum(contrast / (np.median(contrast[::7]) + 1), 1))
+    return bool((difference > _MOST_UNUSUAL * expected + _LEVELS_OF_PRINT * (contrast / 255) ** 2).any())
