@@ -15,6 +15,7 @@ import pytest
 from huntaway import images
 from huntaway_cli import commands
 from huntaway_edge.sources.simulated import KINDS, draw_part
+from tests.edge.scenes import Scene, crossing
 from tests.running import SMALL_BACKBONE
 from tests.support import ROOT, eventually, free_port, one_line_error
 
@@ -159,4 +160,11 @@ def test_the_server_teaches_an_edge_of_the_base_install(monkeypatch):
             eventually(edge_has_a_release)
             Path("camera").rename("watched/later")
             sightings = [json.loads(edge.stdout.readline()) for _ in range(5)]
+
+        Scene(7, [crossing(1), crossing(4)]).save("clip.mp4")
+        with running("base", "edge", "clip.mp4", "--home", "elsewhere") as edge:
+            sightings += [json.loads(edge.stdout.readline()) for _ in range(2)]
+            assert [each["source"] for each in sightings[5:]] == ["clip.mp4"] * 2
+            table = page.url.join("/api/v1/ExportTable?table=TABLE_SIGHTINGS")
+            eventually(lambda: sum("clip.mp4" in line for line in browser.get(table).text.splitlines()) == 2)
     assert all(each["release"] and each["label"] in (*KINDS[:2], "unknown") for each in sightings)
