@@ -1,4 +1,5 @@
 import os
+import time
 
 import hypothesis
 import pytest
@@ -59,3 +60,13 @@ def store(tmp_path):
         tasks.create(connection, "default")
     yield opened
     opened.database.close()
+
+
+@pytest.fixture
+def denver(monkeypatch):
+    """Six hours behind UTC in summer."""
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "MST7MDT,M3.2.0,M11.1.0")
+        time.tzset()
+        yield
+    time.tzset()

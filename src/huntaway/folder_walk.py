@@ -11,12 +11,12 @@ from pathlib import Path
 SYSTEM_NAMES = (
     r"\.|(?:__MACOSX|\$RECYCLE\.BIN|RECYCLER|System Volume Information|lost\+found|LOST\.DIR"
     r"|Network Trash Folder|@eaDir|@tmp|@Recycle|@Recently-Snapshot|@Transcode|#recycle|[#~]snapshot"
-    r"|THMBNL)$"
+    r"|THMBNL)(?:/|$)"
 )
 # By content these would pass for pictures of their own: cameras' thumbnails and small copies of videos,
 # raw files with a preview inside, and copies that are still under way.
-_COPIES = r".*\.(?:thm|lrv|lrf|arw|cr2|cr3|dng|nef|nrw|pef|srw|crdownload|filepart|part|partial|tmp)$"
-_LITTER = re.compile(f"{SYSTEM_NAMES}|{_COPIES}", re.IGNORECASE | re.DOTALL)
+_COPIES = r"\.(?:thm|lrv|lrf|arw|cr2|cr3|dng|nef|nrw|pef|srw|crdownload|filepart|part|partial|tmp)$"
+_LITTER = re.compile(f"(?:^|/)(?:{SYSTEM_NAMES})|{_COPIES}", re.IGNORECASE)
 _NAMES_SHOWN = 5
 
 
@@ -49,16 +49,18 @@ def walk(folder: Path) -> Listing:
             continue
         subfolders = []
         for entry in entries:
-            name = prefix + as_text(entry.name)
             target = Path(os.path.realpath(entry)) if entry.is_symlink() else None
-            if is_litter(entry.name):
+            # These functions of os.path, unlike Path's, never raise.
+            is_folder = os.path.isdir(target) if target else entry.is_dir()  # noqa: PTH112
+            name = prefix + as_text(entry.name) + "/" * is_folder
+            if is_litter(name):
                 listing.passed_over.append(name)
-            elif target and os.path.isdir(target):  # noqa: PTH112 (it never raises)
+            elif is_folder and target:
                 # Last, so that a folder with two ways to it is listed under its own name.
-                waiting.append((path / entry.name, target, f"{name}/"))
-            elif not target and entry.is_dir():
-                subfolders.append((path / entry.name, real / entry.name, f"{name}/"))
-            elif target and target.parent == real and os.path.isfile(target):  # noqa: PTH113
+                waiting.append((path / entry.name, target, name))
+            elif is_folder:
+                subfolders.append((path / entry.name, real / entry.name, name))
+            elif target and target.parent == real and os.path.isfile(target) and not is_litter(target.name):  # noqa: PTH113
                 listing.passed_over.append(name)  # such as a recorder's link to its latest picture
             else:
                 listing.files[name] = path / entry.name
@@ -66,9 +68,9 @@ def walk(folder: Path) -> Listing:
     return listing
 
 
-def is_litter(name: str) -> bool:
-    """Whether a file or folder of this name is no picture of the user's, whatever it holds."""
-    return _LITTER.match(name) is not None
+def is_litter(path: str) -> bool:
+    """Whether it is no picture of the user's, whatever it holds. A folder's relative path ends with "/"."""
+    return _LITTER.search(path) is not None
 
 
 def as_text(path: str | Path) -> str:

@@ -5,6 +5,7 @@ from pathlib import PureWindowsPath
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from huntaway.folder_walk import is_litter
 from huntaway_annotator.transfer import file_names, spreadsheet
 
 AWKWARD = st.lists(st.sampled_from([*"./\\%'=+-@ <é", "2F", "con", "__MACOSX"]), min_size=1).map("".join)
@@ -18,7 +19,7 @@ AWKWARD = st.lists(st.sampled_from([*"./\\%'=+-@ <é", "2F", "con", "__MACOSX"])
 def test_any_text_is_one_visible_folder_name_that_reads_back(text):
     name = file_names.escape(text)
     assert PureWindowsPath(name).parts == (name,)
-    assert not file_names.is_hidden(name)
+    assert not is_litter(f"{name}/")
     assert name.lower() not in ("con", "labels.csv")
     assert file_names.unescape(name) == text
 

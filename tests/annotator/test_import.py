@@ -5,6 +5,8 @@ import pytest
 from PIL import ExifTags, Image
 
 from huntaway.errors import InvalidInput
+from huntaway.v1.imports_pb2 import ImportedImage, ImportImagesRequest
+from huntaway.v1.imports_pb2_grpc import ImportServiceStub
 from tests.annotator.pictures import labels_of, noise, write
 
 
@@ -23,6 +25,25 @@ def test_images_go_in_whatever_their_names_and_the_rest_is_passed_over(client, t
     assert {sample.origin.path for sample in client.samples()} == {
         str(tmp_path / "in" / name) for name in good
     }
+
+
+def test_an_image_is_known_by_its_content_and_the_rest_is_named(client, tmp_path):
+    files = {"scan": noise(1, "TIFF"), "a.jpg_original": noise(2), "spare.part/b.jpg": noise(3)}
+    others = {"BMW.txt": b"BMW, Audi and others", "GOPR1.THM": noise(4), "#recycle/c.jpg": noise(5)}
+    report = client.import_files(write(tmp_path / "in", files | others))
+    assert {sample.origin.path for sample in client.samples()} == {f"{tmp_path}/in/{name}" for name in files}
+    assert (report.passed_over_paths, report.problems) == (["#recycle/", "GOPR1.THM", "BMW.txt"], [])
+
+
+def test_a_capture_time_with_no_zone_is_in_the_senders_zone(client, tmp_path, denver):
+    exif = Image.Exif()
+    exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = "2026:07:01 06:00:00"
+    client.import_files(write(tmp_path / "in", {"dawn.jpg": noise(1, exif=exif)}))
+    # As the page sends it.
+    image = ImportedImage(path="dawn.jpg", image=noise(2, exif=exif))
+    request = ImportImagesRequest(task=client.task, images=[image], time_zone="America/Denver")
+    client.call(client.stub(ImportServiceStub).ImportImages, request)
+    assert [sample.origin.time.ToJsonString() for sample in client.samples()] == ["2026-07-01T12:00:00Z"] * 2
 
 
 def test_odd_files_and_links_neither_hang_nor_stop_it(client, tmp_path):

@@ -59,16 +59,6 @@ def frames_of(path):
     return list(VideoFile(path, 240).frames(NEVER, None))
 
 
-@pytest.fixture
-def denver(monkeypatch):
-    """Six hours behind UTC in summer."""
-    with monkeypatch.context() as patch:
-        patch.setenv("TZ", "MST7MDT,M3.2.0,M11.1.0")
-        time.tzset()
-        yield
-    time.tzset()
-
-
 @pytest.fixture(scope="module")
 def one_object(tmp_path_factory):
     path = tmp_path_factory.mktemp("clip") / "one.mp4"

@@ -13,6 +13,7 @@ from huntaway_experiments.simulation.paper_loop import PaperLoop
 from huntaway_experiments.simulation.product_loop import ProductLoop
 from huntaway_experiments.simulation.runs import NO_PRE_LABEL, Round, Settings, Shown, rounds
 from huntaway_trainer.networks import backbones
+from tests.annotator.pictures import noise, write
 from tests.running import SMALL_BACKBONE
 from tests.support import huntaway, one_line_error
 
@@ -119,3 +120,10 @@ def test_the_mean_curve_counts_a_round_only_when_all_its_corrections_are_made():
     trial = Trial("", "", {0: run((2, 0.5), (4, 1)), 1: run((3, 0.5), (6, 0.8))})
     assert trial.by_corrections().tolist() == [0, 0, 0.25, 0.5, 0.75, 0.75, 0.9]
     assert (trial.corrections_to(0.7), trial.corrections_to(0.95)) == (4, None)
+
+
+def test_class_folders_are_walked_as_an_import_walks_them(tmp_path):
+    names = [f"{kind}/{number}" for kind in ("cat", "dog") for number in range(4)]
+    write(tmp_path / "in", dict.fromkeys([*names, "cat/@eaDir/0/THUMB.jpg", "#recycle/1.jpg"], noise(1)))
+    listing = list_folder(tmp_path / "in")
+    assert (listing.class_names, listing.paths) == (["cat", "dog"], tuple(tmp_path / "in" / n for n in names))

@@ -37,6 +37,7 @@ def run(arguments: argparse.Namespace) -> int:
     from tqdm import tqdm
 
     from huntaway.client import Client, ImportReport
+    from huntaway.folder_walk import some_of
 
     def show(report: ImportReport) -> None:
         bar.total = report.total
@@ -58,6 +59,8 @@ def run(arguments: argparse.Namespace) -> int:
         )
     for problem in report.problem_lines():
         print(problem, file=sys.stderr)
+    if report.passed_over_paths:
+        print(f"Passed over, as not images: {some_of(report.passed_over_paths)}.", file=sys.stderr)
     if report.moved_from:
         print(f"The labels are for files in {report.moved_from}, taken to be this folder.", file=sys.stderr)
     problems = len(report.problems) + report.unlisted_problems

@@ -1,5 +1,7 @@
 """Labelled images for a simulation: `pool/` and `test/`, or plain class folders."""
 
+import logging
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,10 +10,13 @@ import numpy as np
 
 from huntaway import images
 from huntaway.errors import InvalidInput
+from huntaway.folder_walk import some_of, walk
 from huntaway.learning.arrays import Flags, Floats, Ints
 from huntaway.text import spelling
 from huntaway_experiments.simulation import embedding_cache
 from huntaway_trainer.networks.backbones import Prepared
+
+log = logging.getLogger(__name__)
 
 HELD_OUT_SHARE = 0.15
 
@@ -43,17 +48,24 @@ class DataSet:
 def list_folder(folder: Path) -> Listing:
     if not folder.is_dir():
         raise InvalidInput(f"{folder} is not a folder.")
-    parts = {part.name.casefold(): part for part in _subfolders(folder)}
-    split = {"pool", "test"} <= parts.keys()
-    if not split and "test" in parts and not any(map(_is_image, parts["test"].iterdir())):
+    listing = walk(folder)
+    pictures = {name: path for name, path in listing.files.items() if _is_image(path)}
+    parts = {name.partition("/")[0].casefold() for name in listing.files if "/" in name}
+    split = {"pool", "test"} <= parts
+    if not split and "test" in parts and not any(re.fullmatch("(?i)test/[^/]*", name) for name in pictures):
         raise InvalidInput(f"{folder} has test/ but no pool/. Name the folder of training images pool.")
-    found = [
-        (path, spelling(class_folder.name), part is parts.get("test"))
-        for part in ((parts["pool"], parts["test"]) if split else (folder,))
-        for class_folder in _subfolders(part)
-        for path in sorted(class_folder.rglob("*"))
-        if _is_image(path)
-    ]
+    found, others = [], listing.passed_over + [name for name in listing.files if name not in pictures]
+    for name in sorted(pictures, key=lambda name: name.split("/")):
+        *folders, _ = name.split("/")
+        part = folders.pop(0).casefold() if split and folders else "pool"
+        if folders and part in ("pool", "test"):
+            found.append((pictures[name], spelling(folders[0]), part == "test"))
+        else:
+            others.append(name)
+    for problem in listing.problems:
+        log.warning("Passing over %s", problem)
+    if found and others:
+        log.warning("Passed over, as not images in class folders: %s.", some_of(others))
     if not found:
         raise InvalidInput(f"{folder} has no images in class folders, such as {folder / 'car' / '1.jpg'}.")
     paths, names, in_test = zip(*found, strict=True)
@@ -63,14 +75,8 @@ def list_folder(folder: Path) -> Listing:
     )
 
 
-def _subfolders(folder: Path) -> list[Path]:
-    return sorted(
-        path for path in folder.iterdir() if path.is_dir() and not path.name.startswith((".", "__MACOSX"))
-    )
-
-
 def _is_image(path: Path) -> bool:
-    return path.suffix.lower() in images.SUFFIXES and not path.name.startswith(".") and path.is_file()
+    return path.is_file() and (images.named_as_image(path) or images.has_signature(images.start_of(path)))
 
 
 def _held_out(classes: Ints) -> Flags:

@@ -1,7 +1,6 @@
-"""Reading a folder to import, and writing an export."""
+"""Writing an export."""
 
 import contextlib
-import os
 import tempfile
 from collections.abc import Iterable, Iterator
 from itertools import groupby
@@ -20,27 +19,6 @@ class FilePart(Protocol):
     def path(self) -> str: ...
     @property
     def chunk(self) -> bytes: ...
-
-
-def as_text(path: str | Path) -> str:
-    """A path that can be sent, even if its bytes are not UTF-8."""
-    return os.fsencode(path).decode(errors="backslashreplace")
-
-
-def list_files(folder: Path, problems: list[str]) -> dict[str, Path]:
-    """Every file below the folder, by its relative path. Links are followed, but never round in a circle."""
-
-    def note(error: OSError) -> None:
-        problems.append(f"{as_text(error.filename)}: {error.strerror}.")
-
-    found = {}
-    for name, subfolders, files in os.walk(folder, onerror=note, followlinks=True):
-        parent = Path(name)
-        above = {each.resolve() for each in (parent, *parent.parents)} if subfolders else set()
-        subfolders[:] = [each for each in subfolders if (parent / each).resolve() not in above]
-        prefix = parent.relative_to(folder)
-        found.update({as_text((prefix / file).as_posix()): parent / file for file in files})
-    return found
 
 
 def write_files(folder: Path, parts: Iterable[FilePart]) -> int:

@@ -8,9 +8,10 @@ from pathlib import Path
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from huntaway import images
-from huntaway.client.folders import LABELS_FILE, as_text, list_files
+from huntaway.client.folders import LABELS_FILE
 from huntaway.client.session import Session
 from huntaway.errors import InvalidInput, NotFound
+from huntaway.folder_walk import Listing, as_text, walk
 from huntaway.v1 import imports_pb2 as pb
 from huntaway.v1.imports_pb2_grpc import ImportServiceStub
 from huntaway.v1.ingest_pb2 import OUTCOME_REPEATED, OUTCOME_STORED
@@ -33,8 +34,9 @@ class ImportReport:
     # They were stored before, perhaps under another path.
     known: int = 0
     labelled: int = 0
-    # Hidden files, and those not named as images.
+    # How many files are not images, or are a system's own, and their paths. A system's folder counts as one.
     passed_over: int = 0
+    passed_over_paths: list[str] = field(default_factory=list)
     # How many folders at the top hold images, when no labels were asked for. They may be classes.
     unused_folders: int = 0
     # A line for each file or label that did not go in.
@@ -66,15 +68,22 @@ class Selection:
             raise NotFound(f"There is no file or folder {path}.")
         path = path.resolve()
         if path.is_dir():
-            return cls(path, list_files(path, report.problems), csv)
-        if path.suffix.lower() in (".csv", ".tsv") and csv is None:
-            return cls(path.parent, list_files(path.parent, report.problems), path)
-        return cls(path.parent, {as_text(path.name): path}, csv)
+            folder, listing = path, walk(path)
+        elif path.suffix.lower() in (".csv", ".tsv") and csv is None:
+            folder, listing, csv = path.parent, walk(path.parent), path
+        else:
+            folder, listing = path.parent, Listing({as_text(path.name): path})
+        report.problems += listing.problems
+        report.passed_over_paths += listing.passed_over
+        return cls(folder, listing.files, csv)
 
     def plan_request(self, class_level: int | None) -> pb.PlanImportRequest:
         if self.csv and class_level is not None:
             raise InvalidInput("Take the labels from a CSV file or from class folders, not from both.")
         request = pb.PlanImportRequest(paths=self.files, folder=as_text(self.folder))
+        for name, path in self.files.items():
+            if not images.named_as_image(name):
+                request.starts[name] = images.start_of(path)
         if class_level is not None:
             request.class_level = class_level
         elif csv := self.csv or self.files.get(LABELS_FILE):
@@ -106,7 +115,8 @@ def import_files(
     plan = session.call(imports.PlanImport, asked)
     if not plan.files:
         raise InvalidInput(f"There are no images in {path}.")
-    report.total, report.passed_over = len(plan.files), plan.passed_over
+    report.passed_over_paths += sorted(selection.files.keys() - {each.path for each in plan.files})
+    report.total, report.passed_over = len(plan.files), len(report.passed_over_paths)
     report.problems += plan.problems
     report.unlisted_problems, report.moved_from = plan.unlisted_problems, plan.moved_from
     if not asked.HasField("labels"):
@@ -164,7 +174,12 @@ def _read(
             report.problems.append(f"{as_text(path)}: {getattr(error, 'strerror', error)}")
         else:
             modified = Timestamp(seconds=int(status.st_mtime))
-            yield pb.ImportedImage(path=as_text(path), image=data, class_name=each.class_name, time=modified)
+            image = pb.ImportedImage(
+                path=as_text(path), image=data, class_name=each.class_name, time=modified
+            )
+            if taken := images.capture_time(data):
+                image.capture_time.FromDatetime(taken)
+            yield image
 
 
 def _groups(read: Iterator[pb.ImportedImage]) -> Iterator[list[pb.ImportedImage]]:

@@ -26,11 +26,32 @@ class PlanImportRequest(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class StartsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.bytes
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.bytes = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     PATHS_FIELD_NUMBER: _builtins.int
     CSV_FIELD_NUMBER: _builtins.int
     CLASS_LEVEL_FIELD_NUMBER: _builtins.int
     FOLDER_FIELD_NUMBER: _builtins.int
     MEDIA_CSV_FIELD_NUMBER: _builtins.int
+    STARTS_FIELD_NUMBER: _builtins.int
     csv: _builtins.bytes
     """A CSV file in UTF-8, with a column of paths and a column of labels."""
     class_level: _builtins.int
@@ -45,6 +66,10 @@ class PlanImportRequest(_message.Message):
     def paths(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Relative to the folder, with "/" between the parts."""
 
+    @_builtins.property
+    def starts(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]:
+        """By path, the first 16 bytes of files that are not named as images. Those that prove to be are imported."""
+
     def __init__(
         self,
         *,
@@ -53,10 +78,11 @@ class PlanImportRequest(_message.Message):
         class_level: _builtins.int = ...,
         folder: _builtins.str = ...,
         media_csv: _builtins.bytes = ...,
+        starts: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["class_level", b"class_level", "csv", b"csv", "labels", b"labels"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["class_level", b"class_level", "csv", b"csv", "folder", b"folder", "labels", b"labels", "media_csv", b"media_csv", "paths", b"paths"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["class_level", b"class_level", "csv", b"csv", "folder", b"folder", "labels", b"labels", "media_csv", b"media_csv", "paths", b"paths", "starts", b"starts"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_labels: _TypeAlias = _typing.Literal["csv", "class_level"]  # noqa: Y015
     _WhichOneofArgType_labels: _TypeAlias = _typing.Literal["labels", b"labels"]  # noqa: Y015
@@ -101,7 +127,7 @@ class PlanImportResponse(_message.Message):
     UNLISTED_PROBLEMS_FIELD_NUMBER: _builtins.int
     MOVED_FROM_FIELD_NUMBER: _builtins.int
     passed_over: _builtins.int
-    """How many files are hidden, or not named as images."""
+    """How many files are not images, or are a system's own."""
     unlisted_problems: _builtins.int
     """How many more such rows there are."""
     moved_from: _builtins.str
@@ -141,6 +167,7 @@ class ImportedImage(_message.Message):
     IMAGE_FIELD_NUMBER: _builtins.int
     CLASS_NAME_FIELD_NUMBER: _builtins.int
     TIME_FIELD_NUMBER: _builtins.int
+    CAPTURE_TIME_FIELD_NUMBER: _builtins.int
     path: _builtins.str
     """Where it came from. Exports name it by this."""
     image: _builtins.bytes
@@ -150,6 +177,10 @@ class ImportedImage(_message.Message):
     def time(self) -> _timestamp_pb2.Timestamp:
         """When it was taken, for a file that doesn't say so itself."""
 
+    @_builtins.property
+    def capture_time(self) -> _timestamp_pb2.Timestamp:
+        """When it was taken, whatever the file says. For a sender that has read the file's time in its own zone."""
+
     def __init__(
         self,
         *,
@@ -157,10 +188,11 @@ class ImportedImage(_message.Message):
         image: _builtins.bytes = ...,
         class_name: _builtins.str = ...,
         time: _timestamp_pb2.Timestamp | None = ...,
+        capture_time: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["time", b"time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["capture_time", b"capture_time", "time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["class_name", b"class_name", "image", b"image", "path", b"path", "time", b"time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["capture_time", b"capture_time", "class_name", b"class_name", "image", b"image", "path", b"path", "time", b"time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -178,6 +210,7 @@ class ImportImagesRequest(_message.Message):
     IMAGES_FIELD_NUMBER: _builtins.int
     OVERWRITE_FIELD_NUMBER: _builtins.int
     NEVER_AUDIT_FIELD_NUMBER: _builtins.int
+    TIME_ZONE_FIELD_NUMBER: _builtins.int
     task: _builtins.str
     source: _builtins.str
     """A name for where they came from, such as the folder's. Empty means "import"."""
@@ -187,6 +220,8 @@ class ImportImagesRequest(_message.Message):
     """Replace the label of an image that has another. Otherwise it is kept, and the difference is reported."""
     never_audit: _builtins.bool
     """Draw none of them for audit. For images that were picked out, which would give a biased accuracy."""
+    time_zone: _builtins.str
+    """The zone, such as "Europe/Paris", of capture times that name none. Empty or unknown means the server's."""
     @_builtins.property
     def images(self) -> _containers.RepeatedCompositeFieldContainer[Global___ImportedImage]: ...
     def __init__(
@@ -198,10 +233,11 @@ class ImportImagesRequest(_message.Message):
         images: _abc.Iterable[Global___ImportedImage] | None = ...,
         overwrite: _builtins.bool = ...,
         never_audit: _builtins.bool = ...,
+        time_zone: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["images", b"images", "never_audit", b"never_audit", "overwrite", b"overwrite", "person", b"person", "source", b"source", "task", b"task"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["images", b"images", "never_audit", b"never_audit", "overwrite", b"overwrite", "person", b"person", "source", b"source", "task", b"task", "time_zone", b"time_zone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

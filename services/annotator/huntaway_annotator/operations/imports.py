@@ -1,7 +1,9 @@
 """ImportService."""
 
+import contextlib
 import uuid
 from collections.abc import Sequence
+from zoneinfo import ZoneInfo
 
 from huntaway import images
 from huntaway.errors import InvalidInput
@@ -23,7 +25,7 @@ MAX_IMAGES = 256
 
 def plan_import(_backend: Backend, request: pb.PlanImportRequest) -> pb.PlanImportResponse:
     fields.check_count("files", request.paths, MAX_FILES)
-    paths = import_plan.image_paths(request.paths)
+    paths = import_plan.image_paths(request.paths, request.starts)
     sheet = Sheet()
     if request.HasField("csv"):
         sheet = read_labels(request.csv, paths, request.folder, request.media_csv)
@@ -67,7 +69,11 @@ def import_images(backend: Backend, request: pb.ImportImagesRequest) -> pb.Impor
 
 
 def _sample(request: pb.ImportImagesRequest, source: str, image: pb.ImportedImage) -> NewSample:
-    taken = images.capture_time(image.image) or fields.moment(image, "time")
+    taken = (
+        fields.moment(image, "capture_time")
+        or images.capture_time(image.image, _zone(request.time_zone))
+        or fields.moment(image, "time")
+    )
     origin = Origin(
         source=source,
         reason=REASON_IMPORTED,
@@ -81,6 +87,13 @@ def _sample(request: pb.ImportImagesRequest, source: str, image: pb.ImportedImag
         origin=origin,
         never_audit=request.never_audit,
     )
+
+
+def _zone(name: str) -> ZoneInfo | None:
+    """A browser's zone that this machine's tables lack must not stop an import."""
+    with contextlib.suppress(KeyError, ValueError, OSError):
+        return ZoneInfo(name) if name else None
+    return None
 
 
 def _labels(sent: Sequence[pb.ImportedImage], results: Sequence[pb.ImportResult]) -> list[NewLabel]:

@@ -4,14 +4,13 @@ import re
 from urllib.parse import unquote
 
 from huntaway.client.folders import LABELS_FILE
+from huntaway.folder_walk import SYSTEM_NAMES
 
 MAX_BYTES = 255
 
-# What operating systems and file servers leave among people's files.
-_HIDDEN = r"\.|__MACOSX$|@eaDir$|\$RECYCLE\.BIN$"
 _RESERVED = rf"(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)|{re.escape(LABELS_FILE)}$"
 _UNSAFE = re.compile(
-    rf'[<>:"/\\|?*\x00-\x1f]|%(?=[0-9a-f]{{2}})|[. ]$|^(?={_HIDDEN}|{_RESERVED}).', re.IGNORECASE
+    rf'[<>:"/\\|?*\x00-\x1f]|%(?=[0-9a-f]{{2}})|[. ]$|^(?={SYSTEM_NAMES}|{_RESERVED}).', re.IGNORECASE
 )
 
 
@@ -24,7 +23,3 @@ def unescape(name: str) -> str:
     """A name that `escape` cannot have made is somebody's own, and stays as it is."""
     text = unquote(name)
     return text if escape(text) == name else name
-
-
-def is_hidden(name: str) -> bool:
-    return re.match(_HIDDEN, name, re.IGNORECASE) is not None

@@ -3,21 +3,21 @@
 import random
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import PurePosixPath
 
 from huntaway import images
 from huntaway.errors import InvalidInput
+from huntaway.folder_walk import is_litter
 from huntaway_annotator.labels.class_book import MAX_CLASSES, spelling, tidy
 from huntaway_annotator.transfer import file_names
 
 
-def image_paths(paths: Iterable[str]) -> list[str]:
-    """Shuffled, the same way every time."""
+def image_paths(paths: Iterable[str], starts: Mapping[str, bytes]) -> list[str]:
+    """Those that start as images or are named so. Shuffled, the same way every time."""
     found = sorted(
         path
         for path in set(paths)
-        if PurePosixPath(path).suffix.lower() in images.SUFFIXES
-        and not any(map(file_names.is_hidden, path.split("/")))
+        if (images.named_as_image(path) or images.has_signature(starts.get(path, b"")))
+        and not is_litter(path)
     )
     random.Random(0).shuffle(found)
     return found
