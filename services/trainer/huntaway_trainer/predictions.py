@@ -111,7 +111,7 @@ class Predictor:
                 tuned = deep_trainings.get(connection, release.training)
             if tuned and tuned.weights:
                 arguments.append(Path(scratch, "tuned.npz"))
-                arguments[-1].write_bytes(self._store.blobs.get(tuned.weights))
+                arguments[-1].write_bytes(self._store.blobs.get_intact(tuned.weights))
             backbones.in_keras("Building the model", "whole_model", *arguments)
             return release, model.read_bytes()
 
@@ -133,6 +133,6 @@ class Predictor:
         with self._store.database.reading() as connection:
             number = number or release_states.get(connection, task).live
             if not number:
-                raise Conflict(f"The task {task!r} has no release yet. Label a few samples first.")
+                raise Conflict("The task has no release yet. Label a few samples first.")
             release = releases.usable(connection, task, number).release
         return release, releases.student_of(self._store.blobs, release)

@@ -1,8 +1,6 @@
 """One query that tells background workers which tasks have changed, so that idle ones cost nothing."""
 
-import threading
 from collections.abc import Callable
-from datetime import datetime
 from typing import Generic, NamedTuple, TypeVar
 
 import sqlalchemy as sa
@@ -20,7 +18,6 @@ T = TypeVar("T")
 class Activity(NamedTuple):
     """Each number is 0 at first, and changes when the task does."""
 
-    created: datetime  # tells a task from an earlier one of the same name
     revision: int
     newest_sample: int
     newest_embedding: int
@@ -31,7 +28,7 @@ class Activity(NamedTuple):
 _RISING = samples.c.id, embeddings.c.number, teachers.c.version, release_states.c.version
 _QUERY = (
     sa.select(
-        *tasks.tasks.c["name", "created", "revision"],
+        *tasks.tasks.c["name", "revision"],
         *(highest(each, tasks.tasks.c.name) for each in _RISING),
     )
     .where(tasks.present)
@@ -44,26 +41,19 @@ def of_tasks(connection: sa.Connection) -> dict[str, Activity]:
 
 
 class PerTask(Generic[T]):
-    """What a process keeps in memory for each task, until the task is renamed or deleted."""
+    """What a process keeps in memory for each task, until the task is deleted."""
 
     def __init__(self, database: Database, make: Callable[[str], T]) -> None:
         self._database, self._make = database, make
-        self._kept: dict[tuple[str, datetime], T] = {}
-        self._lock = threading.Lock()
+        self._kept: dict[str, T] = {}
 
     def of(self, task: str) -> T:
-        with self._database.reading() as connection:
-            created = tasks.get(connection, task).created
-        with self._lock:
-            return self._of(task, created)
+        return self._kept.get(task) or self._kept.setdefault(task, self._make(task))
 
     def every(self) -> list[tuple[T, Activity]]:
-        with self._lock, self._database.reading() as connection:
+        known = set(self._kept)
+        with self._database.reading() as connection:
             found = of_tasks(connection)
-            self._kept = {(task, now.created): self._of(task, now.created) for task, now in found.items()}
-            return list(zip(self._kept.values(), found.values(), strict=True))
-
-    def _of(self, task: str, created: datetime) -> T:
-        if (task, created) not in self._kept:
-            self._kept[task, created] = self._make(task)
-        return self._kept[task, created]
+        for task in known - found.keys():
+            self._kept.pop(task, None)
+        return [(self.of(task), now) for task, now in found.items()]

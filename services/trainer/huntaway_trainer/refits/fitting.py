@@ -49,7 +49,7 @@ class Fitter:
                 with self._store.database.reading() as connection:
                     self._snapshot.learner.catch_up(connection)
             if self._snapshot is None or self._snapshot.learner.teacher is None:
-                raise Conflict(f"The task {self.task!r} has no model yet. Label a few samples first.")
+                raise Conflict("The task has no model yet. Label a few samples first.")
             yield self._snapshot.learner
 
     def snapshot(self, now: Activity) -> bool:
@@ -64,13 +64,13 @@ class Fitter:
             snapshot = self._snapshots.after(self._snapshot, backbone_set, connection)
         if snapshot:
             with self._lock:
-                if not self._adopt(snapshot, State.NEW if self._snapshot else State.RESUMED, now):
+                if not self._adopt(snapshot, State.NEW if self._snapshot else State.RESUMED):
                     return False
         # Only now, so that a trial which fails cannot keep the refits from their snapshot.
         with self._store.database.reading() as connection:
             rival = backbone_sets.on_trial(self._store, connection, self.task, self._shared)
             trial = self._snapshots.whole(rival, connection) if rival else None
-        if trial and not self._judge(trial, now):
+        if trial and not self._judge(trial):
             return bool(snapshot)
         self._seen = now
         return bool(snapshot or trial)
@@ -89,13 +89,13 @@ class Fitter:
                 fit = Fit(learner.revision, len(learner.training_ids))
                 due = refits.release_due(fit, self._newest_fit(connection, snapshot))
                 made = releasing.draft(self._store, connection, snapshot, self._gatekeeper) if due else None
-            if not due or self._release(made, learner, now):
+            if not due or self._release(made, learner):
                 self._refits = refits.after(fit, len(learner.training_labels), *moment)
 
-    def _release(self, made: releasing.Draft | None, learner: StoredLearner, now: Activity) -> bool:
+    def _release(self, made: releasing.Draft | None, learner: StoredLearner) -> bool:
         """False if it must be redone."""
         with self._store.database.writing() as connection:
-            if not self._take(connection, now):
+            if not self._take(connection):
                 releasing.abandon(connection, made)
                 return False
             if made and not releasing.publish(self._store, connection, made):
@@ -105,7 +105,7 @@ class Fitter:
         self._announce()
         return True
 
-    def _judge(self, trial: Snapshot, now: Activity) -> bool:
+    def _judge(self, trial: Snapshot) -> bool:
         """Put a tuned backbone before the gate, which ends its training. False if it must be redone."""
         with self._lock:
             with self._store.database.reading() as connection:
@@ -113,7 +113,7 @@ class Fitter:
                 made = releasing.draft(self._store, connection, trial, self._gatekeeper, must_win=True)
             with self._store.database.writing() as connection:
                 row = deep_trainings.under_way(connection, self.task)
-                if not (row and row.id == trial.backbone_set.training and self._take(connection, now)):
+                if not (row and row.id == trial.backbone_set.training and self._take(connection)):
                     releasing.abandon(connection, made)
                     return False
                 if made is None:
@@ -129,12 +129,12 @@ class Fitter:
                 live = release_states.get(connection, self.task).live
             self._announce()
             if live == release.number:
-                self._adopt(trial, State.RESUMED, now)
+                self._adopt(trial, State.RESUMED)
         return True
 
-    def _adopt(self, snapshot: Snapshot, state: State, now: Activity) -> bool:
+    def _adopt(self, snapshot: Snapshot, state: State) -> bool:
         with self._store.database.writing() as connection:
-            if not self._take(connection, now):
+            if not self._take(connection):
                 return False
             position = labels.position(connection, self.task)
             teachers.replace(connection, self.task, snapshot.learner.stored, position)
@@ -152,9 +152,9 @@ class Fitter:
     def _is_anothers(self, connection: Connection) -> bool:
         return work_leases.holder_of(connection, f"fit {self.task}") not in (None, self._holder)
 
-    def _take(self, connection: Connection, now: Activity) -> bool:
-        """False if another trainer has the task, or if it has been renamed or deleted meanwhile."""
-        exists = (self.task, now.created) in {(each.name, each.created) for each in tasks.every(connection)}
+    def _take(self, connection: Connection) -> bool:
+        """False if another trainer has the task, or if it has been deleted meanwhile."""
+        exists = self.task in tasks.names(connection)
         return exists and work_leases.take(connection, f"fit {self.task}", self._holder, LEASE_SECONDS)
 
     def _newest_fit(self, connection: Connection, snapshot: Snapshot) -> Fit | None:

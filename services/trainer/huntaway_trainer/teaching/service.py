@@ -37,7 +37,7 @@ class TeachingServicer:
                 waiting = len(learner.training_labels) - len(ids)
             if waiting > _MOST_WAITING * len(ids):
                 raise Conflict(
-                    f"{waiting:,} labelled samples of the task {task!r} are not embedded yet. Try again soon."
+                    f"{waiting:,} labelled samples of the task are not embedded yet. Try again soon."
                 )
             return results.minimum(request, ids, features, labels)
 
