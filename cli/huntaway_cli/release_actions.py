@@ -103,7 +103,7 @@ def _followed(client: Client, training_id: int) -> trainings_pb2.Training:
                 raise Conflict(_training(training))
             progress.total = training.steps
             progress.set_description(
-                _word(trainings_pb2.TrainingState.Name(training.state), "TRAINING_STATE_")
+                training.outcome or _word(trainings_pb2.TrainingState.Name(training.state), "TRAINING_STATE_")
             )
             progress.update(training.step - progress.n)
             time.sleep(_SECONDS_BETWEEN_LOOKS)

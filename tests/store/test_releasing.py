@@ -7,6 +7,7 @@ from huntaway.v1.history_pb2 import STANDING_HELD
 from huntaway_trainer.deep import schedule
 from huntaway_trainer.releases import pruning
 from tests.trainer.bench import TASK, Bench
+from tests.trainer.test_schedule import Stillborn
 
 
 def test_a_release_is_held_traced_and_pruned_and_a_training_is_cleared_away(store, tmp_path, monkeypatch):
@@ -31,7 +32,7 @@ def test_a_release_is_held_traced_and_pruned_and_a_training_is_cleared_away(stor
     with store.database.reading() as connection:
         assert len(provenance.labels_of(connection, held.release, 0)) == 130
 
-    trainings = schedule.Schedule(store, [bench.backbone], launcher=None)
+    trainings = schedule.Schedule(store, [bench.backbone], Stillborn())
     trainings.tend()
     assert trainings.step()
     with store.database.writing() as connection:

@@ -17,11 +17,13 @@ from huntaway.store.work_leases import work_leases
 from huntaway.v1 import common_pb2, ingest_pb2
 from huntaway_edge.sources.simulated import draw_part
 from huntaway_selector import erasure, ingest
+from huntaway_selector.ranking import Rankers
 from huntaway_trainer.embeddings.backlog import Backlog
 from huntaway_trainer.embeddings.embedding import Embedder
 from huntaway_trainer.networks import backbones
 from huntaway_trainer.refits.fitting import Fitters
 from tests.running import SMALL_BACKBONE
+from tests.support import eventually
 
 
 class Trainer:
@@ -107,6 +109,25 @@ def test_an_image_that_rotted_on_disk_is_reported_and_passed_over(store, parts, 
     label(1, 2, 3)
     assert Trainer(store).settle().labels == 2
     assert "Sample 1 is passed over" in caplog.text
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_an_image_that_was_missing_for_a_moment_is_learnt_from_in_the_end(
+    store, parts, label, restart, monkeypatch
+):
+    """Earlier versions left the same mark on such a sample, which a trainer finds when it starts."""
+    monkeypatch.setattr("huntaway.learning.schedule.SECONDS_BETWEEN_PARTIAL_FITS", 0)
+    monkeypatch.setattr("huntaway_trainer.embeddings.backlog._FIRST_RETRY_SECONDS", 0.05)
+    store.blobs.delete(digest_of(parts[1]))
+    label(1, 2, 3)
+    trainer = Trainer(store)
+    assert trainer.settle().labels == 2
+    store.blobs.put(parts[1])
+    trainer = Trainer(store) if restart else trainer
+    eventually(lambda: trainer.settle().labels == 3)
+    assert sorted(embedded(store)) == list(parts)
+    with Rankers(store).of("default").learner() as learner:
+        assert learner.candidate_ids.tolist().count(1) == 1
 
 
 def test_labels_that_come_before_their_embeddings_are_all_released_in_the_end(store, parts, label):

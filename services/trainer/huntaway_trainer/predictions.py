@@ -19,7 +19,7 @@ from huntaway.store.models import deep_trainings, release_states, releases
 from huntaway.store.store import Store
 from huntaway.v1 import trainer_pb2 as pb
 from huntaway.v1.release_pb2 import Release
-from huntaway_trainer.networks import backbone_sets, backbones
+from huntaway_trainer.networks import backbones, cache
 from huntaway_trainer.refits.fitting import Fitters
 from huntaway_trainer.releases import scoring
 
@@ -122,7 +122,7 @@ class Predictor:
             return release.number, scoring.Audit.of(connection, task, student, release.feature_space)
 
     def _load(self, space: str) -> Backbone:
-        return Backbone(backbone_sets.file_of(self._store, space))
+        return Backbone(cache.file_of(self._store, space))
 
     def _task(self, given: str) -> str:
         with self._store.database.reading() as connection:

@@ -14,13 +14,15 @@ from huntaway.workers import Worker
 from huntaway_trainer.deep.launching import Launcher
 from huntaway_trainer.deep.schedule import Schedule
 from huntaway_trainer.embeddings import embedding
+from huntaway_trainer.networks import cache
 from huntaway_trainer.networks.backbones import Prepared
 from huntaway_trainer.predictions import Predictor
 from huntaway_trainer.refits.fitting import Fitters
+from huntaway_trainer.releases import repairs
 from huntaway_trainer.releases.announcements import Announcements
 from huntaway_trainer.teaching.service import TeachingServicer
 
-_REST_SECONDS, _SECONDS_BETWEEN_LOOKS_AT_JOBS, _SECONDS_BETWEEN_TENDING = 1, 2, 60
+_REST_SECONDS, _SECONDS_BETWEEN_LOOKS_AT_JOBS, _SECONDS_BETWEEN_TENDING = 1, 2, 20
 # After a submit, the person is waiting for the next batch. It gets the cores first.
 _SECONDS_BEFORE_REFIT = 0.3
 _CHUNK_BYTES = 2**20
@@ -28,12 +30,15 @@ _CHUNK_BYTES = 2**20
 
 async def serve(store: Store, backbones: Sequence[Prepared], endpoint: Endpoint, launcher: Launcher) -> None:
     share_cores()
-    announcements = Announcements(store)
+    repairing = Worker("Repairing", repairs.Repairs(store, backbones).step, repairs.SECONDS_BETWEEN_CHECKS)
+    announcements = Announcements(store, repairing.wake)
     announcing = Worker("Announcing", announcements.refresh, _REST_SECONDS)
     fitters = Fitters(store, backbones, announcing.wake)
     schedule = Schedule(store, backbones, launcher)
     with (
         announcing,
+        repairing,
+        Worker("Pruning the cache", lambda: cache.prune(store), cache.SECONDS_BETWEEN_PRUNINGS),
         _working(store, backbones, fitters) as refitting,
         Worker("Deep training", schedule.step, _SECONDS_BETWEEN_LOOKS_AT_JOBS, patient=True),
         Worker("Tending deep training", schedule.tend, _SECONDS_BETWEEN_TENDING, patient=True),

@@ -12,6 +12,7 @@ from huntaway.v1 import common_pb2 as _common_pb2
 from huntaway.v1 import ingest_pb2 as _ingest_pb2
 from huntaway.v1 import release_pb2 as _release_pb2
 from huntaway.v1 import trainer_pb2 as _trainer_pb2
+from huntaway.v1 import trainings_pb2 as _trainings_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -30,15 +31,19 @@ class GetStatusRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     TASK_FIELD_NUMBER: _builtins.int
+    COUNT_BACKLOG_FIELD_NUMBER: _builtins.int
     task: _builtins.str
+    count_backlog: _builtins.bool
+    """Whether to count `embedding_backlog`, which takes a look at every sample."""
     def __init__(
         self,
         *,
         task: _builtins.str = ...,
+        count_backlog: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["task", b"task"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["count_backlog", b"count_backlog", "task", b"task"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -103,6 +108,9 @@ class GetStatusResponse(_message.Message):
     RELEASE_FIELD_NUMBER: _builtins.int
     EDGES_FIELD_NUMBER: _builtins.int
     ATTENTION_FIELD_NUMBER: _builtins.int
+    TRAINING_FIELD_NUMBER: _builtins.int
+    EMBEDDING_BACKLOG_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
     task: _builtins.str
     samples: _builtins.int
     labels: _builtins.int
@@ -113,8 +121,18 @@ class GetStatusResponse(_message.Message):
     """The live release. 0 if there is none yet."""
     attention: _builtins.str
     """A few words, if the newest release is held back or waits for approval, or the task is pinned."""
+    embedding_backlog: _builtins.int
+    """How many samples wait to be embedded. 0 unless it was asked for."""
     @_builtins.property
     def edges(self) -> _containers.RepeatedCompositeFieldContainer[Global___Edge]: ...
+    @_builtins.property
+    def training(self) -> _trainings_pb2.Training:
+        """The deep training that is under way, if there is one."""
+
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """A full disk, damaged files, and networks that have yet to forget what was removed: a sentence or two each."""
+
     def __init__(
         self,
         *,
@@ -125,10 +143,13 @@ class GetStatusResponse(_message.Message):
         release: _builtins.int = ...,
         edges: _abc.Iterable[Global___Edge] | None = ...,
         attention: _builtins.str = ...,
+        training: _trainings_pb2.Training | None = ...,
+        embedding_backlog: _builtins.int = ...,
+        warnings: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["training", b"training"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attention", b"attention", "corrections", b"corrections", "edges", b"edges", "labels", b"labels", "release", b"release", "samples", b"samples", "task", b"task"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attention", b"attention", "corrections", b"corrections", "edges", b"edges", "embedding_backlog", b"embedding_backlog", "labels", b"labels", "release", b"release", "samples", b"samples", "task", b"task", "training", b"training", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -6,14 +6,14 @@ from huntaway.errors import Conflict
 from huntaway.learning import audits
 from huntaway.store.database import Connection
 from huntaway.store.labelling import catalogue, labels, tasks
-from huntaway.store.models import release_states, releases
+from huntaway.store.models import deep_trainings, release_states, releases
 from huntaway.store.pool import samples
 from huntaway.v1 import history_pb2
 from huntaway.v1 import reports_pb2 as pb
 from huntaway.v1.trainer_pb2 import ScoreReleaseRequest
 from huntaway_annotator import fields
 from huntaway_annotator.backend import CALL_SECONDS, Backend
-from huntaway_annotator.reports import fleet, progress
+from huntaway_annotator.reports import fleet, health, progress
 
 _HOUR = 3_600
 _YEAR = 366 * 24 * _HOUR
@@ -22,16 +22,20 @@ _STOPPED = {history_pb2.STANDING_HELD: "is held back", history_pb2.STANDING_WAIT
 
 def get_status(backend: Backend, request: pb.GetStatusRequest) -> pb.GetStatusResponse:
     with backend.reading(request.task) as (connection, task):
-        line = release_states.get(connection, task)
+        state = release_states.get(connection, task)
         record = tasks.get(connection, task)
+        training = deep_trainings.under_way(connection, task)
         return pb.GetStatusResponse(
             task=record.title,
             samples=samples.count(connection, task),
             labels=catalogue.label_counts(connection, task).total(),
             corrections=labels.corrections(connection, task),
-            release=line.live,
-            attention=_attention(connection, task, line),
+            release=state.live,
+            attention=_attention(connection, task, state),
             edges=fleet.edges_of(connection, record),
+            training=deep_trainings.message(training) if training else None,
+            embedding_backlog=health.embedding_backlog(connection, task) if request.count_backlog else 0,
+            warnings=health.warnings(connection, backend.store.blobs, task),
         )
 
 
@@ -68,8 +72,8 @@ def count_sightings(backend: Backend, request: pb.CountSightingsRequest) -> pb.C
         )
 
 
-def _attention(connection: Connection, task: str, line: release_states.ReleaseState) -> str:
+def _attention(connection: Connection, task: str, state: release_states.ReleaseState) -> str:
     for newest in releases.newest(connection, task, 1):
         if newest.verdict.standing in _STOPPED:
             return f"Release {newest.release.number} {_STOPPED[newest.verdict.standing]}"
-    return f"Pinned to release {line.live}" if release_states.WHOLE_TASK in line.pins else ""
+    return f"Pinned to release {state.live}" if release_states.WHOLE_TASK in state.pins else ""

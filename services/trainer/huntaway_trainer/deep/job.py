@@ -1,5 +1,6 @@
 """One deep training, from the store and back to it, in a process or a Kubernetes Job of its own."""
 
+import contextlib
 import logging
 import os
 import sys
@@ -13,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from huntaway import images, logs
+from huntaway import images, logs, machine
 from huntaway.errors import InvalidInput, NotFound
 from huntaway.home import Home
 from huntaway.learning.arrays import Flags, pack
@@ -48,7 +49,7 @@ def run(store: Store, training: int) -> None:
     try:
         try:
             job.train()
-        except (InvalidInput, FloatingPointError) as error:
+        except (InvalidInput, NotFound, FloatingPointError) as error:
             job.record(state=pb.TRAINING_STATE_FAILED, outcome=str(error))
     except _Replaced:
         log.info("Deep training %d is no longer this job's.", training)
@@ -67,7 +68,7 @@ class _Job:
         row, blobs, gpu = self._row, self._store.blobs, tuning.choose_device()
         assert row.training_set and row.base_name
         training_set, weights = (
-            TrainingSet.from_bytes(blobs.get(row.training_set)),
+            TrainingSet.from_bytes(blobs.get_intact(row.training_set)),
             backbones.weights_of(row.base_name),
         )
         # A file with no name takes no memory, and leaves nothing behind if the job is killed.
@@ -84,8 +85,9 @@ class _Job:
                 recipe = recipes.for_student(labelled, unlabelled, gpu)
             network = tuning.Tuning(weights, training_set, pictures, recipe, gpu)
             if row.checkpoint:
-                network.resume(blobs.get(row.checkpoint))
-                log.info("Deep training %d resumes at step %d.", row.id, network.step)
+                with contextlib.suppress(NotFound):  # without it, it starts from the beginning
+                    network.resume(blobs.get_intact(row.checkpoint))
+                    log.info("Deep training %d resumes at step %d.", row.id, network.step)
             self.record(step=network.step, steps=recipe.steps, device="GPU" if gpu else "CPU")
             steps = _FIRST_STEPS
             while not network.finished:
@@ -139,7 +141,7 @@ class _Job:
             pictures[row] = images.square(pixels, augmentation.KEPT_SIDE)
             return True
 
-        with ThreadPoolExecutor() as loaders:
+        with ThreadPoolExecutor(machine.cores()) as loaders:
             return np.fromiter(loaders.map(load, range(len(ids))), bool)
 
 

@@ -23,6 +23,10 @@ class KubernetesJobs:
         self._namespace = cluster.namespace()
         self._job(0)  # a broken template stops the trainer at its start, and not at its first training
 
+    def obstacle(self) -> str:
+        """Kubernetes itself keeps a Job waiting until a node has the memory that it asks for."""
+        return ""
+
     def start(self, training: int) -> None:
         """Does nothing if it is running. A Job that has ended is replaced."""
         job = self._job(training)

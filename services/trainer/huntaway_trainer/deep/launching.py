@@ -1,5 +1,6 @@
 """Where deep trainings run."""
 
+import contextlib
 import os
 import subprocess
 import sys
@@ -7,12 +8,18 @@ from pathlib import Path
 from typing import Protocol
 
 from huntaway.home import Home
+from huntaway_trainer.deep import memory
 
 _LOWEST_PRIORITY = 19
+# A training with the default backbone peaks at 2.3 GB.
+_MEMORY_BYTES = 2.5 * 2**30
 _QUIET = {"TF_CPP_MIN_LOG_LEVEL": "3", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
 
 
 class Launcher(Protocol):
+    def obstacle(self) -> str:
+        """Why no training can start now, or ""."""
+
     def start(self, training: int) -> None: ...
 
     def running(self, training: int) -> bool: ...
@@ -28,6 +35,12 @@ class Processes:
         self._home = home
         self._started: dict[int, subprocess.Popen[bytes]] = {}
 
+    def obstacle(self) -> str:
+        enough = memory.free_bytes() >= _MEMORY_BYTES
+        return (
+            "" if enough else f"It waits until the trainer has {_MEMORY_BYTES / 2**30:g} GB of free memory."
+        )
+
     def start(self, training: int) -> None:
         command = [
             sys.executable,
@@ -42,6 +55,9 @@ class Processes:
             command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, env=os.environ | _QUIET
         )
         os.setpriority(os.PRIO_PROCESS, process.pid, _LOWEST_PRIORITY)
+        # If memory runs out after all, Linux kills the training, which resumes, and not a service.
+        with contextlib.suppress(OSError):
+            Path(f"/proc/{process.pid}/oom_score_adj").write_text("1000")
         self._started[training] = process
 
     def running(self, training: int) -> bool:

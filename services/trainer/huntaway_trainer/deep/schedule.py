@@ -3,6 +3,7 @@
 import functools
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
@@ -18,9 +19,11 @@ from huntaway.store.store import Store
 from huntaway.v1 import trainings_pb2 as pb
 from huntaway.v1.history_pb2 import STANDING_HELD
 from huntaway.workers import Separately
+from huntaway_trainer.deep import forgetting
 from huntaway_trainer.deep.launching import Launcher
 from huntaway_trainer.deep.recipes import FEWEST_LABELS
 from huntaway_trainer.deep.training_set import TrainingSet
+from huntaway_trainer.networks import cache
 from huntaway_trainer.networks.backbone_sets import BackboneSet
 from huntaway_trainer.networks.backbones import Prepared
 from huntaway_trainer.refits.snapshots import Snapshots
@@ -70,30 +73,47 @@ class Schedule:
     def tend(self) -> bool:
         """Ask for the trainings that are due, and delete a little of what old ones left."""
         with self._store.database.reading() as connection:
-            due = [task.name for task in tasks.every(connection) if _is_due(connection, task.name)]
-            spent = _spent(connection)
-        if not (due or spent):
+            names, spent = [task.name for task in tasks.every(connection)], _spent(connection)
+        for task in names:
+            self._attempts.run(task, functools.partial(self._ask_if_due, task))
+        if not spent:
             return False
         with self._store.database.writing() as connection:
-            for task in due:
-                if _is_due(connection, task):
-                    count = releases.newest(connection, task, 1)[0].release.labels
-                    deep_trainings.request(connection, task, pb.TRAINING_KIND_STUDENT, "", count)
             for row, files in _spent(connection)[:1]:
                 space = row.space if "space" in files else None
                 if not (space and embeddings.delete_some(connection, row.task, space, _EMBEDDINGS_AT_ONCE)):
+                    if space:
+                        cache.path_of(space).unlink(missing_ok=True)
                     garbage.discard(connection, [getattr(row, name) for name in files])
                     deep_trainings.update(connection, row, **dict.fromkeys(files))
-        return bool(spent)
+        return True
+
+    def _ask_if_due(self, task: str) -> None:
+        with self._store.database.reading() as connection:
+            if not (forgetting.is_due(connection, task) or _is_due(connection, task)):
+                return
+        with self._store.database.writing() as connection:
+            forgetting.forget(connection, task)
+            if _is_due(connection, task):
+                count = releases.newest(connection, task, 1)[0].release.labels
+                deep_trainings.request(connection, task, pb.TRAINING_KIND_STUDENT, "", count)
+
+    def _may_start(self, row: Training) -> bool:
+        """If not, the training's outcome says why."""
+        if (obstacle := self._launcher.obstacle()) != row.outcome:
+            self._change(row, outcome=obstacle)
+        return not obstacle
 
     def _begin(self, row: Training) -> bool:
+        if not self._may_start(row):
+            return False
         with self._store.database.reading() as connection:
             snapshot = Snapshots(row.task).whole(
                 BackboneSet(tuple(self._shared), self._shared[0]), connection
             )
             if snapshot is None:
                 return False  # some labelled samples are still to be embedded
-            student = snapshot.student(connection)
+            student, extent = snapshot.student(connection), deep_trainings.extent(connection, row.task)
         if student is None or len(student.class_ids) < 2 or len(snapshot.learner.labels) < FEWEST_LABELS:
             outcome = f"It takes two classes, and {FEWEST_LABELS} labels besides the audit samples'."
             self._change(row, state=pb.TRAINING_STATE_FAILED, outcome=outcome)
@@ -101,12 +121,12 @@ class Schedule:
         training_set, base = TrainingSet.of(snapshot.learner, student).to_bytes(), self._shared[0]
         digest = self._store.blobs.put(training_set)
         with self._store.database.writing() as connection:
-            if deep_trainings.get(connection, row.id) != row:
+            if deep_trainings.get(connection, row.id) != replace(row, outcome=""):
                 garbage.discard(connection, [digest])
                 return True
             garbage.keep(connection, self._store.blobs, {digest: training_set})
             begun = {"training_set": digest, "base_name": base.name, "base_space": base.space}
-            deep_trainings.update(connection, row, state=pb.TRAINING_STATE_RUNNING, **begun)
+            deep_trainings.update(connection, row, state=pb.TRAINING_STATE_RUNNING, **begun, **extent)
         return True
 
     def _keep_running(self, row: Training) -> None:
@@ -119,7 +139,7 @@ class Schedule:
                 f"Its job ended {row.starts} times without getting any further. It may lack memory or disk."
             )
             self._change(row, state=pb.TRAINING_STATE_FAILED, outcome=outcome)
-        elif self._change(row, starts=row.starts + 1):
+        elif self._may_start(row) and self._change(row, starts=row.starts + 1):
             log.info("Starting deep training %d of task %r at step %d.", row.id, row.task, row.step)
             self._launcher.start(row.id)
 

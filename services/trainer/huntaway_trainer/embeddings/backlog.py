@@ -31,6 +31,8 @@ _DRAWING_SHARE = 0.05
 _LEASE_SECONDS = 15
 # Retention hands a leader's place to a follower, which was never embedded, and tells nobody.
 _SECONDS_BETWEEN_FULL_LOOKS = 600
+# Unreadable images are tried again this soon, and then ever less often while none of them comes back.
+_FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 5, 300
 # Samples a second, over about a second. It is many times what a machine can embed.
 _FLOOD, _FLOOD_SECONDS = 100, 1
 
@@ -41,6 +43,7 @@ class Job:
     task: str
     preview: str
     lacking: Sequence[Prepared]
+    retry: bool
 
 
 @dataclass
@@ -73,6 +76,8 @@ class _Queue:
     def restart(self, prepared: Sequence[Prepared]) -> None:
         self.prepared, self._spaces = prepared, [each.space for each in prepared]
         self.labelled, self.pool = _Draw(), _Draw()
+        self.retries: list[int] = []
+        self._unreadable, self._retry_seconds, self._retry_due = 0, _FIRST_RETRY_SECONDS, 0.0
         self._revision = self._erasures = -1
         # No leader below the floor lacks an embedding.
         self._floor = self._newest = 0
@@ -96,6 +101,18 @@ class _Queue:
                 lambda: unembedded.leaders(connection, self.task, self._spaces, self._floor, DRAWN)
             )
             self._newest = now.newest_sample
+        if not self.retries and time.monotonic() >= self._retry_due:
+            self._retry(connection)
+
+    def _retry(self, connection: Connection) -> None:
+        before, self._unreadable = (
+            self._unreadable,
+            unembedded.count_unreadable(connection, self.task, self._spaces),
+        )
+        longer = min(2 * self._retry_seconds, _LAST_RETRY_SECONDS)
+        self._retry_seconds = longer if self._unreadable == before > 0 else _FIRST_RETRY_SECONDS
+        self._retry_due = time.monotonic() + self._retry_seconds
+        self.retries = unembedded.unreadable(connection, self.task, self._spaces, DRAWN)
 
     def gauge(self, connection: Connection, now: Activity) -> None:
         """See whether samples are flooding a task that has a full shortlist already."""
@@ -107,7 +124,7 @@ class _Queue:
 
     @property
     def waiting(self) -> list[int]:
-        return self.labelled.ids or ([] if self.flooded else self.pool.ids)
+        return self.labelled.ids or ([] if self.flooded else self.retries or self.pool.ids)
 
 
 class Backlog:
@@ -139,7 +156,7 @@ class Backlog:
                 drawn = queue.waiting
                 ids, drawn[-_AT_ONCE:] = drawn[-_AT_ONCE:], []
                 with self._store.database.writing() as connection:
-                    if jobs := _lease(connection, queue, ids, holder):
+                    if jobs := _lease(connection, queue, ids, holder, retry=drawn is queue.retries):
                         return jobs
             return []
 
@@ -160,9 +177,9 @@ def lease_name(sample_id: int) -> str:
     return f"embed/{sample_id}"
 
 
-def _lease(connection: Connection, queue: _Queue, ids: Sequence[int], holder: str) -> list[Job]:
+def _lease(connection: Connection, queue: _Queue, ids: Sequence[int], holder: str, retry: bool) -> list[Job]:
     done, jobs = embeddings.present(connection, ids), {}
     for sample_id, preview in samples.previews(connection, queue.task, ids).items():
         if lacking := [each for each in queue.prepared if (sample_id, each.space) not in done]:
-            jobs[lease_name(sample_id)] = Job(sample_id, queue.task, preview, lacking)
+            jobs[lease_name(sample_id)] = Job(sample_id, queue.task, preview, lacking, retry)
     return [jobs[name] for name in work_leases.take_some(connection, list(jobs), holder, _LEASE_SECONDS)]

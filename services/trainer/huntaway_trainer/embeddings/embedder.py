@@ -11,7 +11,7 @@ from huntaway.store.store import Store
 from huntaway.workers import Worker
 from huntaway_trainer.embeddings.backlog import Backlog
 from huntaway_trainer.embeddings.embedding import embedding
-from huntaway_trainer.networks.backbone_sets import file_of
+from huntaway_trainer.networks import cache
 from huntaway_trainer.networks.backbones import Prepared
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ async def serve(store: Store, threads: int) -> None:
             shared = shared_backbones.every(connection)
         if shared != following:
             prepared = [
-                Prepared(name, file_of(store, space), space, widths) for name, space, widths in shared
+                Prepared(name, cache.file_of(store, space), space, widths) for name, space, widths in shared
             ]
             working.close()
             working.enter_context(embedding(store, Backlog(store, prepared), threads))
@@ -38,6 +38,7 @@ async def serve(store: Store, threads: int) -> None:
     with (
         contextlib.ExitStack() as working,
         Worker("Following the trainer", follow, _LOOK_SECONDS),
+        Worker("Pruning the cache", lambda: cache.prune(store), cache.SECONDS_BETWEEN_PRUNINGS),
         Monitor.current().ready(),
     ):
         await until_stopped()

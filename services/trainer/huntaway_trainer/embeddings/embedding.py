@@ -3,10 +3,9 @@
 import contextlib
 import functools
 import logging
-import os
 from collections.abc import Callable, Iterator, Sequence
 
-from huntaway import images
+from huntaway import images, machine
 from huntaway.backbone import Backbone
 from huntaway.errors import InvalidInput, NotFound
 from huntaway.store import work_leases
@@ -22,7 +21,7 @@ from huntaway_trainer.networks.backbones import Prepared
 log = logging.getLogger(__name__)
 
 # Backbones gain less from a second thread than from a second image, so each core gets an embedder.
-EMBEDDERS = min(os.cpu_count() or 1, 8)
+EMBEDDERS = min(machine.cores(), 8)
 _REST_SECONDS = 1
 # For each thread: the shared backbones, and the tuned ones of the busiest tasks.
 _LOADED_BACKBONES = 6
@@ -81,7 +80,8 @@ class Embedder:
         try:
             pixels = images.decode(self._store.blobs.get(job.preview))
         except (InvalidInput, NotFound) as error:
-            log.warning("Sample %d is passed over. %s", job.sample_id, error)
+            if not job.retry:
+                log.warning("Sample %d is passed over until its image can be read. %s", job.sample_id, error)
             return [b""] * len(job.lacking)
         return [embeddings.encode(self._loaded(backbone.path).embed([pixels])[0]) for backbone in job.lacking]
 

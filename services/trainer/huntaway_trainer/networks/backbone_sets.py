@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-from huntaway.files import make_folder, write_durably
-from huntaway.home import cache_folder
+from huntaway.errors import NotFound
 from huntaway.store.database import Connection
 from huntaway.store.models import deep_trainings, releases
 from huntaway.store.store import Store
 from huntaway.v1 import trainings_pb2 as pb
+from huntaway_trainer.networks import cache
 from huntaway_trainer.networks.backbones import Prepared
 
 
@@ -26,10 +25,21 @@ class BackboneSet:
 
 
 def in_use(store: Store, connection: Connection, task: str, shared: Sequence[Prepared]) -> BackboneSet:
-    """Refits build on the live release's backbone, unless that comes from one that is no longer shared."""
-    live = releases.live(connection, task)
-    row = deep_trainings.get(connection, live.training) if live and live.training else None
-    return _tuned(store, row, shared) or BackboneSet(tuple(shared), shared[0])
+    """Refits build on the live release's backbone, unless that is lost, is outdated and has a successor, or
+    comes from one that is no longer shared."""
+    pretrained, row = BackboneSet(tuple(shared), shared[0]), releases.live_training(connection, task)
+    if row and deep_trainings.is_outdated(connection, row):
+        successor = deep_trainings.successor(connection, row)
+        if successor and successor.state not in deep_trainings.UNDER_WAY:
+            row = successor if successor.state == pb.TRAINING_STATE_DONE else None
+    try:
+        return _tuned(store, row, shared) or pretrained
+    except NotFound:
+        if row and any(
+            each.damaged for each in releases.every_kept(connection, task) if each.backbone == row.space
+        ):
+            return pretrained
+        raise
 
 
 def on_trial(
@@ -46,20 +56,11 @@ def of_task(store: Store, connection: Connection, task: str, shared: Sequence[Pr
     return list(dict.fromkeys([*shared, *(each.student for each in sets if each)]))
 
 
-def file_of(store: Store, space: str) -> Path:
-    """A backbone from the store, as a file in the cache."""
-    path = cache_folder() / "spaces" / f"{space}.tflite"
-    if not path.exists():
-        make_folder(path.parent)
-        write_durably(path, store.blobs.get(space))
-    return path
-
-
 def _tuned(
     store: Store, row: deep_trainings.Training | None, shared: Sequence[Prepared]
 ) -> BackboneSet | None:
     if row is None or not row.space or row.base_space != shared[0].space:
         return None
-    tuned = Prepared(shared[0].name, file_of(store, row.space), row.space, shared[0].view_widths)
+    tuned = Prepared(shared[0].name, cache.file_of(store, row.space), row.space, shared[0].view_widths)
     teacher = (*shared[1:], tuned) if row.kind == pb.TRAINING_KIND_BACKBONE else tuple(shared)
     return BackboneSet(teacher, tuned, row.id)

@@ -110,7 +110,9 @@ class Fitter:
         with self._lock:
             with self._store.database.reading() as connection:
                 trial.learner.catch_up(connection)
-                made = releasing.draft(self._store, connection, trial, self._gatekeeper, must_win=True)
+                in_use = releases.live_training(connection, self.task)
+                must_win = not (in_use and deep_trainings.is_outdated(connection, in_use))
+                made = releasing.draft(self._store, connection, trial, self._gatekeeper, must_win)
             with self._store.database.writing() as connection:
                 row = deep_trainings.under_way(connection, self.task)
                 if not (row and row.id == trial.backbone_set.training and self._take(connection)):
@@ -168,6 +170,8 @@ class Fitter:
 def _outcome(number: int, verdict: history_pb2.Verdict) -> str:
     if verdict.standing == history_pb2.STANDING_NOT_BETTER:
         return f"Release {number} is not used. {verdict.reason}"
+    if verdict.standing == history_pb2.STANDING_HELD:
+        return f"Release {number} is held back. {verdict.reason}"
     waiting = ", and waits for approval" if verdict.standing == history_pb2.STANDING_WAITING else ""
     return f"Release {number} has passed the gate{waiting}."
 

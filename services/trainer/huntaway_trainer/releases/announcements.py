@@ -1,7 +1,7 @@
 """Telling edges which release to use, and handing them the files."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
 
 from huntaway.errors import InvalidInput, NotFound
@@ -33,8 +33,8 @@ class Announcements:
     However many edges watch a task, each release and each file is read from the store once.
     """
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, found_damage: Callable[[], None]) -> None:
+        self._store, self._found_damage = store, found_damage
         self._loop = asyncio.get_running_loop()
         self._notices: dict[str, _Notice] = {}
         self._files: dict[str, bytes] = {}
@@ -76,11 +76,18 @@ class Announcements:
         if offset < 0:
             raise InvalidInput(f"The offset {offset} is negative.")
         async with self._reading:
-            data = self._files.pop(sha256, None) or await asyncio.to_thread(self._store.blobs.get, sha256)
+            data = self._files.pop(sha256, None) or await asyncio.to_thread(self._load, sha256)
             self._files[sha256] = data
             if len(self._files) > _FILES_IN_MEMORY:
                 del self._files[next(iter(self._files))]
         return data[offset:]
+
+    def _load(self, sha256: str) -> bytes:
+        try:
+            return self._store.blobs.get_intact(sha256)
+        except NotFound:
+            self._found_damage()
+            raise
 
     def _usable(self, task: str, number: int) -> Release:
         with self._store.database.reading() as connection:
@@ -104,6 +111,6 @@ class Announcements:
 def _notice(connection: Connection, given_task: str) -> tuple[str, _Notice]:
     task = tasks.get(connection, given_task)
     state = release_states.get(connection, task.name)
-    numbers = {state.live, *map(state.in_use, state.pins)} - {0}
+    numbers = state.served
     in_use = {number: releases.get(connection, task.name, number) for number in numbers}
     return task.name, _Notice(state, in_use, edges.names_by_sender(connection, state.pins))

@@ -1,5 +1,6 @@
 """Gathering the evidence on a candidate from the store, and giving the gate's verdict."""
 
+import contextlib
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -28,6 +29,7 @@ class Candidate:
     snapshot: Snapshot
     student: Student
     audit: Audit
+    files: dict[str, bytes]  # its basis and head, by digest
 
 
 @dataclass(frozen=True)
@@ -67,11 +69,7 @@ class Gatekeeper:
         must_win: bool,
     ) -> Judgement:
         """One that `must_win` has to beat the live release on the audit samples."""
-        self._earlier = {
-            number: found
-            for number in dict.fromkeys([state.live, state.best])
-            if number and (found := self._earlier.get(number) or self._load(connection, number))
-        }
+        live = self._load_rivals(connection, state, candidate)
         learner, student = candidate.snapshot.learner, candidate.student
         rows = gate.witness_rows(learner.training_ids, learner.labels)
         older = [each.witnesses.sample_ids for each in self._earlier.values()]
@@ -87,7 +85,7 @@ class Gatekeeper:
             compared, of_cameras = self._compare(connection, earlier, candidate, answers, state.settings)
             least = {rule.class_id: rule.least_recall for rule in state.settings.rules}
             loss = compared.lost_accuracy() or of_cameras.lost_accuracy() or compared.lost_class(least)
-            rival = f"release {number}" + (", the best so far" if number != state.live else "")
+            rival = f"release {number}" + (", the best so far" if number != live else "")
             if loss:
                 verdict = pb.Verdict(standing=pb.STANDING_HELD, reason=self._reason(connection, loss, rival))
                 if must_win:
@@ -97,18 +95,44 @@ class Gatekeeper:
                 else:
                     verdict.suspect_sample_ids.extend(self._suspects(connection, compared, candidate))
                 return Judgement(verdict, witnesses, is_best=False)
-            if must_win and number == state.live and (reason := _why_no_win(compared, rival)):
+            if must_win and number == live and (reason := _why_no_win(compared, rival)):
                 return Judgement(pb.Verdict(standing=pb.STANDING_NOT_BETTER, reason=reason), witnesses, False)
             if number == state.best:
                 is_best = compared.is_no_step_back()
         return Judgement(pb.Verdict(standing=standing), witnesses, is_best)
 
-    def _load(self, connection: Connection, number: int) -> _Earlier | None:
-        """None if its head has been lost, as learning must not stop for that."""
-        release = releases.get(connection, self._task, number)
+    def _load_rivals(
+        self, connection: Connection, state: release_states.ReleaseState, candidate: Candidate
+    ) -> int:
+        """The live release and the best. Returns the live one's number, or that of the one that stands in."""
+        remembered, self._earlier = self._earlier, {}
+
+        def load(number: int) -> bool:
+            if number and (found := remembered.get(number) or self._load(connection, number, candidate)):
+                self._earlier[number] = remembered[number] = found
+            return number in self._earlier
+
+        live = state.live
+        if live and not load(live):
+            kept = reversed(releases.every_kept(connection, self._task))
+            through = (each.number for each in kept if each.standing in releases.LET_THROUGH)
+            live = next(filter(load, (each for each in through if each < state.live)), 0)
+        if state.best != state.live:
+            load(state.best)
+        return live
+
+    def _load(self, connection: Connection, number: int, candidate: Candidate) -> _Earlier | None:
+        """None if its files are lost or damaged, as learning must not stop for that."""
+        release, student = releases.get(connection, self._task, number), None
         try:
             student = releases.student_of(self._store.blobs, release)
         except NotFound:
+            self._store.blobs.put_all(candidate.files)  # most releases share their basis
+            with contextlib.suppress(NotFound):
+                student = releases.student_of(self._store.blobs, release)
+            with self._store.database.writing() as writing:
+                releases.note_damage(writing, self._task, number, rebuilt=student is not None)
+        if student is None:
             return None
         return _Earlier(release, student, releases.witnesses_of(connection, self._task, number))
 

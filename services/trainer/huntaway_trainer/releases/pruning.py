@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from huntaway.store.database import Connection, now
 from huntaway.store.files import garbage
-from huntaway.store.models import release_states, releases
+from huntaway.store.models import deep_trainings, release_states, releases
 
 NEWEST = 50
 # However many are held back, there are some to roll back to. So is the last of each day.
@@ -16,7 +16,19 @@ def prune(connection: Connection, task: str) -> None:
     through, since = [row for row in rows if row.standing in releases.LET_THROUGH], now() - _DAYS
     daily = {row.created.date(): row for row in through if row.created > since}
     wanted = {row.number for row in (*rows[-NEWEST:], *through[-NEWEST_LET_THROUGH:], *daily.values())}
-    wanted |= {state.passed, state.best, *(pin.release for pin in state.pins.values())}
+    wanted = (wanted | {state.passed, state.best, *state.served}) - outdated(connection, task)
+    if state.best and state.best not in wanted:
+        release_states.change(connection, task, best=state.passed)
     if doomed := [row for row in rows if row.number not in wanted]:
         releases.forget_files(connection, task, [row.number for row in doomed])
         garbage.discard(connection, {each for row in doomed for each in (row.backbone, row.basis, row.head)})
+
+
+def outdated(connection: Connection, task: str) -> set[int]:
+    """The releases whose backbone has learnt from something since removed, and is no longer in use."""
+    spaces = set(deep_trainings.outdated_networks(connection, task))
+    if not spaces:
+        return set()
+    rows, state = releases.every_kept(connection, task), release_states.get(connection, task)
+    spaces -= {row.backbone for row in rows if row.number in {state.passed, *state.served}}
+    return {row.number for row in rows if row.backbone in spaces}

@@ -46,8 +46,8 @@ def draft(
     basis, head = with_thresholds(student, state.settings).to_files()
     student = Student.from_files(basis, head)  # so that what is judged is what edges get
     audit = Audit.of(connection, task, student, backbone.space)
-    judgement = gatekeeper.judge(connection, state, Candidate(snapshot, student, audit), must_win)
     files = {digest_of(data): data for data in (basis, head)}
+    judgement = gatekeeper.judge(connection, state, Candidate(snapshot, student, audit, files), must_win)
     store.blobs.put_all(files)
     classes, main = {each.id: each for each in tasks.live_classes(connection, task)}, audit.main()
     release = Release(

@@ -16,6 +16,7 @@ T = TypeVar("T")
 
 # Files are refused while this much of the disk is still free, so that labels can be stored and samples shed.
 RESERVE_BYTES = 256 * 2**20
+_LARGE_UPLOAD_BYTES = 32 * 2**20
 # A partial file that is older than this was left by a crash.
 _SECONDS_TO_WRITE = 3_600
 
@@ -41,11 +42,21 @@ class Blobs(ABC):
 
     @abstractmethod
     def put_all(self, files: Mapping[str, bytes]) -> None:
-        """Store the files, given by digest, durably. Much quicker than one by one."""
+        """Store the files, given by digest, durably, replacing damaged ones. Quicker than one by one."""
 
     @abstractmethod
     def get(self, digest: str) -> bytes:
         """Raises NotFound if there is no such blob."""
+
+    def get_intact(self, digest: str) -> bytes:
+        """For a model, whose damage would not show. A damaged one is as good as lost."""
+        if digest_of(data := self.get(digest)) != digest:
+            raise NotFound(f"The stored file {digest} is damaged.")
+        return data
+
+    def shortage(self) -> str:
+        """A sentence, if the store is known to be out of room."""
+        return ""
 
     def get_all(self, digests: Collection[str]) -> dict[str, bytes]:
         """Those of the blobs that exist, by digest."""
@@ -84,7 +95,11 @@ class FolderBlobs(Blobs):
     def put_all(self, files: Mapping[str, bytes]) -> None:
         paths = {self._path(digest): data for digest, data in files.items()}
         with self._translated_errors():
-            new = {path: data for path, data in paths.items() if not path.exists()}
+            new = {
+                path: data
+                for path, data in paths.items()
+                if not (path.exists() and path.read_bytes() == data)
+            }
             if new:
                 self._check_room(sum(map(len, new.values())))
                 write_all_durably(new, self._scratch)
@@ -107,6 +122,14 @@ class FolderBlobs(Blobs):
         with self._translated_errors():
             self._path(digest).unlink(missing_ok=True)
 
+    def shortage(self) -> str:
+        try:
+            with self._translated_errors():
+                self._check_room(_LARGE_UPLOAD_BYTES)
+        except Unavailable as error:
+            return str(error)
+        return ""
+
     def _path(self, digest: str) -> Path:
         return self._folder / name_of(digest)
 
@@ -115,7 +138,8 @@ class FolderBlobs(Blobs):
         free = shutil.disk_usage(self._folder).free
         if free - size < self._reserve_bytes:
             raise Unavailable(
-                f"The disk of {self._folder} is full: {free >> 20:,} MB is left. Make room, and try again."
+                f"The disk of {self._folder} is full: {free >> 20:,} MB is left. "
+                "No image or release is stored until you make room."
             )
 
     @contextlib.contextmanager

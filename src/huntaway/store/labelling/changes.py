@@ -6,6 +6,7 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from huntaway.store.labelling import labels
+from huntaway.store.pool.samples import tombstones
 
 _log = labels.label_log.c
 
@@ -28,6 +29,15 @@ def retracted_since(connection: sa.Connection, task: str, position: int) -> set[
     """The samples that have had a label taken back."""
     query = sa.select(_log.sample_id).where(_log.task == task, _log.position > position)
     return set(connection.scalars(query.where(_log.retracts.is_not(None))))
+
+
+def removals(connection: sa.Connection, task: str, position: int, newest_sample: int) -> int:
+    """How many of the labels up to the position have been retracted, and of the samples up to one erased."""
+    retracted = sa.select(sa.func.count()).where(_log.retracts.between(1, position), _log.task == task)
+    erased = sa.select(sa.func.count()).where(
+        tombstones.c.task == task, tombstones.c.sample_id <= newest_sample
+    )
+    return sum(connection.execute(query).scalar_one() for query in (retracted, erased))
 
 
 def first_named(connection: sa.Connection, task: str, class_ids: Collection[int]) -> dict[int, int]:

@@ -6,8 +6,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from huntaway.store.database import Time, metadata, now
+from huntaway.store.database import Time, highest, metadata, now
+from huntaway.store.labelling import changes, labels
 from huntaway.store.models import release_states
+from huntaway.store.pool.samples import samples
 from huntaway.v1 import trainings_pb2 as pb
 
 UNDER_WAY = (pb.TRAINING_STATE_WAITING, pb.TRAINING_STATE_RUNNING, pb.TRAINING_STATE_JUDGING)
@@ -35,6 +37,10 @@ deep_trainings = sa.Table(
     # The pretrained backbone that it starts from: its name, and its feature space.
     sa.Column("base_name", sa.Text),
     sa.Column("base_space", sa.Text),
+    # It may have learnt from the labels and samples up to these, of which so many had been removed by then.
+    sa.Column("label_position", sa.BigInteger, nullable=False, server_default="0"),
+    sa.Column("newest_sample", sa.BigInteger, nullable=False, server_default="0"),
+    sa.Column("removals", sa.BigInteger, nullable=False, server_default="0"),
     # Digests, which are NULL until the file is made, and again once nothing needs it.
     sa.Column("training_set", sa.Text),
     sa.Column("checkpoint", sa.Text),
@@ -64,6 +70,9 @@ class Training:
     starts: int
     base_name: str | None
     base_space: str | None
+    label_position: int
+    newest_sample: int
+    removals: int
     training_set: str | None
     checkpoint: str | None
     weights: str | None
@@ -82,6 +91,7 @@ def request(connection: sa.Connection, task: str, kind: int, by: str, labels: in
         "person": by,
         "requested": now(),
         "labels": labels,
+        **extent(connection, task),
     }
     return Training(*connection.execute(deep_trainings.insert().values(values).returning(*_columns)).one())
 
@@ -101,6 +111,12 @@ def queue(connection: sa.Connection) -> list[Training]:
     return _found(connection, _oldest_first.where(deep_trainings.c.state.in_(UNDER_WAY)))
 
 
+def outdated_networks(connection: sa.Connection, task: str) -> dict[str, Training]:
+    """The task's outdated trainings whose tuned backbones are still stored, by feature space."""
+    query = _oldest_first.filter_by(task=task).where(deep_trainings.c.space.is_not(None))
+    return {row.space: row for row in _found(connection, query) if row.space and is_outdated(connection, row)}
+
+
 def ended_with_files(connection: sa.Connection) -> list[Training]:
     has_files = sa.or_(*(column.is_not(None) for column in deep_trainings.c[FILES]))
     return _found(connection, _oldest_first.where(deep_trainings.c.state.not_in(UNDER_WAY), has_files))
@@ -108,6 +124,25 @@ def ended_with_files(connection: sa.Connection) -> list[Training]:
 
 def under_way(connection: sa.Connection, task: str) -> Training | None:
     return next((row for row in newest(connection, task, 1) if row.state in UNDER_WAY), None)
+
+
+def extent(connection: sa.Connection, task: str) -> dict[str, int]:
+    """The fields that say what a training can learn from, if it begins in this view of the store."""
+    position = labels.position(connection, task)
+    newest = connection.execute(sa.select(highest(samples.c.id, task))).scalar_one()
+    removals = changes.removals(connection, task, position, newest)
+    return {"label_position": position, "newest_sample": newest, "removals": removals}
+
+
+def is_outdated(connection: sa.Connection, row: Training) -> bool:
+    """Whether a sample that it may have learnt from has been erased since, or such a label retracted."""
+    return changes.removals(connection, row.task, row.label_position, row.newest_sample) > row.removals
+
+
+def successor(connection: sa.Connection, row: Training) -> Training | None:
+    """For an outdated training: the task's newest, unless that is outdated too."""
+    (last,) = newest(connection, row.task, 1)
+    return None if is_outdated(connection, last) else last
 
 
 def update(connection: sa.Connection, row: Training, **values: Any) -> None:

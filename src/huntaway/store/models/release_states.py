@@ -47,6 +47,11 @@ class ReleaseState:
     def live(self) -> int:
         return self.pins[WHOLE_TASK].release if WHOLE_TASK in self.pins else self.passed
 
+    @property
+    def served(self) -> set[int]:
+        """The releases that edges get."""
+        return {self.live, *(pin.release for pin in self.pins.values())} - {0}
+
     def in_use(self, edge: str) -> int:
         return self.pins[edge].release if edge in self.pins else self.live
 

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from huntaway.errors import NotFound
 from huntaway.learning.gate import Witnesses
 from huntaway.learning.student import Student
-from huntaway.store.database import Time, metadata
+from huntaway.store.database import Time, metadata, now
 from huntaway.store.files.blobs import Blobs
 from huntaway.store.models import deep_trainings, release_states
 from huntaway.v1 import history_pb2 as pb
@@ -35,6 +35,9 @@ releases = sa.Table(
     sa.Column("content", sa.LargeBinary, nullable=False),  # the Release
     # A `learning.gate.Witnesses`. NULL once it is pruned.
     sa.Column("witnesses", sa.LargeBinary),
+    # When one of its files was found lost or damaged, and whether it still is.
+    sa.Column("damage_found", Time),
+    sa.Column("damaged", sa.Boolean, nullable=False, server_default=sa.false()),
 )
 
 kept = releases.c.head > ""  # unlike `IS NOT NULL`, this leads every planner to the index
@@ -50,12 +53,20 @@ class Kept(NamedTuple):
     backbone: str
     basis: str
     head: str
+    damage_found: datetime | None
+    damaged: bool
 
 
 def live(connection: sa.Connection, task: str) -> Release | None:
     """What an edge without a pin of its own uses."""
     number = release_states.get(connection, task).live
     return get(connection, task, number) if number else None
+
+
+def live_training(connection: sa.Connection, task: str) -> deep_trainings.Training | None:
+    """The one that tuned the live release's backbone."""
+    release = live(connection, task)
+    return deep_trainings.get(connection, release.training) if release and release.training else None
 
 
 def get(connection: sa.Connection, task: str, number: int) -> Release:
@@ -77,7 +88,7 @@ def usable(connection: sa.Connection, task: str, number: int) -> pb.ReleaseRecor
 
 
 def student_of(blobs: Blobs, release: Release) -> Student:
-    return Student.from_files(blobs.get(release.basis.sha256), blobs.get(release.head.sha256))
+    return Student.from_files(blobs.get_intact(release.basis.sha256), blobs.get_intact(release.head.sha256))
 
 
 def newest(connection: sa.Connection, task: str, limit: int, before: int = 0) -> list[pb.ReleaseRecord]:
@@ -131,6 +142,11 @@ def forget_files(connection: sa.Connection, task: str, numbers: Collection[int])
     """The records stay, but the releases can no longer be used."""
     statement = releases.update().filter_by(task=task).where(releases.c.number.in_(numbers))
     connection.execute(statement.values(head=None, witnesses=None))
+
+
+def note_damage(connection: sa.Connection, task: str, number: int, rebuilt: bool) -> None:
+    statement = releases.update().filter_by(task=task, number=number)
+    connection.execute(statement.values(damage_found=now(), damaged=not rebuilt))
 
 
 def kept_backbones(connection: sa.Connection) -> set[str]:

@@ -9,6 +9,9 @@ from huntaway.learning.arrays import Floats, Ints
 from huntaway.store.database import Id, chunks, insert_new, metadata
 from huntaway.store.pool.samples import samples
 
+# As text, since a database uses a partial index only for the very same condition.
+is_blank = sa.text("length(vector) = 0")
+
 embeddings = sa.Table(
     "embeddings",
     metadata,
@@ -17,10 +20,13 @@ embeddings = sa.Table(
     sa.Column("sample_id", sa.ForeignKey("samples.id", ondelete="CASCADE"), nullable=False),
     sa.Column("task", sa.ForeignKey("tasks.name"), nullable=False),
     sa.Column("space", sa.Text, nullable=False),
-    # Little-endian float16. Empty if the image could not be read, so that it is not tried for ever.
+    # Little-endian float16. Blank while the image cannot be read, so that nothing waits for it.
     sa.Column("vector", sa.LargeBinary, nullable=False),
     sa.UniqueConstraint("sample_id", "space"),
     sa.Index(None, "task", "number", "space", "sample_id"),
+    sa.Index(
+        "ix_embeddings_blank", "task", "space", "sample_id", sqlite_where=is_blank, postgresql_where=is_blank
+    ),
     sqlite_autoincrement=True,
 )
 
@@ -46,6 +52,8 @@ def add(connection: sa.Connection, vectors: Mapping[tuple[int, str], bytes]) -> 
         for (sample_id, space), vector in vectors.items()
         if sample_id in tasks
     ]
+    read = {sample_id for (sample_id, _), vector in vectors.items() if vector}
+    connection.execute(embeddings.delete().where(embeddings.c.sample_id.in_(read), is_blank))
     insert_new(connection, embeddings, rows)
 
 
@@ -61,11 +69,14 @@ def more_than(connection: sa.Connection, task: str, space: str, count: int) -> b
 
 
 def present(connection: sa.Connection, sample_ids: Sequence[int]) -> set[tuple[int, str]]:
-    """The samples' embeddings, each as its sample id and its space."""
+    """The samples' embeddings that are not blank, each as its sample id and its space."""
     query = sa.select(embeddings.c.sample_id, embeddings.c.space).where(
         embeddings.c.sample_id.in_(sample_ids)
     )
-    return {(sample_id, space) for sample_id, space in connection.execute(query)}
+    return {
+        (sample_id, space)
+        for sample_id, space in connection.execute(query.where(sa.func.length(embeddings.c.vector) > 0))
+    }
 
 
 def load(connection: sa.Connection, space: str, sample_ids: Sequence[int]) -> tuple[Ints, Floats]:

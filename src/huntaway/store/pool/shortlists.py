@@ -38,7 +38,8 @@ class Shortlists:
         known = self._known[space]
         number, new = self._since(connection, space, known.number)
         if len(new):
-            ids, first = np.concatenate([known.ids, new]), not known.number
+            # One whose image could not be read at first comes a second time.
+            ids, first = np.concatenate([known.ids[~np.isin(known.ids, new)], new]), not known.number
             if len(ids) > known.most:
                 ids = ids if first else self._since(connection, space, 0)[1]
                 known.most = max(2 * len(ids), SHORTLIST)

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from huntaway.store.labelling.labels import labels
 from huntaway.store.labelling.training import is_leader, own_vote
-from huntaway.store.pool.embeddings import embeddings
+from huntaway.store.pool.embeddings import embeddings, is_blank
 from huntaway.store.pool.samples import samples
 
 
@@ -23,6 +23,31 @@ def leaders(connection: sa.Connection, task: str, spaces: Sequence[str], floor: 
 
 def oldest_leader(connection: sa.Connection, task: str, spaces: Sequence[str], floor: int) -> int | None:
     return connection.scalar(_leaders(task, spaces, floor).order_by(samples.c.id).limit(1))
+
+
+def count(connection: sa.Connection, task: str, spaces: Sequence[str]) -> int:
+    """Of the leaders. It looks at every sample of the task."""
+    return _count(connection, _leaders(task, spaces, 0)) if spaces else 0
+
+
+def unreadable(connection: sa.Connection, task: str, spaces: Sequence[str], most: int) -> list[int]:
+    """At random, of those whose images could not be read when they were last tried."""
+    return _draw(connection, _unreadable(task, spaces), most)
+
+
+def count_unreadable(connection: sa.Connection, task: str, spaces: Sequence[str]) -> int:
+    return _count(connection, _unreadable(task, spaces))
+
+
+def _unreadable(task: str, spaces: Sequence[str]) -> sa.Select[int]:
+    blank = (
+        sa.select(embeddings.c.sample_id).filter_by(task=task).where(embeddings.c.space.in_(spaces), is_blank)
+    )
+    return blank.group_by(embeddings.c.sample_id)
+
+
+def _count(connection: sa.Connection, query: sa.Select[int]) -> int:
+    return connection.execute(sa.select(sa.func.count()).select_from(query.subquery())).scalar_one()
 
 
 def _leaders(task: str, spaces: Sequence[str], floor: int) -> sa.Select[int]:
