@@ -1,6 +1,7 @@
 """Driving the page in Chromium, for tests and benchmarks."""
 
 import contextlib
+import copy
 from urllib.parse import quote
 
 from playwright.sync_api import expect, sync_playwright
@@ -21,9 +22,10 @@ expect.set_options(timeout=PATIENCE_MS)
 
 
 @contextlib.contextmanager
-def chromium():
+def chromium(**options):
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program("chromium"), args=["--disable-gpu"])
+        path = program("chromium")
+        browser = playwright.chromium.launch(executable_path=path, args=["--disable-gpu"], **options)
         yield browser
         browser.close()
 
@@ -34,14 +36,23 @@ class Person:
     def __init__(self, browser, up, task, view="review", link=None, **options):
         self.context = browser.new_context(**{"viewport": LAPTOP, **options})
         self.context.set_default_timeout(PATIENCE_MS)
-        self.page = self.context.new_page()
         self.errors = []
+        self._open_tab(link or f"{up.url}/?token={up.server.token}&task={quote(task)}#{view}")
+
+    def _open_tab(self, address):
+        self.page = self.context.new_page()
         self.page.on("pageerror", lambda error: self.errors.append(error.stack))
-        self.page.goto(link or f"{up.url}/?token={up.server.token}&task={quote(task)}#{view}")
+        self.page.goto(address)
         self.settle()
 
+    def another_tab(self):
+        """The same person, at the same address."""
+        other = copy.copy(self)
+        other._open_tab(self.page.url)
+        return other
+
     def settle(self):
-        """Wait until the view has loaded, with its pictures."""
+        """Wait until the view has loaded, with its pictures, and all its work has been sent."""
         expect(self.page.locator('[aria-busy="true"]')).to_have_count(0)
 
     def open(self, view):
@@ -81,6 +92,11 @@ class Person:
         headings = self.page.locator(".tile").evaluate_all(f"(tiles) => tiles.map({heading})")
         return dict(zip(self.tiles(), headings, strict=True))
 
+    def tags(self):
+        """The text on each tile that has one, by sample id."""
+        read = "(tiles) => tiles.map((tile) => [tile.dataset.id, tile.querySelector('.tag').textContent])"
+        return {int(each): text for each, text in self.page.locator(".tile").evaluate_all(read) if text}
+
     def press(self, *keys):
         for key in keys:
             self.page.keyboard.press(key)
@@ -105,9 +121,14 @@ class Person:
                 return typed + 1
         raise AssertionError(f"typing {name!r} did not offer it")
 
+    def look(self):
+        """Wait until the batch has been on the screen for long enough to be confirmed."""
+        expect(self.page.locator(".main-action button")).to_have_attribute("aria-disabled", "false")
+
     def confirm(self):
-        """Press Enter, and wait until the batch has gone."""
+        """Press Enter, and wait until the batch has gone and its labels are stored."""
         first = self.page.locator(".tile").first.element_handle()
+        self.look()
         self.press("Enter")
         first.wait_for_element_state("hidden")
         self.settle()

@@ -124,6 +124,7 @@ def test_five_mistakes_in_fifty_take_eleven_actions_and_a_right_batch_one(up, cl
 
 def test_tiles_that_were_never_on_screen_are_not_confirmed(up, client, visit):
     person, before = ready(up, client, visit, pool=18, size=18, viewport={"width": 420, "height": 480})
+    person.look()
     person.press("Enter")
     expect(person.page.get_by_text("to look at before you confirm")).to_be_visible()
     assert labels_of(client) == before
@@ -233,6 +234,7 @@ def test_a_submit_survives_a_dropped_connection_and_a_reload(up, client, visit):
     person, before = ready(up, client, visit)
     shown = person.offered()
     person.page.route("**/SubmitLabels", lambda route: route.abort())
+    person.look()
     person.press("Enter")
     expect(person.page.get_by_text("Your work is kept")).to_be_visible()
     person.page.reload()

@@ -3,6 +3,7 @@
 import { notify } from "./notices.js";
 
 const RETRY_MS = 1000;
+const SIGNED_IN = "huntaway signed in";
 const PASSING = new Set(["UNAVAILABLE", "RESOURCE_EXHAUSTED"]);
 
 export class ApiError extends Error {
@@ -12,10 +13,10 @@ export class ApiError extends Error {
   }
 }
 
-export async function call(name, fields = {}) {
+export async function call(name, fields = {}, signal = undefined) {
   let response, answer;
   try {
-    response = await fetch(`/api/v1/${name}`, { method: "POST", body: JSON.stringify(fields) });
+    response = await fetch(`/api/v1/${name}`, { method: "POST", body: JSON.stringify(fields), signal });
     answer = await response.json();
   } catch {
     throw new ApiError({ code: "UNAVAILABLE", message: "Huntaway does not answer." });
@@ -33,11 +34,10 @@ export async function insist(name, fields, signal) {
       try {
         return await call(name, fields);
       } catch (error) {
-        if (!PASSING.has(error.code)) throw error;
-        notice ??= notify(`${error.message} Your work is kept here; trying again.`, {
-          problem: true,
-          lasting: true,
-        });
+        if (!isPassing(error)) throw error;
+        const latest = notifyOfRetry(error);
+        if (latest !== notice) notice?.remove();
+        notice = latest;
         await pause(RETRY_MS);
       }
     }
@@ -46,8 +46,27 @@ export async function insist(name, fields, signal) {
   }
 }
 
+export const isPassing = ({ code }) => PASSING.has(code);
+
+export function notifyOfRetry({ message }, before = "") {
+  return notify(`${before}${message} Your work is kept here; trying again.`, {
+    problem: true,
+    lasting: true,
+  });
+}
+
+/** Tabs share one sign-in, so a tab that stayed open would act for one person in the name of the next. */
+export function reloadUnlessSignedInAs(name) {
+  localStorage.setItem(SIGNED_IN, name);
+  addEventListener(
+    "storage",
+    ({ key, newValue }) => key === SIGNED_IN && newValue !== name && location.reload(),
+  );
+}
+
 export async function signOut() {
   await fetch("/sign-out", { method: "POST" });
+  localStorage.removeItem(SIGNED_IN);
   location.assign("/");
 }
 

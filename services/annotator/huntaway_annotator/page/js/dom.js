@@ -14,6 +14,15 @@ export function fill(element, ...children) {
   return element;
 }
 
+const drawnFrom = new WeakMap();
+
+/** Fills the element with what `make` returns, unless it was for the same data. So focus and clicks survive. */
+export function fillFor(element, data, make) {
+  const text = JSON.stringify(data);
+  if (drawnFrom.get(element) !== text) fill(element, make());
+  drawnFrom.set(element, text);
+}
+
 export function button(text, onclick, attributes = {}) {
   return h("button", { type: "button", onclick, ...attributes }, text);
 }

@@ -2,7 +2,7 @@
 
 import { call, signOut } from "./api.js";
 import { ask, askName } from "./dialogs.js";
-import { fill, h } from "./dom.js";
+import { fill, fillFor, h } from "./dom.js";
 import { count } from "./format.js";
 
 const NEW_TASK = "";
@@ -39,11 +39,10 @@ function open(task, view) {
 function showPerson(session) {
   const name = fill(document.getElementById("person"), session.person);
   if (session.caller.name) {
-    const text = h(
-      "p",
-      {},
+    const text = [
       "Your labels are recorded under this name. To come back, open your sign-in link.",
-    );
+      "Work that has not been sent waits in this browser until you do, and is shown to nobody else.",
+    ].map((each) => h("p", {}, each));
     name.addEventListener("click", () => ask(session.person, text, { verb: "Sign out", act: signOut }));
     return;
   }
@@ -61,10 +60,13 @@ function showPerson(session) {
 function showCounts({ labels, corrections, release, edges, attention }) {
   const simulated = edges.some(({ sources }) => sources.some((source) => source.simulated));
   const counts = [count(labels, "label"), count(corrections, "correction"), release && `release ${release}`];
-  fill(
-    document.getElementById("counts"),
-    simulated && h("span", { class: "pill warn" }, "Simulated camera"),
-    attention && h("a", { class: "pill warn", href: "#releases" }, attention),
+  fillFor(document.getElementById("counts"), [simulated, attention, counts], () => [
+    h(
+      "span",
+      { class: "pills" },
+      simulated && h("span", { class: "pill warn" }, "Simulated camera"),
+      attention && h("a", { class: "pill warn", href: "#releases" }, attention),
+    ),
     h("span", { class: "figures" }, counts.filter(Boolean).join(" · ")),
-  );
+  ]);
 }

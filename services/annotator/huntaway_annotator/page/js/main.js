@@ -1,6 +1,6 @@
 // Starts the page, and shows the view that the address names.
 
-import { insist } from "./api.js";
+import { insist, reloadUnlessSignedInAs } from "./api.js";
 import { emptyState, fill, h } from "./dom.js";
 import { showHeader } from "./header.js";
 import { notify } from "./notices.js";
@@ -35,6 +35,7 @@ async function route(session) {
   const root = h("div", { class: `view ${name}` });
   fill(main, root).ariaBusy = "true";
   main.focus();
+  const { status } = session;
   try {
     const { show } = await import(VIEWS.get(name));
     signal.throwIfAborted();
@@ -42,7 +43,10 @@ async function route(session) {
   } catch (error) {
     fill(root, emptyState("This view cannot be shown", h("p", {}, error.message)));
   }
-  if (!signal.aborted) main.ariaBusy = "false";
+  if (signal.aborted) return;
+  main.ariaBusy = "false";
+  // The header's counts should be no older than the view's.
+  if (session.status === status) session.refreshStatus();
 }
 
 addEventListener("unhandledrejection", (event) => {
@@ -51,6 +55,7 @@ addEventListener("unhandledrejection", (event) => {
 });
 
 const [{ tasks, suggested }, caller] = await Promise.all([insist("ListTasks"), insist("GetCaller")]);
+reloadUnlessSignedInAs(caller.name);
 const asked = new URLSearchParams(location.search).get("task") ?? suggested;
 const task = tasks.find(({ name }) => name === asked);
 const session = new Session(task ?? tasks.find(({ name }) => name === suggested), caller);
@@ -61,4 +66,3 @@ showHeader(session, tasks);
 if (session.admin) acceptDrops(session);
 addEventListener("hashchange", () => route(session));
 await route(session);
-session.readStatus();

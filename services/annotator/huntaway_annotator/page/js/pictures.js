@@ -11,6 +11,7 @@ export class Pictures {
   #kept = new Map();
   #wanted = [];
   #loading = new WeakMap();
+  #preloaded = new Map();
 
   constructor(session) {
     this.session = session;
@@ -25,6 +26,19 @@ export class Pictures {
       shown.catch(() => {}).then(() => image.removeAttribute("aria-busy")),
     );
     return image;
+  }
+
+  /** Gets these pictures ready to be shown without delay, in place of the last that were. */
+  preload(sampleIds) {
+    if (!sampleIds.length) return;
+    this.#preloaded = new Map(sampleIds.map((id) => [id, this.#preloaded.get(id) ?? this.image(id)]));
+  }
+
+  /** As `image`, but the one that was preloaded, if it was. */
+  take(sampleId) {
+    const image = this.#preloaded.get(sampleId);
+    this.#preloaded.delete(sampleId);
+    return image && (image.ariaBusy || image.naturalWidth) ? image : this.image(sampleId);
   }
 
   /** Resolves when no picture within the element is busy. */

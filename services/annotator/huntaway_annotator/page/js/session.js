@@ -3,14 +3,19 @@
 import { address, call, insist, newId } from "./api.js";
 import { byName } from "./format.js";
 import { Pictures } from "./pictures.js";
+import { Sync } from "./review/sync.js";
+import { Work } from "./review/work.js";
 
 const PERSON = "huntaway person";
 
-/** Dispatches "status" when `status` has been read again. */
+/** Dispatches "status" and "classes" when those have been read again. */
 export class Session extends EventTarget {
   classes = new Map();
   pictures = new Pictures(this);
   status;
+  #successors = new Map();
+  #asked = 0;
+  #answered = 0;
 
   constructor(task, caller) {
     super();
@@ -18,10 +23,11 @@ export class Session extends EventTarget {
     // The server decides what is allowed. This only spares an annotator the controls that it would refuse.
     this.admin = caller.role !== "ROLE_ANNOTATOR";
     this.task = task.name;
-    // Another data folder may be served here later, with the same task name and sample ids.
-    this.identity = `${task.name} ${task.created}`;
+    this.created = task.created;
     // Even a person who gives no name gets one of their own, so that their labels can be told apart.
     this.person ??= `guest-${newId().slice(-4)}`;
+    this.work = new Work(this);
+    this.sync = new Sync(this, this.work);
   }
 
   get person() {
@@ -41,12 +47,18 @@ export class Session extends EventTarget {
     return [...this.classes.values()].find((each) => each.kind === kind);
   }
 
+  /** Takes a class's id, or `{ name }` for one that is yet to be added. */
   className(id) {
-    return this.classes.get(id)?.name ?? "a former class";
+    return id?.name ?? this.classes.get(id)?.name ?? (this.#successors.has(id) ? "a former class" : "…");
   }
 
-  call(name, fields) {
-    return call(name, { task: this.task, ...fields });
+  /** The class that has this one's labels now: itself, the one that it was merged into, or 0. */
+  successor(id) {
+    return this.#successors.get(id) ?? id;
+  }
+
+  call(name, fields, signal) {
+    return call(name, { task: this.task, ...fields }, signal);
   }
 
   insist(name, fields, signal) {
@@ -65,14 +77,41 @@ export class Session extends EventTarget {
     );
   }
 
-  async readClasses(signal) {
-    const { classes } = await this.insist("ListClasses", {}, signal);
-    this.classes = new Map(classes.map((each) => [each.id, each]));
+  /** Waits for a server that is away, which `refreshClasses` does not. */
+  readClasses(signal) {
+    return this.#takeClasses(this.insist("ListClasses", {}, signal));
+  }
+
+  refreshClasses() {
+    return this.#takeClasses(this.call("ListClasses"));
   }
 
   async readStatus() {
-    this.status = await this.insist("GetStatus");
+    return this.#takeStatus(await this.insist("GetStatus"));
+  }
+
+  /** For the header, which can do without. */
+  refreshStatus() {
+    return this.call("GetStatus").then(
+      (status) => this.#takeStatus(status),
+      () => {},
+    );
+  }
+
+  async #takeClasses(answer) {
+    const turn = ++this.#asked;
+    const { classes, former_classes } = await answer;
+    // Answers can overtake one another.
+    if (turn < this.#answered) return;
+    this.#answered = turn;
+    this.classes = new Map(classes.map((each) => [each.id, each]));
+    this.#successors = new Map(former_classes.map(({ id, successor_id }) => [id, successor_id]));
+    this.dispatchEvent(new Event("classes"));
+  }
+
+  #takeStatus(status) {
+    this.status = status;
     this.dispatchEvent(new Event("status"));
-    return this.status;
+    return status;
   }
 }

@@ -1,8 +1,8 @@
 // Tiles that can be selected, enlarged and given a class. Review and Library both show one.
 
-import { button, fill, h } from "../dom.js";
-import { notify } from "../notices.js";
+import { button, fill, fillFor, h } from "../dom.js";
 import { Inspector } from "./inspector.js";
+import { Keys } from "./keys.js";
 import { Picker } from "./picker.js";
 import { selectByPointer } from "./pointer.js";
 import { Selection } from "./selection.js";
@@ -18,11 +18,18 @@ const HINTS = [
 
 /**
  * An item is `{ id, origin, probabilities, near_duplicate_ids }`, with `label` or `audit` if it has them.
- * `actions` has `assign(items, classId)`, `undo()` and `classOf(item)`, and `keys` maps more keys to functions.
+ * `actions` has `assign(items, chosen)`, `undo()`, `canUndo()` and `classOf(item)`, and `keys` maps more keys to
+ * functions. `chosen` is a class's id, or `{ name }` for a new one. These are optional:
+ * - `newNames()`: the classes that have been chosen, and are yet to be added.
+ * - `moveOn()`: selects what needs a choice next, and returns whether anything does.
+ * - `takeBack()`: undoes the last `assign` at once, as its key has turned out to be the start of a name.
+ * - `mistyped()`: a name was typed and entered with no tile selected.
  */
 export class Board {
   stage = h("div", { class: "stage" });
   #items = new WeakMap();
+  /** What closing the enlarged tile is to finish, once it has been given a class. */
+  #unfinished;
 
   constructor(session, actions, signal) {
     this.session = session;
@@ -30,10 +37,13 @@ export class Board {
     this.selection = new Selection(this.stage, () => this.refresh());
     this.picker = new Picker(
       session,
-      (classId) => this.#assign(classId),
+      (chosen) => actions.assign(this.selected, chosen),
       () => this.selection.focus(),
     );
-    this.inspector = new Inspector(session);
+    this.inspector = new Inspector(session, {
+      close: () => this.shrink(),
+      move: (key) => this.selection.move(key),
+    });
     this.tools = h("div", { class: "tools" });
     this.main = h("div", { class: "main-action" });
     const hints = HINTS.map(([key, does]) => h("li", {}, h("kbd", {}, key), does));
@@ -44,6 +54,7 @@ export class Board {
       h("div", { class: "row" }, this.picker.builtIns, this.tools, h("ul", { class: "hints" }, hints)),
       this.main,
     );
+    this.inspector.element.addEventListener("click", (event) => this.#afterClick(event));
     this.element = h(
       "div",
       { class: "board" },
@@ -51,11 +62,20 @@ export class Board {
       this.dock,
     );
     selectByPointer(this.stage, this.selection, () => this.enlarge(), signal);
-    document.addEventListener("keydown", (event) => this.#key(event), { signal });
+    this.keys = new Keys(this, signal);
+    const keepClear = () => document.body.style.setProperty("--dock", `${this.dock.offsetHeight}px`);
+    new ResizeObserver(keepClear).observe(this.dock);
   }
 
+  /** The items that a choice is for. An enlarged tile hides the others, so it is then the only one. */
   get selected() {
-    return this.selection.tiles.map((tile) => this.itemOf(tile));
+    return (this.inspector.isOpen ? [this.current] : this.selection.tiles).map((tile) => this.itemOf(tile));
+  }
+
+  /** The selected tile that the keyboard is on, or else the first. */
+  get current() {
+    const { tiles, cursor } = this.selection;
+    return tiles.includes(cursor) ? cursor : tiles[0];
   }
 
   itemOf(tile) {
@@ -63,7 +83,6 @@ export class Board {
   }
 
   tile(item) {
-    const copies = item.near_duplicate_ids.length + 1;
     const tile = h(
       "div",
       {
@@ -74,8 +93,8 @@ export class Board {
         "data-id": item.id,
         "data-alone": !!item.audit,
       },
-      this.session.pictures.image(item.id),
-      copies > 1 && h("span", { class: "copies", title: `${copies} near-duplicates` }, `×${copies}`),
+      this.session.pictures.take(item.id),
+      h("span", { class: "copies", title: "Near-duplicates, which share its label" }),
       h("span", { class: "tag" }),
     );
     this.#items.set(tile, item);
@@ -84,7 +103,10 @@ export class Board {
 
   /** `state` names a style. */
   mark(tile, text, state, description = text) {
-    fill(tile.lastChild, text).title = text;
+    const [, badge, tag] = tile.children;
+    const copies = this.itemOf(tile).near_duplicate_ids.length + 1;
+    fillFor(badge, copies, () => copies > 1 && `×${copies}`);
+    fillFor(tag, text, () => (tag.title = text));
     tile.dataset.state = state;
     tile.ariaLabel = `Sample ${tile.dataset.id}: ${description}`;
   }
@@ -98,7 +120,8 @@ export class Board {
   }
 
   show(...content) {
-    fill(this.stage, content).scrollTop = 0;
+    this.stage.scrollTop = 0;
+    fill(this.stage, content);
     this.inspector.close();
     this.selection.reset();
   }
@@ -114,57 +137,44 @@ export class Board {
   }
 
   refresh() {
+    if (!this.selection.tiles.length) this.inspector.close();
     const { selected } = this;
-    this.picker.offer(selected);
+    this.picker.offer(selected, this.actions.newNames?.() ?? []);
     this.dock.hidden = !this.stage.querySelector(".tile") && !this.actions.canUndo();
     for (const tool of this.tools.querySelectorAll("[data-needs-tiles]")) tool.disabled = !selected.length;
     this.tools.querySelector(".undo").disabled = !this.actions.canUndo();
-    if (!selected.length) this.inspector.close();
-    else if (this.inspector.isOpen) this.enlarge();
+    if (this.inspector.isOpen) this.inspector.open(selected[0], this.actions.classOf(selected[0]));
   }
 
   enlarge() {
-    const item = this.itemOf(this.selection.cursor);
+    const item = this.itemOf(this.current);
     this.selection.hold();
-    if (item) this.inspector.open(item, this.actions.classOf(item));
+    if (!item) return;
+    this.inspector.open(item, this.actions.classOf(item));
+    this.refresh();
   }
 
-  #assign(classId) {
-    this.actions.assign(this.selected, classId);
+  /** Closes the enlarged tile. */
+  shrink() {
+    const { selection, current } = this;
+    const unfinished = this.#unfinished;
+    this.#unfinished = undefined;
+    this.inspector.close();
+    selection.focus();
+    if (unfinished?.tile === current) return this.finish(unfinished.movingOn);
+    // It was selected to be looked at, so a tap on another tile is not meant to add to it.
+    selection.replaceable = selection.tiles.length === 1;
+    return this.refresh();
+  }
+
+  /** Call when the selected tiles have been given a class, so that the next choice is not theirs too. */
+  finish(movingOn = false) {
+    if (this.inspector.isOpen) this.#unfinished = { tile: this.current, movingOn };
+    else if (!(movingOn && this.actions.moveOn())) this.selection.set([]);
   }
 
   /** A clicked button would keep the keyboard, and Enter would press it again. */
   #afterClick({ target, detail }) {
     if (detail && target.closest("button")) this.selection.focus();
-  }
-
-  #key(event) {
-    const { key, target } = event;
-    if (event.altKey && key.length > 1) return;
-    if (target.closest("dialog, input, select")) return;
-    if (["Enter", " "].includes(key) && target.closest("a, button")) return;
-    // AltGr, with which many keyboards type letters, can arrive as Ctrl and Alt.
-    const command = (event.ctrlKey && !event.altKey) || event.metaKey;
-    const act = command ? this.#command(key.toLowerCase()) : this.#plain(event);
-    if (act) {
-      event.preventDefault();
-      if (!event.repeat || key.startsWith("Arrow")) act();
-    } else if (!command && key.length === 1) {
-      this.selection.hold();
-      if (this.selection.tiles.length) this.picker.startTyping(event);
-      else notify("Select some tiles first: point at one, click it, or use the arrow keys.");
-    }
-  }
-
-  #command(key) {
-    return { a: () => this.selection.widen(), z: () => this.actions.undo() }[key];
-  }
-
-  #plain({ key, shiftKey }) {
-    if (key.startsWith("Arrow")) return () => this.selection.move(key, shiftKey);
-    if (this.inspector.isOpen && [" ", "Escape", "Enter"].includes(key)) return () => this.inspector.close();
-    if (key === " ") return () => (this.selection.ensure(), this.enlarge());
-    if (key === "Escape") return () => this.selection.set([]);
-    return this.actions.keys[key] ?? this.picker.forKey(key);
   }
 }

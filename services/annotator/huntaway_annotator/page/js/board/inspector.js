@@ -1,7 +1,8 @@
 // One tile enlarged, with where it came from. The keys keep working while it is open.
 
-import { button, fill, h, meter } from "../dom.js";
+import { button, fill, fillFor, h, meter } from "../dom.js";
 import { count, percent, time } from "../format.js";
+import { Zoom } from "./zoom.js";
 
 const REASONS = {
   REASON_VARIED: "It differed from what the edge had sent",
@@ -11,14 +12,20 @@ const REASONS = {
   REASON_IMPORTED: "It was imported",
 };
 const MOST_PROBABILITIES = 5;
+const PREVIEW_SIDE = 640;
 const MOST_COPIES = 6;
 const MOST_LINKED = 1000;
 
 export class Inspector {
   element = h("div", { class: "inspector", role: "dialog", "aria-label": "Enlarged tile", hidden: true });
+  zoom;
+  #item;
+  #details;
 
-  constructor(session) {
+  /** `actions` has `close()`, and `move(key)`, which takes an arrow key's name. */
+  constructor(session, actions) {
     this.session = session;
+    this.actions = actions;
   }
 
   get isOpen() {
@@ -26,28 +33,61 @@ export class Inspector {
   }
 
   close() {
+    this.#item = undefined;
     fill(this.element).hidden = true;
   }
 
+  /** If the item is open already, it stays zoomed as it is. */
   open(item, classId) {
     const { session } = this;
-    const examples = session.examples(classId);
-    const details = h(
+    if (item.id !== this.#item?.id) this.#show(item);
+    this.#item = item;
+    const name = classId ? session.className(classId) : "No class yet";
+    fillFor(this.#details, [item, name], () => {
+      const examples = session.examples(classId);
+      const terms = facts(item).map(([term, text]) => text && [h("dt", {}, term), h("dd", {}, text)]);
+      return [
+        h("h2", {}, name),
+        this.#probabilities(item.probabilities),
+        h("dl", {}, terms),
+        examples.length > 0 && [h("h3", {}, "Confirmed examples"), h("div", { class: "strip" }, examples)],
+        this.#copies(item),
+      ];
+    });
+  }
+
+  #show({ id }) {
+    const { actions } = this;
+    const tool = (text, name, act) => button(text, act, { "aria-label": name, title: name });
+    const tools = h(
       "div",
-      { class: "details", tabindex: 0 },
-      h("h2", {}, classId ? session.className(classId) : "No class yet"),
-      this.#probabilities(item.probabilities),
-      h(
-        "dl",
-        {},
-        facts(item).map(([term, text]) => text && [h("dt", {}, term), h("dd", {}, text)]),
-      ),
-      examples.length > 0 && [h("h3", {}, "Confirmed examples"), h("div", { class: "strip" }, examples)],
-      this.#copies(item),
+      { class: "inspector-tools" },
+      tool("‹", "Previous tile", () => actions.move("ArrowLeft")),
+      tool("›", "Next tile", () => actions.move("ArrowRight")),
+      tool("×", "Close", actions.close),
     );
-    const close = button("×", () => this.close(), { class: "quiet close", "aria-label": "Close" });
-    fill(this.element, session.pictures.image(item.id, { alt: `Sample ${item.id}` }), details, close).hidden =
-      false;
+    this.zoom = new Zoom(this.session.pictures.image(id, { alt: `Sample ${id}` }));
+    this.#details = h("div", { class: "details", tabindex: 0 });
+    fill(this.element, this.zoom.element, this.#details, tools).hidden = false;
+    this.#sharpen(this.zoom, id);
+  }
+
+  /** The preview is at hand. If it is smaller than what is stored, the whole picture takes its place. */
+  async #sharpen(zoom, id) {
+    zoom.element.ariaBusy = "true";
+    await this.session.pictures.loaded(zoom.element);
+    const { naturalWidth, naturalHeight, alt } = zoom.image;
+    try {
+      if (Math.max(naturalWidth, naturalHeight) < PREVIEW_SIDE || !zoom.element.isConnected) return;
+      const src = this.session.address("GetImage", { sample_id: id, full_size: true });
+      const whole = h("img", { src, alt, draggable: "false" });
+      await new Promise((onload, onerror) => Object.assign(whole, { onload, onerror }));
+      zoom.replace(whole);
+    } catch {
+      zoom.element.append(h("span", { class: "pill warn" }, "The full picture could not be loaded"));
+    } finally {
+      zoom.element.ariaBusy = "false";
+    }
   }
 
   #probabilities(probabilities) {

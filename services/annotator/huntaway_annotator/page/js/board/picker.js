@@ -1,6 +1,6 @@
 // Choosing a class for the selected tiles: by one key, by a button, or by typing its name.
 
-import { button, fill, h } from "../dom.js";
+import { button, fillFor, h } from "../dom.js";
 import { count } from "../format.js";
 import { TypeAhead } from "./type-ahead.js";
 
@@ -34,7 +34,7 @@ export class Picker {
   }
 
   /** Offers the classes that are likeliest for these items first. */
-  offer(items) {
+  offer(items, newNames) {
     // Oldest first, so that adding a class changes no other's key.
     const answers = this.session.answers.sort((a, b) => a.id - b.id);
     const ranked = rank(answers, items);
@@ -50,21 +50,23 @@ export class Picker {
       return button(content, () => this.choose(id), {
         class: "chip",
         title,
-        disabled,
         "aria-keyshortcuts": key,
       });
     };
     const many = this.#chips.classList.toggle("many", answers.length > MOST_WITH_PICTURES);
-    fill(
-      this.#chips,
-      shown.map((each) => chip(each, !many && this.session.examples(each.id, { title: false })[0])),
-    );
-    fill(
-      this.builtIns,
-      builtIn.map((each) => chip(each)),
-    );
+    const picture = ({ example_sample_ids: [id] }) => !many && id && this.session.pictures.image(id);
+    const looks = shown.map(({ id, key, name, example_sample_ids }) => [
+      id,
+      key,
+      name,
+      example_sample_ids[0],
+    ]);
+    fillFor(this.#chips, [many, looks], () => shown.map((each) => chip(each, picture(each))));
+    fillFor(this.builtIns, builtIn, () => builtIn.map((each) => chip(each)));
+    for (const each of [...this.#chips.children, ...this.builtIns.children]) each.disabled = disabled;
     const prompt = answers.length ? `Class for ${count(items.length, "tile")}…` : "Type a name…";
-    this.typeAhead.offer(ranked, disabled ? undefined : prompt);
+    const added = newNames.map((name) => ({ name, named: true }));
+    this.typeAhead.offer([...ranked, ...added], disabled ? undefined : prompt);
   }
 
   /** What the key does, if it stands for a class. */

@@ -28,7 +28,7 @@ export function selectByPointer(stage, selection, enlarge, signal) {
     const tile = event.target.closest(".tile");
     if (!tile) selection.set([]);
     else if (event.shiftKey) selection.extendTo(tile);
-    else if (touching || event.ctrlKey || event.metaKey) selection.toggle(tile);
+    else if ((touching && !selection.replaceable) || event.ctrlKey || event.metaKey) selection.toggle(tile);
     else selection.goTo([tile]);
   });
 

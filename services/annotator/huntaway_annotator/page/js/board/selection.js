@@ -6,6 +6,8 @@ const ALONE = "[data-alone]";
 export class Selection {
   tiles = [];
   cursor;
+  /** The next tap starts a new selection. */
+  replaceable = false;
   #anchor;
 
   constructor(stage, changed) {
@@ -38,6 +40,7 @@ export class Selection {
 
   set(tiles, cursor = tiles[0]) {
     this.hold();
+    this.replaceable = false;
     const chosen = new Set(tiles.length > 1 ? tiles.filter((tile) => !tile.matches(ALONE)) : tiles);
     this.tiles = [...chosen];
     this.cursor = cursor ?? this.cursor;

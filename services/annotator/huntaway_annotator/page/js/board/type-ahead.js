@@ -3,6 +3,8 @@
 import { fill, h } from "../dom.js";
 
 const MOST_MATCHES = 8;
+// How well a name matches. "crack" is the START of "cracked", and LATER_WORDS of "no crack", which is another class.
+const [SAME, START, LATER_WORDS, WORD_STARTS, INSIDE] = [5, 4, 3, 2, 1];
 
 export class TypeAhead {
   #classes = [];
@@ -47,16 +49,26 @@ export class TypeAhead {
     this.input.placeholder = prompt ?? "Select tiles first";
   }
 
+  /** Takes the keyboard, with this text typed already. */
+  start(text) {
+    this.input.focus();
+    this.input.value = text;
+    this.#search();
+  }
+
+  /** Enter takes the first option, so that is never a class which only has the text among its words. */
   #search() {
-    const typed = this.input.value.trim();
+    const typed = this.input.value.trim().replace(/\s+/g, " ");
     const wanted = fold(typed);
+    const known = [...this.#classes, ...this.session.classes.values()];
+    const same = known.find(({ name }) => name.toLowerCase() === typed.toLowerCase());
     const scored = this.#classes.map((each) => ({ each, score: score(fold(each.name), wanted) }));
-    const matches = scored.filter((match) => match.score).sort((a, b) => b.score - a.score);
+    const matches = scored
+      .filter(({ each, score }) => score && each !== same)
+      .sort((a, b) => b.score - a.score);
     this.#options = matches.slice(0, MOST_MATCHES).map(({ each }) => each);
-    const same = [...this.session.classes.values()].find(
-      ({ name }) => name.toLowerCase() === typed.toLowerCase(),
-    );
-    if (same) this.#options = [same, ...this.#options.filter(({ id }) => id !== same.id)];
+    if (same) this.#options.unshift(same);
+    else if (matches[0]?.score === LATER_WORDS) this.#options.unshift({ name: typed });
     else if (typed) this.#options.push({ name: typed });
     this.#active = 0;
     this.#draw();
@@ -72,7 +84,7 @@ export class TypeAhead {
           "aria-selected": `${index === this.#active}`,
           onclick: () => this.#pick(each),
         },
-        h("span", {}, each.id ? each.name : `Add the class “${each.name}”`),
+        h("span", {}, each.id || each.named ? each.name : `Add the class “${each.name}”`),
         this.session.examples(each.id, { title: false }),
       );
     const open = this.#options.length > 0;
@@ -99,13 +111,7 @@ export class TypeAhead {
 
   #pick({ id, name }) {
     this.leave();
-    this.choose(id ?? this.#add(name));
-  }
-
-  async #add(name) {
-    const { class_id } = await this.session.insist("CreateClass", { name });
-    await this.session.readClasses();
-    return class_id;
+    this.choose(id ?? { name });
   }
 
   #close() {
@@ -123,8 +129,11 @@ function fold(text) {
     .toLowerCase();
 }
 
-/** 2 if every typed word starts a word of the name, 1 if the text is somewhere in it, and otherwise 0. */
 function score(name, wanted) {
-  if (wanted.split(" ").every((word) => ` ${name}`.includes(` ${word}`))) return 2;
-  return name.includes(wanted) ? 1 : 0;
+  if (name === wanted) return SAME;
+  // Data sets often number their classes.
+  if ([name, name.replace(/^\d+ /, "")].some((each) => each.startsWith(wanted))) return START;
+  if (`${name} `.includes(` ${wanted} `)) return LATER_WORDS;
+  if (wanted.split(" ").every((word) => ` ${name}`.includes(` ${word}`))) return WORD_STARTS;
+  return name.includes(wanted) ? INSIDE : 0;
 }

@@ -36,7 +36,11 @@ export async function show(view) {
     ),
     !answers.length &&
       h("p", { class: "muted" }, "There are none of your own yet. You can also name them as you review."),
-    h("div", { class: "card" }, table(["Name", "Examples", "Labels", session.admin ? "Change" : "Kind"], every.map(row))),
+    h(
+      "div",
+      { class: "card" },
+      table(["Name", "Examples", "Labels", session.admin ? "Change" : "Kind"], every.map(row)),
+    ),
   );
 }
 
@@ -60,7 +64,15 @@ function rename(session, { id, name }) {
   return askName(`Rename “${name}”`, { value: name, verb: "Rename", act });
 }
 
-function merge(session, { id, name, labels }, every) {
+/** The class as it is now, for a confirmation that must say what will go. */
+async function reread(session, { id, name }) {
+  await session.refreshClasses();
+  if (!session.classes.has(id)) throw new Error(`The class “${name}” has been merged or deleted.`);
+  return session.classes.get(id);
+}
+
+async function merge(session, merged, every) {
+  const { id, name, labels } = await reread(session, merged);
   const others = every.filter((each) => each.id !== id).map((each) => [each.id, each.name]);
   const into = select([["", "Choose a class"], ...others], "", { required: true });
   const effect = h("p", {}, `Its ${count(labels, "label")} will move there. This cannot be undone.`);
@@ -69,7 +81,8 @@ function merge(session, { id, name, labels }, every) {
   return ask(`Merge “${name}”`, [field("Into", into), effect], { verb: "Merge", act });
 }
 
-function remove(session, { id, name, labels }) {
+async function remove(session, removed) {
+  const { id, name, labels } = await reread(session, removed);
   const effect = h("p", {}, `Its ${count(labels, "sample")} will return to the pool, to be labelled again.`);
   const act = () => session.call("DeleteClass", { class_id: id, by: session.person });
   return ask(`Delete “${name}”?`, effect, { verb: "Delete", danger: true, act });

@@ -5,6 +5,11 @@ import { field, h, select } from "../dom.js";
 import { count, timestamp } from "../format.js";
 import { notify } from "../notices.js";
 
+export function retractionText(retracted) {
+  const labels = count(retracted, "label");
+  return `${labels} will be taken back, counting near-duplicates'. Each sample gets the label it had before.`;
+}
+
 export async function askRetraction(session, people) {
   const choices = session.admin ? ["", ...people] : [session.person];
   const person = select(
@@ -25,7 +30,7 @@ export async function askRetraction(session, people) {
     if (!Object.values(asked).some(Boolean)) return;
     const { retracted } = await session.call("RetractLabels", { ...asked, dry_run: true });
     if (JSON.stringify(asked) !== JSON.stringify(conditions())) return;
-    preview.textContent = `${count(retracted, "label")} will be taken back. Each sample gets the label it had before.`;
+    preview.textContent = retractionText(retracted);
   }
 
   async function act() {

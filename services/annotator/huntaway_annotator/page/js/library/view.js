@@ -5,18 +5,21 @@ import { Board } from "../board/board.js";
 import { ask } from "../dialogs.js";
 import { button, emptyState, fill, h } from "../dom.js";
 import { count } from "../format.js";
-import { notify } from "../notices.js";
-import { shelfFor } from "./shelves.js";
+import { reportRefusals } from "../review/sync.js";
+import { classFields } from "../review/work.js";
+import { getSamples, listingFor } from "./listings.js";
 import { toolbar } from "./toolbar.js";
 
+const MOST_PICTURED = 24;
+
 export async function show({ root, session, query, signal }) {
-  const shelf = shelfFor(session, query);
+  const listing = listingFor(session, query);
   const [first, filters] = await Promise.all([
-    shelf.read(),
+    listing.read(),
     session.call("ListFilters"),
     session.readClasses(signal),
   ]);
-  const library = new Library(session, shelf, signal);
+  const library = new Library(session, listing, signal);
   fill(
     root,
     h("h1", { class: "unseen" }, "Library"),
@@ -27,15 +30,15 @@ export async function show({ root, session, query, signal }) {
 }
 
 class Library {
-  total = h("span", { class: "muted" });
-  #more = button("Show more", () => this.#showMore(), { class: "more" });
+  total = h("span", { class: "muted total" });
+  #more = button("Show more", () => this.#inTurn(() => this.#showMore()), { class: "more" });
   #nextPage = 0;
-  #count = 0;
   #changes = [];
+  #queue = Promise.resolve();
 
-  constructor(session, shelf, signal) {
+  constructor(session, listing, signal) {
     this.session = session;
-    this.shelf = shelf;
+    this.listing = listing;
     const remove = () => this.#delete(this.board.selected);
     const keep = () =>
       this.#store(
@@ -43,128 +46,157 @@ class Library {
         ({ label }) => label.class_id,
       );
     const actions = {
-      assign: async (items, classId) => {
-        const chosen = await classId;
-        await this.#store(items, () => chosen);
-      },
-      undo: () => this.#undo(),
+      assign: (items, chosen) => this.#store(items, () => chosen),
+      undo: () => this.#inTurn(() => this.#undo()),
       canUndo: () => this.#changes.length > 0,
       classOf: (item) => item.label?.class_id,
       keys: {
         ...(session.admin && { Delete: remove, Backspace: remove }),
-        ...(shelf.doubts && { Enter: keep }),
+        ...(listing.doubts && { Enter: keep }),
       },
     };
     this.board = new Board(session, actions, signal);
     this.board.setTools(
       ...(session.admin ? [["Delete…", "⌫", remove]] : []),
-      ...(shelf.doubts ? [["Keep label", "Enter", keep]] : []),
+      ...(listing.doubts ? [["Keep label", "Enter", keep]] : []),
     );
     this.list = this.board.list("Samples");
   }
 
+  get #tiles() {
+    return [...this.list.children];
+  }
+
+  get #items() {
+    return this.#tiles.map((tile) => this.board.itemOf(tile));
+  }
+
   start(page) {
-    this.#setCount(page.total ?? page.samples.length);
+    this.#showTotal(page);
     this.#append(page);
-    const [title, text] = this.shelf.empty;
+    const [title, text] = this.listing.empty;
     this.board.show(page.samples.length ? [this.list, this.#more] : emptyState(title, h("p", {}, text)));
   }
 
+  /** Runs steps one after another, as each change must know the label that the last one left. */
+  #inTurn(step) {
+    const warn = (event) => event.preventDefault();
+    addEventListener("beforeunload", warn);
+    const result = this.#queue.then(step).finally(() => removeEventListener("beforeunload", warn));
+    this.#queue = result.catch(() => {});
+    return result;
+  }
+
   async #showMore() {
-    this.#more.disabled = true;
-    try {
-      this.#append(await this.shelf.read(this.#nextPage));
-    } finally {
-      this.#more.disabled = false;
-    }
+    if (this.#nextPage) this.#append(await this.listing.read(this.#nextPage));
   }
 
   #append({ samples, next_page }) {
-    const tiles = samples.map((sample) => this.board.tile(sample));
+    const shown = new Set(this.#items.map(({ id }) => id));
+    const added = samples.filter(({ id }) => !shown.has(id));
+    const tiles = added.map((sample) => this.board.tile(sample));
     this.list.append(...tiles);
     this.#nextPage = next_page;
     this.#more.hidden = !next_page;
     tiles.forEach((tile) => this.#mark(tile));
     // The teacher's opinion orders the classes on offer, and the page need not wait for it.
-    if (!this.shelf.doubts && samples.length) this.#reread(samples, true).catch(() => {});
+    if (!this.listing.doubts && added.length) this.#predict(added).catch(() => {});
+  }
+
+  async #predict(items) {
+    const sample_ids = items.map(({ id }) => id);
+    const { samples } = await this.session.call("GetSamples", { sample_ids, predict: true });
+    const byId = new Map(samples.map((sample) => [sample.id, sample]));
+    for (const item of items) item.probabilities = byId.get(item.id)?.probabilities ?? [];
   }
 
   #mark(tile) {
     const { label, probabilities, settled } = this.board.itemOf(tile);
     const name = label ? this.session.className(label.class_id) : "unlabelled";
     const doubt =
-      this.shelf.doubts && !settled && `, or ${this.session.className(probabilities[0].class_id)}?`;
+      this.listing.doubts && !settled && `, or ${this.session.className(probabilities[0].class_id)}?`;
     this.board.mark(tile, name + (doubt || ""), settled ? "agreed" : label ? "labelled" : "unlabelled");
   }
 
-  #tilesOf(items) {
-    const wanted = new Set(items);
-    return this.board.selection.all.filter((tile) => wanted.has(this.board.itemOf(tile)));
-  }
-
-  async #reread(items, predict = false) {
-    const { samples } = await this.session.call("GetSamples", {
-      sample_ids: items.map(({ id }) => id),
-      predict,
-    });
-    const byId = new Map(samples.map((sample) => [sample.id, sample]));
-    for (const item of items) {
-      if (predict) item.probabilities = byId.get(item.id)?.probabilities ?? [];
-      else item.label = byId.get(item.id)?.label;
-    }
-  }
-
-  async #store(items, classOf) {
+  #store(items, classOf) {
     if (!items.length) return;
-    const labels = items.map((item) => ({
-      sample_id: item.id,
-      class_id: classOf(item),
-      replaces: item.label?.position,
-    }));
-    const submission = { submission_id: newId(), person: this.session.person, labels };
-    const { refusals } = await this.session.insist("SubmitLabels", submission);
-    if (refusals.length)
-      notify(`${count(refusals.length, "label")} not stored. ${refusals[0].problem}`, { problem: true });
-    this.#changes.push({ items, submission_id: submission.submission_id });
-    await this.#changed(items, true);
+    const chosen = items.map(classOf);
+    this.board.finish();
+    this.#inTurn(async () => {
+      const labels = items.map((item, index) => ({
+        sample_id: item.id,
+        ...classFields(chosen[index]),
+        replaces: item.label?.position,
+      }));
+      const submission = { submission_id: newId(), person: this.session.person, labels };
+      const { refusals } = await this.session.insist("SubmitLabels", submission);
+      reportRefusals(refusals);
+      this.#changes.push({ items, submission_id: submission.submission_id });
+      for (const item of items) item.settled = !refusals.some(({ sample_id }) => sample_id === item.id);
+      await this.#refresh();
+    });
   }
 
   async #undo() {
     if (!this.#changes.length) return;
-    const { items, submission_id } = this.#changes.pop();
+    const { items, submission_id } = this.#changes.at(-1);
     await this.session.insist("RetractLabels", { submission_id, by: this.session.person });
-    await this.#changed(items, false);
+    this.#changes.pop();
+    for (const item of items) item.settled = false;
+    await this.#refresh();
   }
 
-  async #changed(items, settled) {
-    const { selection } = this.board;
-    await this.#reread(items);
-    for (const item of items) item.settled = settled;
-    const tiles = this.#tilesOf(items);
-    tiles.forEach((tile) => this.#mark(tile));
-    selection.set(
-      selection.tiles.filter((tile) => !tiles.includes(tile)),
-      selection.cursor,
-    );
-    this.session.readStatus();
+  /** Reads every tile again, as a change to one sample is a change to its near-duplicates too. */
+  async #refresh() {
+    const { board, session } = this;
+    const ids = this.#items.map(({ id }) => id);
+    const [samples] = await Promise.all([getSamples(session, ids), session.readClasses()]);
+    const byId = new Map(samples.map((sample) => [sample.id, sample]));
+    for (const tile of this.#tiles) {
+      const item = board.itemOf(tile);
+      if (byId.has(item.id)) {
+        const { label, near_duplicate_ids } = byId.get(item.id);
+        Object.assign(item, { label, near_duplicate_ids });
+        this.#mark(tile);
+      } else {
+        tile.remove();
+      }
+    }
+    if (samples.length < ids.length) board.selection.reset();
+    else board.refresh();
+    session.refreshStatus();
+    // The next change need not wait for this.
+    this.#recount();
   }
 
+  async #recount() {
+    const turn = this.#queue;
+    const page = await this.listing.read();
+    if (turn === this.#queue) this.#showTotal(page);
+  }
+
+  /** Near-duplicates may have been found since the tiles were drawn, so it asks what they stand for now. */
   async #delete(items) {
     if (!items.length) return;
+    const { session } = this;
     const sample_ids = items.map(({ id }) => id);
-    const copies = items.reduce((sum, item) => sum + item.near_duplicate_ids.length, 0);
-    const what = count(items.length, "sample") + (copies ? ` and ${count(copies, "near-duplicate")}` : "");
-    const warning = h("p", {}, "Their images, embeddings and labels go for good. Backups keep their copies.");
-    const act = () => this.session.call("DeleteSamples", { sample_ids });
-    if (!(await ask(`Delete ${what}?`, warning, { verb: "Delete", danger: true, act }))) return;
-    this.#tilesOf(items).forEach((tile) => tile.remove());
-    this.#setCount(this.#count - items.length);
-    this.board.selection.reset();
-    this.session.readStatus();
+    const samples = await getSamples(session, sample_ids);
+    const doomed = [...new Set(samples.flatMap(({ id, near_duplicate_ids }) => [id, ...near_duplicate_ids]))];
+    const copies = doomed.length - samples.length;
+    const pictures = doomed.slice(0, MOST_PICTURED).map((id) => session.pictures.image(id));
+    const content = [
+      copies > 0 && h("p", {}, `That is ${samples.length} selected, and ${count(copies, "near-duplicate")}.`),
+      h("p", { class: "strip" }, pictures, doomed.length > pictures.length && "…"),
+      h("p", {}, "Their images, embeddings and labels go for good. Backups keep their copies."),
+    ];
+    const act = () => session.call("DeleteSamples", { sample_ids, at_most: doomed.length });
+    const title = `Delete ${count(doomed.length, "sample")}?`;
+    if (doomed.length) await ask(title, content, { verb: "Delete", danger: true, act });
+    await this.#inTurn(() => this.#refresh());
   }
 
-  #setCount(total) {
-    this.#count = total;
-    fill(this.total, count(total, "sample"));
+  /** Near-duplicates count as samples, as they do in every other view. */
+  #showTotal({ total, near_duplicates: copies = 0 }) {
+    fill(this.total, count(total + copies, "sample"), copies > 0 && ` in ${count(total, "tile")}`);
   }
 }

@@ -10,7 +10,7 @@ export function groupTiles(tiles, offered) {
   const doubtfulFirst = tiles.toSorted(
     (a, b) => confidence(a) - confidence(b) || a.look_alikes - b.look_alikes,
   );
-  const keyOf = (tile) => (tile.audit ? "audit" : (offered(tile) ?? `like ${tile.look_alikes}`));
+  const keyOf = (tile) => (tile.audit ? "audit" : offered(tile) || `like ${tile.look_alikes}`);
   const groups = [...Map.groupBy(doubtfulFirst, keyOf).values()].map((members) => {
     const [first] = members;
     return { tiles: members, audit: first.audit, classId: first.audit ? undefined : offered(first) };

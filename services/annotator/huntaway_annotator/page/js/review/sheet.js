@@ -3,6 +3,7 @@
 import { button, fill, h } from "../dom.js";
 import { percent } from "../format.js";
 import { confidence, fit, groupTiles } from "./groups.js";
+import { isBroken } from "./seen.js";
 import { SKIP } from "./work.js";
 
 // Beyond this many groups, their headings shrink to leave room for the tiles.
@@ -13,8 +14,8 @@ const HOW_TO_CORRECT =
   "Tiles are grouped by the model's answer. Select the wrong ones, give them their class, and confirm.";
 
 export class Sheet {
-  /** Tiles whose new class the server is still adding. */
-  awaitingClass = new Set();
+  /** For each group, a function that writes its heading. A class can change its name, or go, in mid-batch. */
+  #headings = [];
 
   constructor(board, work, session) {
     this.board = board;
@@ -28,6 +29,7 @@ export class Sheet {
     const few = groups.length <= FEW_GROUPS;
     const preLabelled = work.batch.tiles.some((tile) => work.offered(tile));
     const guide = preLabelled ? few && work.isNovice && HOW_TO_CORRECT : HOW_TO_NAME;
+    this.#headings = [];
     const sections = groups.map((group) => this.#section(group));
     board.show(
       guide && h("p", { class: "guide" }, guide),
@@ -46,22 +48,30 @@ export class Sheet {
 
   mark() {
     const { board } = this;
+    for (const write of this.#headings) write();
     for (const element of board.selection.all) {
       const tile = board.itemOf(element);
-      const undisputed = this.work.offered(tile) && !this.work.choice(tile);
+      const undisputed = this.work.offered(tile) && this.work.choice(tile) === undefined;
       element.style.setProperty("--doubt", undisputed ? 1 - confidence(tile) : 0);
-      board.mark(element, ...this.#tag(tile));
+      board.mark(element, ...this.#tag(tile, element));
     }
     board.refresh();
   }
 
+  /** What confirming would store for a tile's element. A pre-label needs a picture to be checked against. */
+  label(element) {
+    const tile = this.board.itemOf(element);
+    return this.work.choice(tile) || !isBroken(element) ? this.work.label(tile) : 0;
+  }
+
   /** The text, state and description that `Board.mark` takes. */
-  #tag(tile) {
+  #tag(tile, element) {
     const [chosen, offered] = [this.work.choice(tile), this.work.offered(tile)];
     const name = this.session.className(chosen ?? offered);
-    if (this.awaitingClass.has(tile)) return ["…", "corrected"];
     if (chosen === SKIP) return ["skipped", "skipped"];
     if (chosen) return [name, chosen === offered ? "agreed" : "corrected"];
+    if (isBroken(element)) return ["no picture", "skipped"];
+    if (chosen === 0) return ["Which?", "open"];
     if (tile.audit) return [offered ? `${name}?` : "Which?", "open"];
     return offered
       ? ["", "offered", `${name}, ${percent(confidence(tile))} sure`]
@@ -71,21 +81,25 @@ export class Sheet {
   #section({ tiles, audit, classId }) {
     const { board, session } = this;
     const elements = tiles.map((tile) => board.tile(tile));
-    const unnamed = tiles[0].look_alikes && tiles.length > 1 ? "Look-alikes" : "Unnamed";
-    const name = classId ? session.className(classId) : unnamed;
+    const list = board.list("Audit samples", elements);
     const title = audit
       ? h(
           "span",
           { title: "Drawn at random to measure accuracy, so each needs an answer of its own" },
           "Audit",
         )
-      : button(name, () => board.selection.goTo(elements), { title: `${name}: select all ${tiles.length}` });
-    const examples = classId && h("span", { class: "examples", "data-class": classId });
-    return h(
-      "section",
-      { class: audit ? "group audit" : "group" },
-      h("header", {}, h("h2", {}, title), examples),
-      board.list(audit ? "Audit samples" : name, elements),
-    );
+      : button("", () => board.selection.goTo(elements));
+    const unnamed = tiles[0].look_alikes && tiles.length > 1 ? "Look-alikes" : "Unnamed";
+    const write = () => {
+      const offered = this.work.offered(tiles[0]);
+      const name = offered ? session.className(offered) : unnamed;
+      if (name === title.textContent) return;
+      fill(title, name).title = `${name}: select all ${tiles.length}`;
+      list.ariaLabel = name;
+    };
+    if (!audit) this.#headings.push(write);
+    const examples = classId > 0 && h("span", { class: "examples", "data-class": classId });
+    const heading = h("header", {}, h("h2", {}, title), examples);
+    return h("section", { class: audit ? "group audit" : "group" }, heading, list);
   }
 }

@@ -1,143 +1,137 @@
 // Review: a batch on one screen, where the person touches only the mistakes.
+//
+// It keeps nothing of its own: keys and clicks change the work, and the board is brought in line with that.
 
-import { pause } from "../api.js";
 import { Board } from "../board/board.js";
 import { button, fill, h } from "../dom.js";
 import { count } from "../format.js";
 import { notify } from "../notices.js";
 import { fit } from "./groups.js";
-import { Seen } from "./seen.js";
+import { Seen, isBroken } from "./seen.js";
 import { Sheet } from "./sheet.js";
-import { waiting } from "./waiting.js";
-import { SKIP, Work } from "./work.js";
-
-const POLL_MS = 1500;
+import { stalled, waiting } from "./waiting.js";
+import { SKIP } from "./work.js";
 
 export async function show({ root, session, signal }) {
+  // In an outage, the classes that are known will do.
+  await (session.classes.size ? session.refreshClasses().catch(() => {}) : session.readClasses(signal));
+  signal.throwIfAborted();
   const review = new Review(session, signal);
   fill(root, h("h1", { class: "unseen" }, "Review"), review.board.element);
-  await review.inTurn(() => review.load());
+  session.sync.open(signal);
+  review.render();
 }
 
 class Review {
-  #queue = Promise.resolve();
-  #loading = true;
+  /** Which batch and tiles are on the board, if any are. */
+  #drawn;
+  #saving = h("span", { class: "saving muted" });
+  #confirmText = h("span");
 
   constructor(session, signal) {
-    this.session = session;
-    this.signal = signal;
-    this.work = new Work(session, signal);
+    Object.assign(this, { session, signal, work: session.work, sync: session.sync });
     const skip = () => this.#choose(this.board.selected, SKIP);
-    const confirm = () => this.#unlessLoading(() => this.#confirm());
+    const confirm = () => this.#confirm();
     const actions = {
-      assign: (tiles, classId) => this.#choose(tiles, classId),
-      undo: () => this.#loading || this.inTurn(() => this.#undo()),
+      assign: (tiles, chosen) => this.#choose(tiles, chosen),
+      takeBack: () => this.work.batch.earlier.length && this.work.undo(),
+      undo: () => this.#undo(),
       canUndo: () => this.work.canUndo,
-      classOf: (tile) => this.work.label(tile) ?? this.work.offered(tile),
+      classOf: (tile) => this.work.label(tile) || this.work.offered(tile),
+      newNames: () => this.work.newNames,
+      moveOn: () => this.#selectUndecided(),
+      mistyped: () => this.#readAgain(),
       keys: { Enter: confirm, Backspace: skip, Delete: skip },
     };
     this.board = new Board(session, actions, signal);
-    this.board.dock.hidden = true;
     this.board.setTools(["Skip", "⌫", skip]);
-    // The second half of a double click must not confirm the next batch.
-    this.confirmButton = button("", ({ detail }) => detail < 2 && confirm(), { class: "primary" });
-    fill(this.board.main, this.confirmButton);
+    this.board.dock.hidden = true;
+    this.confirmButton = button([this.#confirmText, h("kbd", {}, "Enter")], confirm, { class: "primary" });
+    fill(this.board.main, this.#saving, this.confirmButton);
     this.sheet = new Sheet(this.board, this.work, session);
-    this.seen = new Seen(this.board.stage);
-    addEventListener("resize", () => fit(this.board.stage), { signal });
-    for (const activity of ["pointermove", "pointerdown", "keydown"]) {
-      addEventListener(activity, () => this.#keepLease(), { signal });
+    this.seen = new Seen(this.board.stage, () => this.#showConfirm());
+
+    const on = (target, type, act) => target.addEventListener(type, act, { signal });
+    const refreshClasses = () => session.refreshClasses().catch(() => {});
+    on(this.work, "change", () => {
+      this.render();
+      // Another tab may have heard of a class that this one has not.
+      const unknown = ({ class_id }) => !class_id.name && !session.classes.has(class_id);
+      if (this.work.drafts.some(unknown)) refreshClasses();
+    });
+    on(this.sync, "change", () => this.render());
+    on(session, "classes", () => this.render());
+    on(window, "resize", () => this.#drawn && fit(this.board.stage));
+    on(window, "focus", refreshClasses);
+    on(document, "visibilitychange", () => this.#readAgain());
+    for (const activity of ["focus", "pointermove", "pointerdown", "keydown"]) {
+      on(window, activity, () => this.sync.keepLease());
     }
   }
 
-  /** Runs steps one after another, so that Enter cannot overtake the naming of a new class. */
-  inTurn(step) {
-    const result = this.#queue.then(step);
-    this.#queue = result.catch(() => {});
-    return result;
-  }
-
-  async load() {
-    this.#loading = true;
-    this.board.element.ariaBusy = "true";
-    await this.work.sync();
-    await this.#show();
-    this.board.element.ariaBusy = "false";
-    this.#loading = false;
-  }
-
-  /** A key pressed while a batch loads was not meant for the batch that then appears. */
-  #unlessLoading(step) {
-    const { id } = this.work.batch;
-    if (!this.#loading) this.inTurn(() => id === this.work.batch.id && step());
-  }
-
-  async #show() {
-    const { board, work, session } = this;
-    if (work.batch.tiles.length) return this.#showBatch();
-    const message = waiting(await session.readStatus(), session.admin);
-    if (board.stage.textContent !== message.textContent) board.show(message);
-    this.#mark();
-    this.#pollLater();
-  }
-
-  #pollLater() {
-    const { id } = this.work.batch;
-    pause(POLL_MS).then(() => this.inTurn(() => id === this.work.batch.id && this.#poll()));
-  }
-
-  async #poll() {
-    this.signal.throwIfAborted();
-    // A page that nobody is looking at should not take a batch.
-    if (document.hidden) return this.#pollLater();
-    await this.work.sync();
-    await this.#show();
-  }
-
-  #showBatch() {
-    const { board, work, session } = this;
+  render() {
+    const { board, work, sync, session } = this;
+    const { id, tiles } = work.batch;
+    const wanted = tiles.length && sync.view === "open" ? `${id} ${tiles.map((tile) => tile.id)}` : undefined;
+    const fresh = wanted !== this.#drawn;
+    this.#drawn = wanted;
+    if (fresh) this.seen.unread();
+    if (wanted && fresh) this.#draw();
+    else if (wanted) this.sheet.mark();
+    else if (sync.problem) this.#say(stalled(sync.problem, work.outbox, () => this.#undo()));
+    else if (sync.starved && session.status) this.#say(waiting(session.status, session));
+    board.element.ariaBusy = `${!wanted && !sync.problem && !sync.starved}`;
+    this.#saving.ariaBusy = `${sync.busy || work.outbox.length > 0}`;
+    const unsent = work.outbox.some(([name]) => name !== "ReturnBatch");
+    fill(this.#saving, unsent && (sync.problem ? "Not sent yet" : "Sending…"));
     this.#showConfirm();
+    session.pictures.preload(work.next?.tiles.map((tile) => tile.id) ?? []);
+  }
+
+  #say(message) {
+    if (this.board.stage.textContent !== message.textContent) this.board.show(message);
+    else this.board.refresh();
+  }
+
+  async #draw() {
+    const { board, session } = this;
+    const drawn = this.#drawn;
     this.sheet.draw();
     if (!this.#selectUndecided()) board.selection.focus();
-    const afterPaint = () => {
-      this.sheet.drawExamples();
-      work.upcoming.forEach((id) => session.pictures.fetch(id));
-      session.readStatus();
-    };
-    session.pictures.loaded(board.stage).then(() => {
-      this.seen.look();
-      requestAnimationFrame(() => setTimeout(afterPaint));
-    });
+    await session.pictures.loaded(board.stage);
+    await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+    if (drawn !== this.#drawn || this.signal.aborted) return;
+    this.seen.look();
+    this.seen.startReading();
+    this.sheet.drawExamples();
+    for (const id of this.sync.upcoming.splice(0)) session.pictures.fetch(id);
+    if (board.selection.all.some(isBroken)) this.sheet.mark();
+    if (!this.work.outbox.length) session.refreshStatus();
   }
 
   #showConfirm() {
-    const { work } = this;
-    const labelled = work.batch.tiles.filter((tile) => work.label(tile)).length;
-    fill(this.confirmButton, labelled ? `Confirm ${labelled}` : "Confirm", h("kbd", {}, "Enter"));
-    this.confirmButton.disabled = !work.batch.tiles.some((tile) => work.label(tile) || work.choice(tile));
+    const { work, confirmButton } = this;
+    const labelled = this.#drawn ? this.#labelled().length : 0;
+    fill(this.#confirmText, labelled ? `Confirm ${labelled}` : "Confirm");
+    confirmButton.disabled =
+      !this.#drawn || !(labelled || work.batch.tiles.some((tile) => work.choice(tile)));
+    confirmButton.ariaDisabled = `${!this.seen.read}`;
   }
 
-  #mark() {
-    this.sheet.mark();
-    this.#showConfirm();
+  /** The tiles that confirming would store. */
+  #labelled() {
+    return this.board.selection.all.filter((tile) => this.sheet.label(tile));
   }
 
-  /** `chosen` may be the promise of a new class. The selection moves on without waiting for it. */
   #choose(tiles, chosen) {
-    const { selection, inspector } = this.board;
-    if (this.#loading || !tiles.length) return;
-    const wasOpen = selection.tiles.some((tile) => tile.dataset.state === "open");
-    tiles.forEach((tile) => this.sheet.awaitingClass.add(tile));
-    this.#mark();
-    if (!(wasOpen && this.#selectUndecided()) && !inspector.isOpen) selection.set([]);
-    this.inTurn(async () => {
-      try {
-        this.work.choose(tiles, await chosen);
-      } finally {
-        tiles.forEach((tile) => this.sheet.awaitingClass.delete(tile));
-        this.#mark();
-      }
-    });
+    const { board } = this;
+    if (!this.#drawn || !tiles.length) return;
+    const wasOpen = board.selection.tiles.some((tile) => tile.dataset.state === "open");
+    // Whoever changes a tile has seen it. That is not so of every tile in a selection.
+    if (tiles.length === 1) this.seen.add(board.current);
+    this.seen.haveRead();
+    this.work.choose(tiles, chosen);
+    board.finish(wasOpen);
   }
 
   /** Selects the next tiles that have no class: a group of look-alikes, or one audit sample. */
@@ -150,42 +144,37 @@ class Review {
     return Boolean(first);
   }
 
-  async #confirm() {
-    const { board, work, seen } = this;
-    if (!work.batch.tiles.length) return;
+  #readAgain() {
+    this.seen.unread();
+    this.seen.startReading();
+  }
+
+  #confirm() {
+    const { board, seen } = this;
+    if (!this.#drawn) return;
     if (this.#selectUndecided("[data-alone]")) {
       notify("This audit sample needs an answer of its own. Choose its class, or skip it.");
-      return;
-    }
-    if (this.confirmButton.disabled) {
+    } else if (this.confirmButton.disabled) {
       notify("Name some tiles first: type a class, and press Enter.");
-      return;
-    }
-    seen.look();
-    const labelled = board.selection.all.filter(
-      (tile) => work.label(board.itemOf(tile)) && !seen.isBroken(tile),
-    );
-    const unseen = labelled.filter((tile) => !seen.has(tile));
-    if (unseen.length) {
+    } else if (!seen.read) {
+      // However often Enter is pressed, it takes a pause to confirm.
+      this.#readAgain();
+      notify("Nothing was confirmed. Look over these tiles first.");
+    } else {
+      seen.look();
+      const labelled = this.#labelled();
+      const unseen = labelled.filter((tile) => !seen.has(tile));
+      if (!unseen.length) return this.work.submit(labelled.map((tile) => board.itemOf(tile)));
+      board.inspector.close();
       unseen[0].scrollIntoView({ block: "start" });
+      this.#readAgain();
       notify(`${count(unseen.length, "more tile")} to look at before you confirm.`);
-      return;
     }
-    work.submit(labelled.map((tile) => board.itemOf(tile)));
-    await this.load();
   }
 
-  async #undo() {
-    if (this.work.undoChoice()) {
-      this.#mark();
-    } else if (this.work.canUndo) {
-      this.work.undoSubmission();
-      await this.load();
+  #undo() {
+    if (this.sync.view === "open" && this.work.undo(this.sync.refused)) {
       notify("Your last batch's labels are taken back. Here it is again.");
     }
-  }
-
-  async #keepLease() {
-    if (!this.#loading && !(await this.work.keepLease())) this.#unlessLoading(() => this.load());
   }
 }

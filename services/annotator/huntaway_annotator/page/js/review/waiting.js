@@ -1,9 +1,9 @@
 // What Review says while it has no batch.
 
-import { emptyState, h } from "../dom.js";
-import { count } from "../format.js";
+import { button, emptyState, h } from "../dom.js";
+import { count, edgeCommand } from "../format.js";
 
-export function waiting({ samples, labels, edges }, admin) {
+export function waiting({ samples, labels, edges }, { admin, task }) {
   const watching = edges.some(({ alive, sources }) => alive && sources.some(({ finished }) => !finished));
   if (!samples) {
     return emptyState(
@@ -11,7 +11,7 @@ export function waiting({ samples, labels, edges }, admin) {
       admin
         ? [
             h("p", {}, "Drop a folder of images on this page, or point an edge at a camera:"),
-            h("pre", {}, "huntaway edge rtsp://camera.local/stream"),
+            h("pre", {}, edgeCommand(task)),
             h("a", { class: "button primary", href: "#transfer" }, "Import images"),
           ]
         : h("p", {}, "They will appear here when a camera sends some, or an admin imports them."),
@@ -28,5 +28,17 @@ export function waiting({ samples, labels, edges }, admin) {
     "You are up to date",
     h("p", {}, "Every sample has a label. New ones will appear here by themselves."),
     h("a", { class: "button", href: "#progress" }, "See how good it is"),
+  );
+}
+
+export function stalled({ message }, outbox, undo) {
+  if (!outbox.some(([name]) => name === "SubmitLabels")) {
+    return emptyState("The next batch cannot be fetched", h("p", {}, message));
+  }
+  return emptyState(
+    "Your last batch is waiting to be sent",
+    h("p", {}, message),
+    h("p", {}, "Its labels are saved in this browser, and will be sent as soon as the server takes them."),
+    button("Bring the batch back", undo),
   );
 }

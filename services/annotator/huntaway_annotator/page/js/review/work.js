@@ -1,176 +1,300 @@
-// The batch in hand. Every change is saved in the browser before the server hears of it, so that
-// a reload or a dropped connection loses nothing.
+// One person's work on one task: the batch in hand, the next one, and what the server has yet to hear.
+//
+// Only this class changes it. Every change is saved in the browser first, where all of that person's tabs share
+// it, so that a reload, an outage or a second tab loses nothing. `Review` shows it, and `Sync` sends it.
 
 import { newId } from "../api.js";
-import { count } from "../format.js";
 import { notify } from "../notices.js";
 
 export const SKIP = "skip";
 const UNDOABLE_SUBMISSIONS = 10;
 const NOVICE_BATCHES = 3;
-const RENEW_AFTER_MS = 2 * 60 * 1000;
+// Half of a lease.
+const FRESH_MS = 5 * 60 * 1000;
 
-export class Work {
-  upcoming = [];
-  #renewed = Date.now();
+/**
+ * A choice is a class's id, `{ name }` for a class that is yet to be added, SKIP, or 0 if its class is gone.
+ * Dispatches "change".
+ */
+export class Work extends EventTarget {
+  #tab = newId();
+  #saved;
+  #state = {
+    batch: newBatch(),
+    // `{ id, drafts, tiles, leased }`: the batch that follows if these draft labels are submitted.
+    next: undefined,
+    // [name, fields] of each call that the server has yet to answer.
+    outbox: [],
+    // `{ id, person, batch }` of each submission that can be undone.
+    submitted: [],
+    // How many things the person has done. Of two tabs that save at once, the one that knows more wins.
+    edits: 0,
+    // The tab that talks to the server.
+    leader: undefined,
+  };
 
-  constructor(session, signal) {
+  constructor(session) {
+    super();
     this.session = session;
-    this.signal = signal;
-    this.key = `huntaway work ${session.identity}`;
-    // `outbox` holds the calls that the server has yet to answer, and `submitted` the batches that can be undone.
-    this.state = JSON.parse(localStorage.getItem(this.key)) ?? {
-      batch: newBatch(),
-      outbox: [],
-      submitted: [],
-    };
+    // Not by the task's name, which can change, and which another data folder served here may have too.
+    this.key = `huntaway work ${session.created} of ${session.caller.name}`;
+    this.#moveFrom(`huntaway work ${session.task} ${session.created}`);
+    this.#read();
+    addEventListener("storage", ({ key }) => key === this.key && this.#read() && this.#announce());
   }
 
   get batch() {
-    return this.state.batch;
+    return this.#state.batch;
+  }
+
+  get next() {
+    return this.#state.next;
+  }
+
+  get outbox() {
+    return this.#state.outbox;
+  }
+
+  get leads() {
+    return this.#state.leader === this.#tab;
   }
 
   get canUndo() {
-    return this.batch.earlier.length > 0 || this.state.submitted.length > 0;
+    const last = this.#state.submitted.at(-1);
+    return this.batch.earlier.length > 0 || last?.person === this.session.person;
   }
 
   get isNovice() {
-    return this.state.submitted.length < NOVICE_BATCHES;
+    return this.#state.submitted.length < NOVICE_BATCHES;
   }
 
-  /** What the person chose for the tile: a class id, SKIP, or undefined. */
+  /** The names that have been chosen, and are not classes yet. */
+  get newNames() {
+    const choices = batchesOf(this.#state).flatMap((batch) => Object.values(batch.choices));
+    return [...new Set(choices.flatMap(({ name }) => name ?? []))];
+  }
+
+  /** The labels that confirming would store. */
+  get drafts() {
+    const labelled = this.batch.tiles.filter((tile) => this.label(tile));
+    return labelled.map((tile) => ({ sample_id: tile.id, class_id: this.label(tile) }));
+  }
+
+  /** Whether the next batch was prepared for the labels as they now stand. */
+  get nextFits() {
+    return this.next?.drafts === JSON.stringify(this.drafts) && isFresh(this.next);
+  }
+
+  /** What the person chose for the tile, or undefined. A class that has been merged stands for the other. */
   choice(tile) {
-    const chosen = this.batch.choices[tile.id];
-    return chosen === SKIP || this.session.classes.has(chosen) ? chosen : undefined;
+    return this.session.successor(this.batch.choices[tile.id]);
   }
 
-  /** The pre-label, if it is still a class. */
+  /** The pre-label, or 0. */
   offered(tile) {
-    return this.session.classes.has(tile.pre_label) ? tile.pre_label : undefined;
+    return this.session.successor(tile.pre_label);
   }
 
-  /** The class that confirming would store. An audit sample has none until it is given one. */
+  /** What confirming would store, or 0. An audit sample has none until it is given one. */
   label(tile) {
-    const chosen = this.choice(tile) ?? (tile.audit ? undefined : this.offered(tile));
-    return chosen === SKIP ? undefined : chosen;
+    const chosen = this.choice(tile) ?? (tile.audit ? 0 : this.offered(tile));
+    return chosen === SKIP ? 0 : chosen;
   }
+
+  // What the person does.
 
   choose(tiles, chosen) {
-    const { batch } = this;
-    batch.earlier.push(batch.choices);
-    batch.choices = { ...batch.choices, ...Object.fromEntries(tiles.map(({ id }) => [id, chosen])) };
-    batch.begun = true;
-    this.#save();
+    this.#read();
+    this.#edit(({ batch }) => {
+      batch.earlier.push(batch.choices);
+      batch.choices = { ...batch.choices, ...Object.fromEntries(tiles.map(({ id }) => [id, chosen])) };
+    });
   }
 
-  /** Returns false if there is no choice left to take back in this batch. */
-  undoChoice() {
-    if (!this.batch.earlier.length) return false;
-    this.batch.choices = this.batch.earlier.pop();
-    this.#save();
+  /** Queues the labels of these tiles, and takes up the next batch. */
+  submit(tiles) {
+    // Another tab has made a change that this one has yet to show.
+    if (this.#read()) return this.#announce();
+    const { batch, next, nextFits } = this;
+    const [id, { person }] = [newId(), this.session];
+    const labels = tiles.map((tile) => ({
+      sample_id: tile.id,
+      ...classFields(this.label(tile)),
+      pre_label: this.offered(tile),
+    }));
+    const skipped_sample_ids = batch.tiles
+      .filter((tile) => this.choice(tile) === SKIP)
+      .map((tile) => tile.id);
+    const submission = { submission_id: id, batch_id: batch.id, person, labels, skipped_sample_ids };
+    return this.#edit((state) => {
+      state.outbox.push(["SubmitLabels", submission]);
+      state.submitted = [...state.submitted, { id, person, batch }].slice(-UNDOABLE_SUBMISSIONS);
+      state.batch = newBatch(nextFits && { id: next.id, tiles: next.tiles, leased: next.leased });
+      if (nextFits) state.next = undefined;
+      else giveBackNext(state);
+    });
+  }
+
+  /**
+   * Takes back the last choice, or else the last submission, whose batch comes back. Returns true for that.
+   * `refused` is the id of a submission that the server will not take, and so need not be sent again.
+   */
+  undo(refused) {
+    if (this.#read() || !this.canUndo) return this.#announce();
+    if (this.batch.earlier.length) return this.#edit(({ batch }) => (batch.choices = batch.earlier.pop()));
+    this.#edit((state) => {
+      const { id, person, batch } = state.submitted.pop();
+      if (id === refused) state.outbox = state.outbox.filter(([, fields]) => fields.submission_id !== id);
+      state.outbox.push(["RetractLabels", { submission_id: id, by: person }], returning(batch));
+      giveBackNext(state);
+      state.outbox.push(returning(state.batch));
+      state.batch = { ...batch, id: newId(), leased: 0 };
+    });
     return true;
   }
 
-  /** Queues the labels of these tiles. Call `sync` next. */
-  submit(tiles) {
-    const { batch, outbox, submitted } = this.state;
-    const submission = {
-      submission_id: newId(),
-      batch_id: batch.id,
-      person: this.session.person,
-      labels: tiles.map((tile) => ({
-        sample_id: tile.id,
-        class_id: this.label(tile),
-        pre_label: this.offered(tile),
-      })),
-      skipped_sample_ids: batch.tiles.filter((tile) => this.choice(tile) === SKIP).map(({ id }) => id),
-    };
-    outbox.push(["SubmitLabels", submission]);
-    this.state.submitted = [...submitted, { batch, id: submission.submission_id }].slice(
-      -UNDOABLE_SUBMISSIONS,
-    );
-    this.state.batch = newBatch();
-  }
-
-  /** Queues the retraction of the last submission, and brings its batch back. Call `sync` next. */
-  undoSubmission() {
-    const { batch, id } = this.state.submitted.pop();
-    this.state.outbox.push(
-      ["RetractLabels", { submission_id: id, by: this.session.person }],
-      ["ReturnBatch", { batch_id: this.batch.id }],
-    );
-    this.state.batch = { ...batch, id: newId(), begun: true };
-  }
-
-  /** Sends what is queued, and then leases the batch in hand, or a new one. */
-  async sync() {
-    this.#save();
-    while (this.state.outbox.length) {
-      await this.#send(...this.state.outbox[0]);
-      this.state.outbox.shift();
-      this.#save();
-    }
-    await this.#lease();
-    const stale = this.batch.tiles.some((tile) => tile.pre_label && !this.offered(tile));
-    if (stale && !this.batch.begun) {
-      // Classes have been merged or deleted since it was leased.
-      await this.#send("ReturnBatch", { batch_id: this.batch.id });
-      this.state.batch = newBatch();
-      await this.#lease();
-    }
-  }
-
-  /** Call when the person does something. Resolves to false if the lease had run out; call `sync` then. */
-  async keepLease() {
-    if (Date.now() - this.#renewed < RENEW_AFTER_MS || !this.batch.tiles.length) return true;
-    this.#renewed = Date.now();
-    const renewal = this.session.call("RenewLease", { batch_id: this.batch.id });
-    return renewal.then(
-      () => true,
-      ({ code }) => code !== "NOT_FOUND",
-    );
-  }
-
-  async #lease() {
-    const { batch, session, signal } = this;
-    const sample_ids = batch.begun ? batch.tiles.map(({ id }) => id) : [];
-    const request = { batch_id: batch.id, person: session.person, sample_ids };
-    this.#save();
-    const [answer] = await Promise.all([
-      session.insist("GetBatch", request, signal),
-      session.readClasses(signal),
-    ]);
-    const leased = answer.batch.tiles.map((tile) => ({ ...tile, id: tile.sample_id }));
-    if (answer.classes.some(({ id }) => !session.classes.has(id))) await session.readClasses(signal);
-    // A batch that has been begun keeps the pre-labels that the person saw, and whatever they chose.
-    const held = new Set(leased.map(({ id }) => id));
-    batch.tiles = batch.begun ? batch.tiles.filter((tile) => held.has(tile.id) || this.choice(tile)) : leased;
-    if (!batch.tiles.length) this.state.batch = newBatch();
-    this.upcoming = answer.batch.upcoming_sample_ids;
-    this.#renewed = Date.now();
+  /** Makes this the tab that talks to the server. */
+  lead() {
+    if (this.leads) return;
+    this.#read();
+    this.#state.leader = this.#tab;
     this.#save();
   }
 
-  async #send(name, fields) {
-    try {
-      const { refusals } = await this.session.insist(name, fields, this.signal);
-      if (refusals?.length) {
-        notify(`${count(refusals.length, "label")} not stored. ${refusals[0].problem}`, { problem: true });
+  // What the server says. Only the leader records it; a tab that takes over asks again, which is harmless.
+
+  sent(call) {
+    this.#record(({ outbox }) => JSON.stringify(outbox[0]) === JSON.stringify(call) && outbox.shift());
+  }
+
+  /** `classId` is 0 if the name was refused. */
+  named(name, classId) {
+    this.#record((state) => {
+      for (const choices of batchesOf(state).flatMap((batch) => [batch.choices, ...batch.earlier])) {
+        for (const id of Object.keys(choices)) if (choices[id].name === name) choices[id] = classId;
       }
-    } catch (error) {
-      // These say nothing against the call itself, so it stays queued.
-      if (error.name === "AbortError" || ["UNAUTHENTICATED", "INTERNAL"].includes(error.code)) throw error;
-      notify(`${error.message} Undo brings the batch back.`, { problem: true });
-    }
+    });
+  }
+
+  /** A batch that has tiles keeps them, and their pre-labels, unless the person has yet to see it again. */
+  leased(id, tiles, unseen) {
+    this.#record((state) => {
+      const batch = [state.batch, state.next].find((each) => each?.id === id);
+      if (!batch) return;
+      const held = (tile) => tiles.some((each) => each.id === tile.id) || tile.id in batch.choices;
+      if (!batch.tiles.length) batch.tiles = tiles;
+      else if (unseen) batch.tiles = batch.tiles.filter(held);
+      batch.leased = Date.now();
+      if (batch === state.batch && !batch.tiles.length) state.batch = newBatch();
+    });
+  }
+
+  /** Call before showing the batch again. If it is untouched, and old or of classes that are gone, it goes. */
+  discardIfStale() {
+    const { batch } = this;
+    const stale = !isFresh(batch) || batch.tiles.some((tile) => tile.pre_label && !this.offered(tile));
+    if (!stale || !batch.leased || batch.earlier.length) return;
+    this.#record((state) => {
+      state.outbox.push(returning(batch));
+      state.batch = newBatch();
+      giveBackNext(state);
+    });
+  }
+
+  /** Call with the result of asking for a longer lease. */
+  renewed(id, lasts) {
+    this.#record((state) => {
+      if (state.batch.id === id) state.batch.leased = lasts ? Date.now() : 0;
+      giveBackNext(state);
+    });
+  }
+
+  planNext() {
+    const next = { id: newId(), drafts: JSON.stringify(this.drafts), tiles: [], leased: 0 };
+    this.#record((state) => (state.next = next));
+  }
+
+  dropNext() {
+    this.#record(giveBackNext);
+  }
+
+  #edit(change) {
+    change(this.#state);
+    this.#state.edits += 1;
+    this.#state.leader = this.#tab;
+    this.#save();
+  }
+
+  #record(change) {
+    this.#read();
+    if (!this.leads) return this.#announce();
+    change(this.#state);
+    return this.#save();
+  }
+
+  /** Takes in what another tab has saved. Returns whether there was anything. */
+  #read() {
+    const text = localStorage.getItem(this.key);
+    if (!text || text === this.#saved) return false;
+    const { next, ...saved } = JSON.parse(text);
+    this.#saved = text;
+    if (saved.edits < this.#state.edits) this.#write();
+    else this.#state = { ...this.#state, ...saved, next };
+    return true;
   }
 
   #save() {
-    // Once the view has been left, its successor owns what is saved.
-    this.signal.throwIfAborted();
-    localStorage.setItem(this.key, JSON.stringify(this.state));
+    this.#write();
+    this.#announce();
+  }
+
+  #write() {
+    const text = JSON.stringify(this.#state);
+    try {
+      localStorage.setItem(this.key, text);
+      this.#saved = text;
+    } catch {
+      notify("The browser's storage is full. Confirm this batch before you reload or leave.", {
+        problem: true,
+      });
+    }
+  }
+
+  #announce() {
+    this.dispatchEvent(new Event("change"));
+  }
+
+  /** Work that was saved under no person's name can be trusted only to the server's owner. */
+  #moveFrom(key) {
+    if (this.session.caller.name || !localStorage.getItem(key)) return;
+    localStorage.setItem(this.key, localStorage.getItem(key));
+    localStorage.removeItem(key);
   }
 }
 
-function newBatch() {
-  return { id: newId(), tiles: [], choices: {}, earlier: [], begun: false };
+/** A choice of class, as SubmitLabels takes it. */
+export function classFields(chosen) {
+  return chosen.name ? { class_name: chosen.name } : { class_id: chosen };
+}
+
+function newBatch(leased) {
+  return { id: newId(), tiles: [], leased: 0, choices: {}, earlier: [], ...leased };
+}
+
+function batchesOf({ batch, submitted }) {
+  return [batch, ...submitted.map((each) => each.batch)];
+}
+
+/** One that is still being asked for is. */
+function isFresh({ leased }) {
+  return !leased || Date.now() - leased < FRESH_MS;
+}
+
+function returning({ id }) {
+  return ["ReturnBatch", { batch_id: id }];
+}
+
+function giveBackNext(state) {
+  if (state.next) state.outbox.push(returning(state.next));
+  state.next = undefined;
 }
