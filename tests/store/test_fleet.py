@@ -121,6 +121,25 @@ def test_a_token_has_a_limited_number_of_edges(store, monkeypatch):
     assert list(status(store)) == ["a", "b", "c"]
 
 
+def test_a_report_that_says_nothing_new_is_stored_only_now_and_then(store):
+    def seen_after(**fields):
+        report(store, "edge", "gate", **fields)
+        return column(store, edges.edges.c.seen)[0]
+
+    def set_seen(moment):
+        with store.database.writing() as connection:
+            connection.execute(edges.edges.update().values(seen=moment))
+        return moment
+
+    seen_after()
+    # Ahead, so that it stays fresh however long the test takes.
+    fresh = set_seen(datetime.now(UTC) + timedelta(hours=1))
+    assert seen_after() == fresh
+    assert seen_after(backlog=1) != fresh
+    stale = set_seen(datetime.now(UTC) - edges.SILENCE_LIMIT / 2)
+    assert seen_after(backlog=1) > stale
+
+
 def test_a_long_report_is_cut_and_keeps_its_cameras(store):
     files = [{"name": f"{number}.mp4", "finished": True, "problem": "x" * 999} for number in range(1_000)]
     Reports(store.database).record([pb.ReportEdgeRequest(edge="e", sources=[*files, {"name": "gate"}])])

@@ -29,6 +29,7 @@ from huntaway_edge.retries import start_thread
 from huntaway_edge.settings import Settings
 from huntaway_edge.sources.catalogue import Source, open_sources
 from huntaway_edge.sources.folder import Folder
+from huntaway_edge.sources.simulated import Conveyor
 from huntaway_edge.state import State, claim
 from huntaway_edge.status import Status
 from huntaway_edge.uplink.uplink import Uplink
@@ -149,6 +150,8 @@ class _Edge:
         if preview:
             self._closing.callback(preview.close)
         follower = self._followers[source.task]
+        if self._uplink and isinstance(source.pictures, Conveyor):
+            source.pictures.release = lambda: follower.release
         reporter = Reporter(source, follower, self._outputs, provisional, self._uplink, self._metrics)
         return Watcher(source, reporter, status, preview, self._stop, self._turns)
 

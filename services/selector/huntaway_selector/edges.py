@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from huntaway.errors import HuntawayError
 from huntaway.names import task_name
-from huntaway.store.database import Connection, Database
+from huntaway.store.database import Connection, Database, now
 from huntaway.store.fleet import edges, sources
 from huntaway.store.labelling import tasks
 from huntaway.store.pool import intake
@@ -66,7 +66,22 @@ def _store(connection: Connection, reports: Mapping[edges.Sender, ReportEdgeRequ
         if not report.backlog
     }
     sources.free_former_names(connection, in_use)
-    edges.record_reports(connection, {edge: _trimmed(report) for edge, report in by_id.items()})
+    trimmed = [(found[sender], _trimmed(report)) for sender, report in reports.items()]
+    edges.record_reports(connection, {edge.id: report for edge, report in trimmed if _is_news(edge, report)})
+
+
+def _is_news(edge: edges.Edge, report: ReportEdgeRequest) -> bool:
+    """To store every report would be most of what an idle server writes."""
+
+    def gist(whole: ReportEdgeRequest) -> ReportEdgeRequest:
+        rounded = ReportEdgeRequest(
+            sources=whole.sources, backlog=whole.backlog, clock_error_seconds=round(whole.clock_error_seconds)
+        )
+        for source in rounded.sources:
+            source.ClearField("frame_rate")
+        return rounded
+
+    return not edge.seen or now() - edge.seen > edges.SILENCE_LIMIT / 3 or gist(edge.report) != gist(report)
 
 
 def _trimmed(report: ReportEdgeRequest) -> ReportEdgeRequest:

@@ -28,6 +28,8 @@ _WIDTH, _BANNER, _LANES, _LANE_HEIGHT = 640, 32, 3, 144
 _FRAME_RATE = 10
 # A part sets off every second, in each lane by turns, and has gone before the next enters its lane.
 _CROSSING_SECONDS = 2.8
+# Once nobody has taught it for this long, only one part in so many sets off, to spare the disk.
+_BUSY_SECONDS, _RESTING_SPACING = 120, 61
 _SPRITE_SIDE = 128
 _BELT_COLOUR = (44, 62, 56)
 _METALS = ((200, 204, 210), (214, 180, 104), (196, 140, 110))
@@ -58,27 +60,44 @@ class Conveyor:
     def __init__(self) -> None:
         self.identity = uuid.uuid4().hex
         self._began = time.time()
+        # Gives the number of the release in use. Without it the belt never rests.
+        self.release: Callable[[], int] | None = None
+        self._last_release, self._busy_until = 0, _BUSY_SECONDS
 
     def frames(self, stop: threading.Event, dropped: Callable[[], None]) -> Iterator[Frame]:
         began = time.monotonic()
         ticks = iter(lambda: stop.wait(-time.monotonic() % (1 / _FRAME_RATE)), True)
-        return film(self._began, (time.monotonic() - began for _ in ticks))
+        return film(self._began, (time.monotonic() - began for _ in ticks), self.sets_off)
+
+    def sets_off(self, number: int) -> bool:
+        """Whether the part that is due at this Unix time does."""
+        seconds = number - math.floor(self._began)
+        if self.release and (release := self.release()) != self._last_release:
+            self._last_release, self._busy_until = release, seconds + _BUSY_SECONDS
+        return not self.release or seconds <= self._busy_until or number % _RESTING_SPACING == 0
 
 
-def film(began: float, moments: Iterator[float]) -> Iterator[Frame]:
+def film(
+    began: float, moments: Iterator[float], sets_off: Callable[[int], bool] = lambda _: True
+) -> Iterator[Frame]:
     """The belt at each of the `moments`, in seconds after the Unix time `began`, when it was empty."""
     empty = np.full((_BANNER + _LANES * _LANE_HEIGHT, _WIDTH, 3), _BELT_COLOUR, np.uint8)
     empty[:_BANNER] = 20
     cv2.putText(empty, "SIMULATED CAMERA", (10, 23), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (255, 210, 60), 2)
-    sprites: dict[int, _Sprite] = {}
+    sprites: dict[int, _Sprite | None] = {}
+
+    def new(number: int) -> _Sprite | None:
+        return _sprite(*_part(number)) if sets_off(number) else None
+
     for seconds in moments:
         now, picture = began + seconds, empty.copy()
         on_belt = range(max(math.ceil(now - _CROSSING_SECONDS), math.floor(began) + 1), math.floor(now) + 1)
-        sprites = {number: sprites.get(number) or _sprite(*_part(number)) for number in on_belt}
+        sprites = {number: sprites[number] if number in sprites else new(number) for number in on_belt}
         for number, sprite in sprites.items():
             x = (now - number) / _CROSSING_SECONDS * (_WIDTH + _SPRITE_SIDE) - _SPRITE_SIDE
             y = _BANNER + number % _LANES * _LANE_HEIGHT + (_LANE_HEIGHT - _SPRITE_SIDE) // 2
-            sprite.draw(picture, round(x), y)
+            if sprite:
+                sprite.draw(picture, round(x), y)
         yield Frame.of(picture, seconds, datetime.fromtimestamp(now, UTC))
 
 

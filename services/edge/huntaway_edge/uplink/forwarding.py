@@ -1,6 +1,8 @@
 """Which crops are worth a person's look."""
 
 import logging
+import time
+from collections.abc import Callable
 
 from huntaway import images
 from huntaway.v1 import common_pb2, ingest_pb2
@@ -15,29 +17,43 @@ from huntaway_edge.vision.crops import Crop
 
 log = logging.getLogger(__name__)
 
+# While no new release comes, nobody is labelling, and a busy camera would fill the disk with samples. So its
+# allowance for a minute halves with each so many that it forwards. A file ends, and is left alone.
+_FIRST_ALLOWANCE, _LEAST_ALLOWANCE, _HALVING_SAMPLES = 6_000, 2, 250
+
 
 class Forwarder:
     """One for each source."""
 
-    def __init__(self, spool: Spool, budget: Budget, metrics: Metrics) -> None:
+    def __init__(
+        self, spool: Spool, budget: Budget, metrics: Metrics, clock: Callable[[], float] = time.monotonic
+    ) -> None:
         self._spool = spool
         self._budget = budget
         self._metrics = metrics
         self._forwarded = Repeats()
         self._warned = False
+        self._allowance = Budget(clock)
+        self._release = self._since_release = 0
 
     def offer(self, sighting: Sighting, crop: Crop) -> None:
         """Call once for every tracked object, whatever the release makes of it, with its best crop."""
         if crop.flaw:
             return self._withhold(sighting, crop.flaw)
+        if sighting.path or sighting.opinion.release != self._release:
+            self._release, self._since_release = sighting.opinion.release, 0
+        halvings = self._since_release / _HALVING_SAMPLES
+        self._allowance.samples_per_minute = max(_FIRST_ALLOWANCE * 0.5**halvings, _LEAST_ALLOWANCE)
         # Drawn from the id, so that reading a file again draws the same objects.
         chance = int(digest("audit", sighting.id), 16) / 16**32
-        if probability := self._budget.draw_audit(chance):
-            return self._forward(sighting, crop, common_pb2.REASON_AUDIT, probability)
+        if (own := self._allowance.draw_audit(chance)) and (shared := self._budget.draw_audit(chance)):
+            return self._forward(sighting, crop, common_pb2.REASON_AUDIT, min(own, shared))
         if not (reason := _reason(sighting.opinion)):
             return None
         if crop.pixels in self._forwarded:
             return self._withhold(sighting, "repeat")
+        if not self._allowance.admit(sighting.opinion.usefulness):
+            return self._withhold(sighting, "unreviewed")
         if not self._budget.admit(sighting.opinion.usefulness):
             if not self._warned:
                 self._warned = True
@@ -70,6 +86,7 @@ class Forwarder:
         image = images.encode_jpeg(crop.pixels)
         sample = ingest_pb2.NewSample(key=sighting.id, task=sighting.task, image=image, origin=origin)
         self._spool.put(sample, sighting.opinion.usefulness)
+        self._since_release += 1
         name = common_pb2.Reason.Name(reason).removeprefix("REASON_").lower()
         self._metrics.forwarded.labels(sighting.source, name).inc()
 
