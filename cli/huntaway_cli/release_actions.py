@@ -64,12 +64,12 @@ def run(client: Client, arguments: argparse.Namespace) -> None:
         case "train":
             training = releases.train(arguments.whole_backbone)
             training = training if arguments.no_wait else _followed(client, training.id)
-            show(training, [_training(training)])
+            show(training, [describe_training(training)])
         case _:
             if arguments.action == "cancel":
                 releases.cancel_training()
             for training in releases.trainings():
-                show(training, [_training(training)])
+                show(training, [describe_training(training)])
 
 
 def _configured(client: Client, arguments: argparse.Namespace) -> ReleaseSettings:
@@ -100,7 +100,7 @@ def _followed(client: Client, training_id: int) -> trainings_pb2.Training:
                 trainings_pb2.TRAINING_STATE_FAILED,
                 trainings_pb2.TRAINING_STATE_CANCELLED,
             ):
-                raise Conflict(_training(training))
+                raise Conflict(describe_training(training))
             progress.total = training.steps
             progress.set_description(
                 training.outcome or _word(trainings_pb2.TrainingState.Name(training.state), "TRAINING_STATE_")
@@ -167,7 +167,7 @@ def _settings(settings: ReleaseSettings, names: dict[int, str]) -> Iterable[str]
                 yield f"{title:<14} {names[rule.class_id]}={share:.4g}"
 
 
-def _training(training: trainings_pb2.Training) -> str:
+def describe_training(training: trainings_pb2.Training) -> str:
     state = _word(trainings_pb2.TrainingState.Name(training.state), "TRAINING_STATE_")
     steps = (
         f", step {training.step:,} of {training.steps:,} on the {training.device}" if training.steps else ""

@@ -24,12 +24,15 @@ def test_import_status_classes_and_export(command, tmp_path):
     assert command("classes", "merge", "kitten", "cat", *task).stdout.split()[-2:] == ["2", "cat"]
     status = json.loads(command("status", "--json", *task).stdout)
     del status["release"], status["server"]
+    assert 0 <= status.pop("embedding_backlog") <= 2
     assert status == {
         "task": task[1],
         "samples": 2,
         "labels": 2,
         "corrections": 0,
         "attention": "",
+        "warnings": [],
+        "training": None,
         "edges": [],
     }
     assert command("export", tmp_path / "out", *task).returncode == 0

@@ -1,4 +1,4 @@
-"""Show a task's counts, its release and its edges."""
+"""Show a task's counts, its release, the trainer's work, any trouble, and its edges."""
 
 import argparse
 import json
@@ -6,6 +6,7 @@ from datetime import timedelta
 from typing import Any
 
 _FIELDS = ("server", "task", "samples", "labels", "corrections", "release")
+_DETAILS = ("attention", "warnings", "embedding_backlog", "training", "edges")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -17,23 +18,31 @@ def run(arguments: argparse.Namespace) -> None:
     from google.protobuf.json_format import MessageToDict
 
     from huntaway.client import Client
+    from huntaway_cli.release_actions import describe_training
 
     with Client.find(arguments.home) as client:
         client.task = arguments.task or client.tasks().suggested
+        answer = client.status(count_backlog=True)
         status = MessageToDict(
-            client.status(),
+            answer,
             preserving_proto_field_name=True,
             always_print_fields_with_no_presence=True,
             unquote_int64_if_possible=True,
         )
     status |= {"server": client.address, "release": status["release"] or None}
     if arguments.json:
-        print(json.dumps({name: status[name] for name in (*_FIELDS, "attention", "edges")}))
+        print(json.dumps({name: status.get(name) for name in (*_FIELDS, *_DETAILS)}))
         return
     for name in _FIELDS:
         print(f"{name:<12} {'none yet' if status[name] is None else status[name]}")
     if status["attention"]:
         print(f"{'attention':<12} {status['attention']}. See `huntaway releases`.")
+    for warning in answer.warnings:
+        print(f"{'warning':<12} {warning}")
+    if answer.embedding_backlog:
+        print(f"{'to embed':<12} {answer.embedding_backlog}")
+    if answer.HasField("training"):
+        print(f"{'training':<12} {describe_training(answer.training)}")
     for edge in status["edges"]:
         state = "alive" if edge["alive"] else f"silent since {edge['seen'][:19]}Z"
         print(f"{'edge':<12} {edge['name']}: {state}, backlog {edge['backlog']}")

@@ -250,8 +250,9 @@ class Client(Session):
 
     # Reports
 
-    def status(self) -> reports_pb2.GetStatusResponse:
-        return self.call(self._reports.GetStatus, reports_pb2.GetStatusRequest(task=self.task))
+    def status(self, count_backlog: bool = False) -> reports_pb2.GetStatusResponse:
+        request = reports_pb2.GetStatusRequest(task=self.task, count_backlog=count_backlog)
+        return self.call(self._reports.GetStatus, request)
 
     def progress(self) -> reports_pb2.GetProgressResponse:
         return self.call(self._reports.GetProgress, reports_pb2.GetProgressRequest(task=self.task))
