@@ -17,6 +17,7 @@ from huntaway.names import SIMULATED_SOURCE, SIMULATED_TASK
 from huntaway.rpc.addresses import joined, split
 from huntaway.rpc.server_address import Server
 from huntaway.store.store import Store
+from huntaway_cli.looking import Looking
 from huntaway_cli.opening import PARTS, Opening, Wish
 from huntaway_cli.supervisor import Supervisor
 from huntaway_trainer.networks import backbones
@@ -32,7 +33,7 @@ def run(
     home: Home,
     port: int,
     sources: Sequence[str],
-    cascade: str | None,
+    looking: Looking,
     backbone_names: Sequence[str],
     wish: Wish | None,
 ) -> None:
@@ -40,7 +41,7 @@ def run(
     if sources:
         from huntaway_edge.checks import check_inputs
 
-        check_inputs(sources, cascade)
+        check_inputs(sources, looking.settings)
     page = f"{_HOST}:{port}"
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
@@ -77,7 +78,7 @@ def run(
                     opening.public("page"),
                 )
             if sources:
-                supervisor.start("edge", *([f"--cascade={cascade}"] if cascade else []), "--", *sources)
+                supervisor.start("edge", *looking.words, "--", *sources)
             supervisor.keep_running()
 
 

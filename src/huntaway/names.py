@@ -6,6 +6,8 @@ DEFAULT_TASK = "default"
 # The simulated camera has a task of its own, so that its drawings never mix with a user's pictures.
 SIMULATED_TASK = "simulated"
 SIMULATED_SOURCE = "simulated"
+# Of one source, lines and zones each; and of one sighting.
+MOST_SHAPES, MOST_CROSSINGS = 1_000, 1_000
 MAX_NAME_LENGTH = 200
 
 

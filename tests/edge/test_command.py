@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 import pytest
 
 from huntaway.errors import HuntawayError, InvalidInput
+from huntaway_cli.looking import Looking
 from huntaway_edge import settings
 from huntaway_edge.addresses import Address
 from huntaway_edge.checks import check_inputs
@@ -49,6 +50,9 @@ def test_a_dry_run_prints_sightings_stores_nothing_and_imports_no_server_library
         "label": None,
         "confidence": 0,
         "release": 0,
+        "crowded": False,
+        "crossings": [],
+        "zones": [],
     }
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "cv2" in imported and not imported & {"tensorflow", "keras", "sqlalchemy", "scipy", "fastapi"}
@@ -85,7 +89,7 @@ def test_without_a_server_the_edge_says_so(clip):
 def test_a_file_that_is_not_a_video_is_refused(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(InvalidInput, match=f"{name} is not a video"):
-        check_inputs([str(tmp_path / name)], None)
+        check_inputs([str(tmp_path / name)], {})
 
 
 @pytest.mark.parametrize(
@@ -107,7 +111,7 @@ def test_a_file_that_is_not_a_video_is_refused(tmp_path, name, content):
 def test_bad_input_is_one_line_without_the_password(sources, cascade, problem, inbox):
     sources = [each.replace("INBOX", str(inbox.path)) for each in sources]
     with pytest.raises(HuntawayError, match=problem) as raised:
-        check_inputs(sources, cascade)
+        check_inputs(sources, {"cascade": cascade})
     assert "hunter2" not in str(raised.value) and "\n" not in str(raised.value)
 
 
@@ -176,6 +180,9 @@ def test_a_config_file_and_flags_combine(tmp_path, saved):
         ('input = "inbox"', 'Input = "inbox"', r"unknown key 'sources\[2\].Input'"),
         ("0.6, 0.9", "640, 480", r"sources\[1\].region.*less than or equal to 1"),
         ("0.6, 0.9", "0.2, 0.9", "enclose nothing"),
+        ('input = "inbox"', 'input = "x"\nlines.gate = [[0, 1], [0, 1]]', "lines.gate: a line is two"),
+        ('input = "inbox"', 'input = "x"\nzones = [[[0, 1], [0, 0]]]', r"zones\[1\]: the points enclose"),
+        ('input = "inbox"', 'input = "x"\nzones."" = [[0, 0], [1, 1]]', "zones, in a name"),
         ('task = "gate"', 'cascade = "eye"', "cannot be combined"),
         ('"100%25 sure"', "sure", "not valid TOML.*line 7"),
         ('"100%25 sure"', '["sure"]', "password.*valid string"),
@@ -209,3 +216,36 @@ def test_a_region_is_reported_as_soon_as_it_has_settled(tmp_path):
         (0, 1),
         (2, 3),
     ]
+
+
+def test_lines_and_named_zones_are_reported_from_flags_and_from_a_config_file(clip, tmp_path):
+    (tmp_path / "edge.toml").write_text(
+        f"[[sources]]\ninput = '{clip}'\nlines.gate = [[0.25, 0], [0.25, 1]]\n"
+        "zones = {west = [[0, 0], [0.5, 1]], east = [[0.5, 0], [1, 1]]}"
+    )
+    flags = [clip, "--line=gate=0.25,0,0.25,1", "--zone=west=0,0,0.5,1", "--zone=east=0.5,0,1,1"]
+    for arguments in ([*flags, "--zone=0,0,1,1"], ["--config", tmp_path / "edge.toml"]):
+        seen = [json.loads(line) for line in huntaway("edge", "--dry-run", *arguments).stdout.splitlines()]
+        assert len(seen) == 3
+        for start, each in zip((1, 4, 7), seen, strict=True):
+            (crossing,), (west, east) = each["crossings"], each["zones"]
+            assert (crossing["line"], crossing["direction"]) == ("gate", "right")
+            assert crossing["seconds"] == pytest.approx(start + 2 * 150 / 540, abs=0.05)
+            later = datetime.fromisoformat(crossing["time"]) - datetime.fromisoformat(each["time"])
+            assert later.total_seconds() == pytest.approx(crossing["seconds"] - each["start"], abs=0.01)
+            assert (west["name"], east["name"]) == ("west", "east")
+            assert west["seconds"] + east["seconds"] == pytest.approx(each["end"] - each["start"], abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("given", "problem"),
+    [
+        ({"line": ["0,0,1,1"]}, "needs a name"),
+        ({"line": ["a=0,0,1"]}, "not a shape"),
+        ({"line": ["a=0,0,1,1,0,1"]}, "two different points"),
+        ({"zone": ["a=0,0,1,1", "a=0,0,1,0.5"]}, "Two shapes are named 'a'"),
+    ],
+)
+def test_a_mistake_in_a_line_or_a_zone_is_named(given, problem):
+    with pytest.raises(InvalidInput, match=problem):
+        check_inputs(["simulated"], Looking(given).settings)

@@ -9,6 +9,7 @@ import signal
 import threading
 from pathlib import Path
 
+from huntaway_cli.looking import Looking, add_looking
 from huntaway_edge.outputs import URL_OUTPUTS
 
 
@@ -29,24 +30,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--dry-run", action="store_true", help="use no server, store nothing, and end with the files"
     )
 
-    looking = parser.add_argument_group(
-        "what to look for",
-        "By default, whatever moves. A SHAPE is X,Y,X,Y,... in fractions of the picture: "
-        "two corners of a rectangle, or all those of a polygon.",
-    )
-    looking.add_argument(
+    parser.add_argument(
         "--task", help="the task that the sources belong to (default: the join string's, or default)"
     )
-    looking.add_argument(
-        "--cascade", metavar="NAME_OR_XML", help="a Haar cascade, such as frontalface_default"
-    )
-    looking.add_argument(
-        "--region", type=shape, metavar="SHAPE", help="classify this part whenever it changes"
-    )
-    looking.add_argument(
-        "--zone", type=shape, action="append", metavar="SHAPE", help="count only what enters this"
-    )
-    looking.add_argument("--mask", type=shape, action="append", metavar="SHAPE", help="never look here")
+    add_looking(parser)
 
     outputs = parser.add_argument_group("outputs")
     for kind, meaning in URL_OUTPUTS.items():
@@ -57,11 +44,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     outputs.add_argument(
         "--preview", type=Path, metavar="FILE", help="draw zones and boxes in a .png, .jpg or .mp4"
     )
-
-
-def shape(text: str) -> list[tuple[float, float]]:
-    numbers = [float(number) for number in text.split(",")]
-    return list(zip(numbers[::2], numbers[1::2], strict=True))
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -79,7 +61,6 @@ def run(arguments: argparse.Namespace) -> None:
     if address := arguments.environment.metrics:
         flags["metrics_host"], flags["metrics"] = address
     flags["join"] = arguments.join or arguments.environment.join or None
-    source_flags = {key: getattr(arguments, key) for key in ("task", "cascade", "region")}
-    source_flags |= {"zones": arguments.zone, "masks": arguments.mask}
+    source_flags = Looking.of(arguments).settings | {"task": arguments.task}
     chosen = settings.load(arguments.config, arguments.sources, flags, source_flags)
     edge.run(chosen, Home.find(arguments.home), arguments.dry_run, arguments.preview, stop)

@@ -6,6 +6,7 @@ With no source it watches a simulated camera. Ctrl-C stops it; everything is kep
 import argparse
 import ipaddress
 
+from huntaway_cli.looking import Looking, add_looking
 from huntaway_cli.options import add_backbones, between, identity
 
 DEFAULT_PORT = 8787
@@ -14,11 +15,6 @@ DEFAULT_PORT = 8787
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "sources", nargs="*", metavar="SOURCE", help="a video file, image folder, webcam number or stream URL"
-    )
-    parser.add_argument(
-        "--cascade",
-        metavar="NAME_OR_XML",
-        help="find objects with this Haar cascade, such as frontalface_default",
     )
     parser.add_argument(
         "--port",
@@ -31,6 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--no-camera", action="store_true", help="run no edge: for imported images, or edges started apart"
     )
     add_backbones(parser)
+    add_looking(parser)
 
     others = parser.add_argument_group(
         "other machines", "They connect over TLS, each with a token from `huntaway token create`."
@@ -76,14 +73,13 @@ def run(arguments: argparse.Namespace) -> None:
     from huntaway_cli import one_machine
     from huntaway_cli.opening import Wish
 
-    if arguments.no_camera and (arguments.sources or arguments.cascade):
-        raise InvalidInput("--no-camera cannot be used with a source or a cascade.")
+    looking = Looking.of(arguments)
+    if arguments.no_camera and (arguments.sources or looking.given):
+        raise InvalidInput("--no-camera cannot be used with a source, or with what to look for in one.")
     wish = None
     if arguments.listen:
         wish = Wish(arguments.listen, arguments.names, identity(arguments.certificate, arguments.key))
     elif arguments.names or arguments.certificate or arguments.key:
         raise InvalidInput("--name, --certificate and --key are for other machines. Add --listen.")
     sources = [] if arguments.no_camera else arguments.sources or [SIMULATED_SOURCE]
-    one_machine.run(
-        Home.find(arguments.home), arguments.port, sources, arguments.cascade, arguments.backbones, wish
-    )
+    one_machine.run(Home.find(arguments.home), arguments.port, sources, looking, arguments.backbones, wish)

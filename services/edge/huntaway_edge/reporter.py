@@ -32,6 +32,7 @@ class _Case:
     reviewed: Opinion | None = None
     announced: Opinion | None = None
     offered: bool = False
+    moves_announced: int = 0  # crossings made and zones entered
 
 
 class Reporter:
@@ -65,7 +66,7 @@ class Reporter:
                 self._attend(track, case)
             else:
                 del self._cases[track]
-                sighting = self._sighting(track, case)
+                sighting = self._sighting(track, case, final=True)
                 self._last_answer = track.crops.best(), sighting.opinion
                 self._conclude(sighting, track.crops.best()[0], case)
 
@@ -94,11 +95,14 @@ class Reporter:
         }
 
     def _attend(self, track: Track, case: _Case) -> None:
-        if self._provisional and track.end >= case.review_due:
+        moves = len(track.route.crossings(final=False)) + len(track.route.zones) if track.route else 0
+        moved, case.moves_announced = moves > case.moves_announced, moves
+        if self._provisional and (moved or track.end >= case.review_due):
             sighting = self._sighting(track, case)
             opinion = sighting.opinion
-            stable = case.reviewed and case.reviewed.label == opinion.label and not opinion.ignored
-            if stable and not (case.announced and case.announced.label == opinion.label):
+            stable = case.reviewed and case.reviewed.label == opinion.label
+            relabelled = stable and not (case.announced and case.announced.label == opinion.label)
+            if (moved or relabelled) and not opinion.ignored:
                 case.announced = opinion
                 self._send(sighting, final=False)
             case.reviewed = opinion
@@ -122,7 +126,7 @@ class Reporter:
         if case.announced or not sighting.opinion.ignored:
             self._send(sighting, final=True)
 
-    def _sighting(self, track: Track, case: _Case) -> Sighting:
+    def _sighting(self, track: Track, case: _Case, final: bool = False) -> Sighting:
         source, crops = self._source, track.crops.best()
         opinion = self._follower.judge(crops)
         return Sighting(
@@ -135,6 +139,9 @@ class Reporter:
             crops[0].box,
             opinion,
             case.path,
+            crossings=track.route.crossings(final) if track.route else (),
+            zones=track.route.zones if track.route else {},
+            crowded=track.crowded,
         )
 
     def _send(self, sighting: Sighting, final: bool) -> None:

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
+    StrictInt,
     ValidationError,
     create_model,
     model_validator,
@@ -33,6 +35,17 @@ def _enclosing(points: list[tuple[float, float]]) -> list[tuple[float, float]]:
     return points
 
 
+def _two_ends(points: list[tuple[float, float]]) -> list[tuple[float, float]]:
+    if len(points) != 2 or points[0] == points[1]:
+        raise ValueError("a line is two different points")
+    return points
+
+
+def _numbered(zones: object) -> object:
+    """A table's zones have names, and a list's have their places in it."""
+    return dict(enumerate(zones)) if isinstance(zones, list) else zones
+
+
 def _not_empty(text: str) -> str:
     if not text:
         raise ValueError("it is empty")
@@ -44,6 +57,7 @@ Fraction = Annotated[float, Field(ge=0, le=1)]
 Shape = Annotated[
     list[tuple[Fraction, Fraction]], Field(min_length=2, max_length=1000), AfterValidator(_enclosing)
 ]
+Line = Annotated[list[tuple[Fraction, Fraction]], AfterValidator(_two_ends)]
 
 
 class _Table(BaseModel):
@@ -60,7 +74,10 @@ class SourceSettings(_Table):
     # Chance patterns in the sample clips seldom drew more votes than this from frontalface_default.
     cascade_votes: int = Field(default=14, ge=1)
     region: Shape | None = None
-    zones: list[Shape] = []
+    lines: dict[Name, Line] = Field(default={}, max_length=names.MOST_SHAPES)
+    zones: Annotated[dict[Name | StrictInt, Shape], BeforeValidator(_numbered)] = Field(
+        default={}, max_length=names.MOST_SHAPES
+    )
     masks: list[Shape] = []
     min_size: int = Field(default=12, ge=1)
     max_frame_rate: float = Field(default=15, gt=0, le=240)
@@ -69,8 +86,8 @@ class SourceSettings(_Table):
 
     @model_validator(mode="after")
     def _one_way_of_looking(self) -> Self:
-        if self.region and (self.cascade or self.zones):
-            raise ValueError("a fixed region cannot be combined with a cascade or zones")
+        if self.region and (self.cascade or self.zones or self.lines):
+            raise ValueError("a fixed region cannot be combined with a cascade, zones or lines")
         return self
 
 
@@ -149,6 +166,8 @@ def _validated(table: dict[str, Any], origin: str) -> Settings:
         # A misspelt key also leaves the right one missing, and the misspelling is the better clue.
         problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
     where = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
+    if "[key]" in where:
+        where = f"{where.partition('.[key]')[0].rpartition('.')[0]}, in a name"
     where = redacted(where.lstrip("."))
     if problem["type"] == "extra_forbidden":
         known = (SourceSettings if len(problem["loc"]) > 1 else Settings).model_fields

@@ -1,12 +1,14 @@
 """What the edge says of one object."""
 
-from dataclasses import asdict, dataclass
-from datetime import datetime
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from datetime import datetime, timedelta
 from typing import Any
 
 from huntaway.v1 import common_pb2, ingest_pb2
 from huntaway_edge.releases.model import Opinion
 from huntaway_edge.vision.boxes import Box
+from huntaway_edge.vision.routes import Crossing
 
 
 @dataclass(frozen=True)
@@ -20,13 +22,16 @@ class Sighting:
     box: Box | None
     opinion: Opinion
     path: str | None = None  # of the image or video file
+    crossings: Sequence[Crossing] = ()
+    zones: Mapping[str, float] = field(default_factory=dict)  # the seconds in each
+    crowded: bool = False
 
     def as_json(self) -> dict[str, Any]:
         return {
             "id": self.id,
             "task": self.task,
             "source": self.source,
-            "time": self.time.isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+            "time": _text(self.time),
             "start": round(self.start, 3),
             "end": round(self.end, 3),
             "box": asdict(self.box) if self.box else None,
@@ -34,6 +39,17 @@ class Sighting:
             "label": self.opinion.label,
             "confidence": round(self.opinion.confidence, 4),
             "release": self.opinion.release,
+            "crowded": self.crowded,
+            "crossings": [
+                {
+                    "line": each.line,
+                    "time": _text(self.time + timedelta(seconds=each.seconds - self.start)),
+                    "seconds": round(each.seconds, 3),
+                    "direction": each.direction,
+                }
+                for each in self.crossings
+            ],
+            "zones": [{"name": name, "seconds": round(seconds, 3)} for name, seconds in self.zones.items()],
         } | ({"path": self.path} if self.path else {})
 
     def as_message(self) -> ingest_pb2.Sighting:
@@ -51,6 +67,10 @@ class Sighting:
         )
         message.time.FromDatetime(self.time)
         return message
+
+
+def _text(time: datetime) -> str:
+    return time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def box_message(box: Box | None) -> common_pb2.Box | None:

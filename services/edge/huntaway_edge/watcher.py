@@ -21,7 +21,8 @@ from huntaway_edge.vision.cascade_objects import CascadeObjects
 from huntaway_edge.vision.fixed_region import FixedRegion
 from huntaway_edge.vision.frames import Frame
 from huntaway_edge.vision.moving_objects import MovingObjects
-from huntaway_edge.vision.tracks import Finder
+from huntaway_edge.vision.routes import Layout
+from huntaway_edge.vision.tracks import Finder, Routed
 from huntaway_edge.vision.zones import Zones
 
 log = logging.getLogger(__name__)
@@ -101,8 +102,15 @@ class Watcher:
             report([])
 
     def _finder(self, first: Frame, later: Iterable[Frame]) -> Finder:
+        finder, settings = self._unrouted_finder(first, later), self.source.settings
+        if settings.zones or settings.lines:
+            return Routed(finder, Layout(settings.zones, settings.lines, first.size))
+        return finder
+
+    def _unrouted_finder(self, first: Frame, later: Iterable[Frame]) -> Finder:
         settings = self.source.settings
-        zones = Zones(settings.zones, settings.masks)
+        # What crosses a line may come from anywhere.
+        zones = Zones([] if settings.lines else list(settings.zones.values()), settings.masks)
         if settings.region:
             return FixedRegion(first, settings.region, zones)
         if settings.cascade:

@@ -5,6 +5,8 @@ import pytest
 
 from huntaway_edge.sources.video_file import VideoFile
 from huntaway_edge.vision.moving_objects import MovingObjects
+from huntaway_edge.vision.routes import Layout
+from huntaway_edge.vision.tracks import Routed
 from huntaway_edge.vision.zones import Zones
 from tests.edge.scenes import Scene, Thing, crossing, lit, tracks_in
 from tests.support import dataset
@@ -12,8 +14,11 @@ from tests.support import dataset
 BLUE = (40, 70, 200)
 
 
-def found(scene, **zones):
-    return tracks_in(scene.frames(), lambda first: MovingObjects(first, Zones(**zones), 12))
+def found(scene, zones=(), masks=()):
+    layout = Layout(dict(enumerate(zones)), {}, scene.size)
+    return tracks_in(
+        scene.frames(), lambda first: Routed(MovingObjects(first, Zones(zones, masks), 12), layout)
+    )
 
 
 def colour_of(track):
@@ -150,6 +155,19 @@ def test_a_parked_object_that_vanishes_ends():
 def test_masks_and_zones_leave_only_what_matters(zones):
     scene = Scene(5, [crossing(1.5, y=20), crossing(1.5, y=150, colour=BLUE)])
     assert [colour_of(track) for track in found(scene, **zones)] == ["blue"]
+
+
+def test_a_zone_changes_no_track():
+    frames = list(
+        VideoFile(dataset("tracks") / "TUD-Campus" / "video.mp4", 15).frames(threading.Event(), None)
+    )
+
+    def within(*zones):
+        layout = Layout(dict(enumerate(zones)), {}, frames[0].size)
+        tracks = tracks_in(frames, lambda first: Routed(MovingObjects(first, Zones(zones), 12), layout))
+        return {(track.start, track.end, track.first_box) for track in tracks}
+
+    assert within([(0, 0), (0.3, 1)]) | within([(0.3, 0), (1, 1)]) == within() != set()
 
 
 def test_a_speck_is_not_an_object():

@@ -27,6 +27,7 @@ _PAUSE_SECONDS = 0.1
 # A forgotten preview of a live camera must not fill the disk.
 _LONGEST_CLIP_SECONDS = 3600
 _GREY, _WHITE, _GREEN, _RED, _BLUE = (150,) * 3, (255,) * 3, (60, 220, 60), (240, 60, 60), (60, 170, 255)
+_YELLOW = 255, 220, 40
 
 
 class Preview(Protocol):
@@ -126,8 +127,14 @@ def _drawn(frame: Frame, labels: Mapping[Box, str], settings: SourceSettings) ->
         cv2.line(picture, (0, y), (width, y), _GREY)
         _write(picture, f"0.{tenth}", x + 2, 14, _WHITE)
         _write(picture, f"0.{tenth}", 2, y - 3, _WHITE)
-    for shape in [*settings.zones, *filter(None, [settings.region])]:
+    for shape in [*settings.zones.values(), *filter(None, [settings.region])]:
         cv2.polylines(picture, [corners(shape, size)], True, _BLUE, 2)
+    for ends in settings.lines.values():
+        cv2.polylines(picture, [np.rint(np.multiply(ends, size)).astype(np.int32)], False, _YELLOW, 2)
+    for name, shape in [*settings.zones.items(), *settings.lines.items()]:
+        if isinstance(name, str):
+            x, y = np.mean(shape, axis=0) * size
+            _write(picture, name, round(x) + 4, round(y) - 6, _YELLOW)
     for box, label in labels.items():
         box = box.scaled(scale)
         cv2.rectangle(picture, (box.x, box.y), (box.right, box.bottom), _GREEN, 2)

@@ -14,23 +14,21 @@ Polygon = Sequence[tuple[float, float]]
 
 @dataclass(frozen=True)
 class Zones:
-    # An object counts once its centre has been in one of these. With none, it counts anywhere.
+    # A finder need not search outside these, if there are any. An object's `Route` says whether it counts.
     zones: Sequence[Polygon] = ()
     # Nothing is looked for in these.
     masks: Sequence[Polygon] = ()
 
     def admit(self, box: Box, size: Size) -> bool:
-        def holds_centre(polygons: Sequence[Polygon]) -> bool:
-            return any(cv2.pointPolygonTest(corners(each, size), box.centre, False) >= 0 for each in polygons)
-
-        return (not self.zones or holds_centre(self.zones)) and not holds_centre(self.masks)
+        """Whether its centre is clear of the masks."""
+        return all(cv2.pointPolygonTest(corners(each, size), box.centre, False) < 0 for each in self.masks)
 
     def unmasked(self, size: Size) -> MatLike:
         """255 where there is no mask, else 0."""
         return cv2.bitwise_not(_filled(self.masks, size))
 
     def admitted(self, size: Size) -> MatLike:
-        """255 where an object counts, else 0."""
+        """255 where objects are searched for, else 0."""
         unmasked = self.unmasked(size)
         return cv2.bitwise_and(unmasked, _filled(self.zones, size)) if self.zones else unmasked
 
