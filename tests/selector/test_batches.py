@@ -1,10 +1,14 @@
+import contextlib
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import numpy as np
 import pytest
 
+from huntaway.learning.schedule import Counts, snapshot_due
 from huntaway.learning.strategies import STRATEGIES
+from huntaway.store.models import teachers
+from huntaway.store.store import Store
 from huntaway.v1 import selector_pb2
 from huntaway.v1.common_pb2 import REASON_IMPORTED
 from huntaway_edge.sources.simulated import draw_part
@@ -43,7 +47,16 @@ def test_an_abandoned_batch_returns_to_the_pool(desk):
 
 
 def test_a_batch_prepared_from_drafts_is_the_one_that_follows_their_submit(desk):
-    desk.ready(desk.store(16))
+    stored = desk.store(16)
+    with contextlib.closing(Store.open(desk.up.home).database) as database:
+
+        def no_snapshot_is_to_come():
+            with database.reading() as connection:
+                teacher = teachers.get(connection, desk.task)
+            return teacher and not snapshot_due(Counts(len(teacher.shortlist), 0), Counts(len(stored), 0))
+
+        eventually(no_snapshot_is_to_come)
+    desk.ready(stored)
     ids = ids_of(desk.lease("in hand", size=6))
     names = dict(zip(ids, ["a", "b", "a", "c", "b", "unusable"], strict=True))
     drafts = [{"sample_id": each, "class_id": desk.client.create_class(names[each])} for each in ids]

@@ -64,7 +64,7 @@ def _lease(
 ) -> Batch | None:
     """None if there is nothing to show.
 
-    Before the last try, a short batch also sends for a fresh shortlist.
+    Before the last try, a short batch also sends for fresh candidates.
     """
     drafts = {each.sample_id: each.class_id for each in request.drafts}
     with ranker.learner(fresh=last_try) as learner:

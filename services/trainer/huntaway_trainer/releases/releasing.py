@@ -24,7 +24,7 @@ class Draft:
     judgement: Judgement
     files: dict[str, bytes]  # those that were put in the store for it, by digest
     revision: int
-    judged_at: int  # the version of the task's state
+    judged_at: int  # the version of the task's release state
 
 
 def draft(

@@ -33,7 +33,8 @@ def retracted_since(connection: sa.Connection, task: str, position: int) -> set[
 
 def removals(connection: sa.Connection, task: str, position: int, newest_sample: int) -> int:
     """How many of the labels up to the position have been retracted, and of the samples up to one erased."""
-    retracted = sa.select(sa.func.count()).where(_log.retracts.between(1, position), _log.task == task)
+    # With the task's bare column, SQLite would read all of its log, and not the few retractions.
+    retracted = sa.select(sa.func.count()).where(_log.retracts.between(1, position), _log.task + "" == task)
     erased = sa.select(sa.func.count()).where(
         tombstones.c.task == task, tombstones.c.sample_id <= newest_sample
     )
