@@ -19,7 +19,7 @@ SAMPLES, CLASSES, LABELS, FEW_LABELS = 20_000, 100, 5_000, 500
 def usual_recipe(epochs: int) -> float:
     import keras
 
-    from huntaway_trainer.networks.conversion import to_litert
+    from huntaway_trainer.networks.litert import to_litert
 
     rng = np.random.default_rng(0)
     pictures, labels = (

@@ -3,21 +3,34 @@
 from collections.abc import Sequence
 from typing import Protocol
 
+import cv2
+import numpy as np
+
+from huntaway.learning.arrays import Floats
 from huntaway_edge.vision.boxes import Box
 from huntaway_edge.vision.crops import BestCrops
 from huntaway_edge.vision.frames import Frame
+from huntaway_edge.vision.kalman import Kalman
 from huntaway_edge.vision.routes import Layout, Route
 
 # A finder follows no more than this at once, which bounds its time and memory in a snowstorm.
 MOST_TRACKS = 100
+# Grey changes with the light more than colour does.
+_COLOUR_WEIGHTS = np.array([1, 3, 3], np.float32) / 255
 
 
 class Track:
+    # How far a box's centre strays from its object's, in the object's sizes.
+    jitter = 0.08
+
     def __init__(self, frame: Frame, box: Box) -> None:
         self.time = frame.time
         self.start = self.end = frame.seconds
         self.first_box = self.box = box
         self.crops = BestCrops()
+        self.kalman = Kalman(box, frame.seconds, self.jitter)
+        self.colours = colours(frame, box)
+        self.kind = ""  # a detector's word for it
         # Set once the finder is sure of the object, and never unset. Only such tracks become sightings.
         self.confirmed = False
         # It ends with this frame. Otherwise it ends at the first frame for which its finder leaves it out.
@@ -26,10 +39,19 @@ class Track:
         self.crowded = False
         self.route: Route | None = None  # if the source has lines or zones
 
+    def expected(self, frame: Frame) -> Box:
+        return self.kalman.box(frame.seconds)
+
     def see(self, frame: Frame, box: Box) -> None:
         """The object is here, in plain view."""
         self.end, self.box = frame.seconds, box
+        self.kalman.correct(box, frame.seconds)
         self.crops.consider(frame, box)
+
+    def stay(self, frame: Frame) -> None:
+        """Nothing has changed since it was last seen."""
+        self.end = frame.seconds
+        self.kalman.correct(self.box, frame.seconds)
 
 
 class Finder(Protocol):
@@ -58,3 +80,11 @@ class Routed:
             if track.end == frame.seconds:
                 track.route.extend(track.box, track.end)
         return [track for track in tracks if track.route and track.route.counts]
+
+
+def colours(frame: Frame, box: Box) -> Floats:
+    """Of four bands down the middle of the box: enough to tell a red coat from a blue one."""
+    middle = Box(box.x + box.width // 4, box.y, max(box.width // 2, frame.cell), max(box.height, frame.cell))
+    patch = frame.small[frame.in_small(middle.pushed_into(Box(0, 0, *frame.size))).slices]
+    bands = cv2.resize(patch if patch.size else frame.small, (1, 4), interpolation=cv2.INTER_AREA)
+    return np.asarray((bands * _COLOUR_WEIGHTS).ravel(), np.float32)

@@ -1,29 +1,13 @@
-"""Converting a backbone to LiteRT, which runs it many times faster on a CPU. Run by `backbones.in_keras`."""
+"""Converting a backbone to LiteRT. Run by `backbones.in_keras`."""
 
 import json
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-import keras
-import tensorflow as tf
-from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
-
 from huntaway.learning.arrays import Floats
 from huntaway_trainer.networks import views
-
-
-def to_litert(model: keras.Model, quantise: bool) -> bytes:
-    """For one image at a time.
-
-    8-bit weights speed up a transformer on most processors, but slow a MobileNet.
-    """
-    traced = tf.function(model, autograph=False).get_concrete_function(
-        tf.TensorSpec([1, *model.input.shape[1:]])
-    )
-    converter = tf.lite.TFLiteConverter.from_concrete_functions([convert_variables_to_constants_v2(traced)])
-    converter.optimizations = [tf.lite.Optimize.DEFAULT] if quantise else []
-    return bytes(converter.convert())
+from huntaway_trainer.networks.litert import to_litert
 
 
 def tuned(weights: Path, tuned_weights: Sequence[Floats]) -> bytes:

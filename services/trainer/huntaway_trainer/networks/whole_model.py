@@ -8,7 +8,7 @@ import keras
 from huntaway.learning.arrays import unpack
 from huntaway.learning.student import Student
 from huntaway_trainer.networks import views
-from huntaway_trainer.networks.conversion import to_litert
+from huntaway_trainer.networks.litert import to_litert
 
 
 def main(weights: str, head: str, output: str, tuned: str = "") -> None:
