@@ -7,9 +7,11 @@ from huntaway.names import check_text
 from huntaway.store.fleet.edges import Sender
 from huntaway.v1.common_pb2 import Origin
 from huntaway.v1.ingest_pb2 import (
+    NewFrame,
     ReportEdgeRequest,
     Sighting,
     SourceEvent,
+    UploadFramesRequest,
     UploadSamplesRequest,
     UploadSightingsRequest,
 )
@@ -17,11 +19,13 @@ from huntaway.v1.ingest_pb2 import (
 MAX_ID_LENGTH = 128
 
 
-def sender_of(call: UploadSamplesRequest | UploadSightingsRequest | ReportEdgeRequest) -> Sender:
+def sender_of(
+    call: UploadSamplesRequest | UploadFramesRequest | UploadSightingsRequest | ReportEdgeRequest,
+) -> Sender:
     return Sender(call.by, check_text("edge's name", call.edge))
 
 
-def time_of(message: Origin | Sighting | SourceEvent, received: datetime) -> datetime:
+def time_of(message: Origin | NewFrame | Sighting | SourceEvent, received: datetime) -> datetime:
     """The sender's time, or else the time of receipt."""
     if not message.HasField("time"):
         return received

@@ -15,6 +15,7 @@ import numpy as np
 from huntaway.environment import Environment
 from huntaway.store import activity, deleted_tasks, work_leases
 from huntaway.store.database import Connection, Database, now
+from huntaway.store.detection import removal
 from huntaway.store.fleet import edges, sightings, source_changes
 from huntaway.store.pool import erasure, shedding
 
@@ -127,7 +128,9 @@ class Retention:
             doomed = shedding.received_before(connection, old, _IN_ONE_STEP)
         if shed := self._shed(doomed):
             log.info("Shed %d unlabelled samples of more than %d days ago.", shed, self._limits.sample_days)
-        more = self._forget_sightings(now() - timedelta(days=self._limits.sighting_days))
+        with self._database.writing() as connection:
+            more = removal.shed_old_frames(connection, old, _IN_ONE_STEP)
+        more |= self._forget_sightings(now() - timedelta(days=self._limits.sighting_days))
         return more or len(doomed) == _IN_ONE_STEP
 
     def _forget_sightings(self, before: datetime) -> bool:

@@ -18,7 +18,7 @@ from huntaway.v1 import selector_pb2 as pb
 from huntaway.v1.common_pb2 import REASON_IMPORTED, REASON_UNSPECIFIED
 from huntaway.v1.tokens_pb2 import ROLE_EDGE
 from huntaway.workers import Worker
-from huntaway_selector import edges, erasure, ingest, leasing, sightings
+from huntaway_selector import edges, erasure, frames, ingest, leasing, sightings
 from huntaway_selector.gathering import Gatherer
 from huntaway_selector.priority import Priority
 from huntaway_selector.ranking import Rankers
@@ -86,6 +86,12 @@ class _Ingest:
     ) -> ingest_pb.UploadSightingsResponse:
         await self.sightings.answer(request)
         return ingest_pb.UploadSightingsResponse()
+
+    def UploadFrames(
+        self, request: ingest_pb.UploadFramesRequest, _: Context
+    ) -> ingest_pb.UploadFramesResponse:
+        frames.store_frames(self.store, request)
+        return ingest_pb.UploadFramesResponse()
 
     async def ReportEdge(
         self, request: ingest_pb.ReportEdgeRequest, _: Context

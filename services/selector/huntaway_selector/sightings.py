@@ -37,6 +37,8 @@ def _check(call: UploadSightingsRequest, known_tasks: Mapping[str, str]) -> list
             raise InvalidInput(
                 f"The sighting {sighting.id!r} has a start, end or confidence that is not a number."
             )
+        if sighting.kind:
+            check_text("sighting's kind", sighting.kind)
         # A sighting is worth more than the whole of its path.
         sighting.path = sighting.path.replace("\0", "")[-_LONGEST_PATH:]
     sender, received = sender_of(call), now()

@@ -3,6 +3,7 @@
 import sqlalchemy as sa
 
 from huntaway.store.backup.copying import tables
+from huntaway.store.detection import removal
 from huntaway.store.files import garbage
 from huntaway.store.labelling.tasks import classes, tasks
 from huntaway.store.models import releases
@@ -21,6 +22,8 @@ def clear_some(connection: sa.Connection, task: str) -> bool:
     newest = sa.select(samples.c.id).filter_by(task=task).order_by(samples.c.id.desc())
     if sample_ids := connection.scalars(newest.limit(_SAMPLES_AT_ONCE)).all():
         erasure.remove(connection, sample_ids)
+        return True
+    if removal.clear_one_source(connection, task):
         return True
     files, more = releases.files_in_use(connection), False
     for table in reversed(tables()):

@@ -27,7 +27,7 @@ from huntaway.v1 import common_pb2 as huntaway_dot_v1_dot_common__pb2
 from huntaway.v1 import options_pb2 as huntaway_dot_v1_dot_options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18huntaway/v1/ingest.proto\x12\x0bhuntaway.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18huntaway/v1/common.proto\x1a\x19huntaway/v1/options.proto\"u\n\tNewSample\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x12\n\x04task\x18\x02 \x01(\tB\x04\xc0\xf3\x18\x01\x12\r\n\x05image\x18\x03 \x01(\x0c\x12#\n\x06origin\x18\x04 \x01(\x0b\x32\x13.huntaway.v1.Origin\x12\x13\n\x0bnever_audit\x18\x05 \x01(\x08\"_\n\x14UploadSamplesRequest\x12\x0c\n\x04\x65\x64ge\x18\x01 \x01(\t\x12\'\n\x07samples\x18\x02 \x03(\x0b\x32\x16.huntaway.v1.NewSample\x12\x10\n\x02\x62y\x18\x03 \x01(\tB\x04\xc0\xf3\x18\x02\"T\n\x07Receipt\x12%\n\x07outcome\x18\x01 \x01(\x0e\x32\x14.huntaway.v1.Outcome\x12\x11\n\tsample_id\x18\x02 \x01(\x03\x12\x0f\n\x07problem\x18\x03 \x01(\t\"?\n\x15UploadSamplesResponse\x12&\n\x08receipts\x18\x01 \x03(\x0b\x32\x14.huntaway.v1.Receipt\"\xe4\x01\n\x08Sighting\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\x04task\x18\x02 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x0e\n\x06source\x18\x03 \x01(\t\x12(\n\x04time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05start\x18\x05 \x01(\x01\x12\x0b\n\x03\x65nd\x18\x06 \x01(\x01\x12\x1d\n\x03\x62ox\x18\x07 \x01(\x0b\x32\x10.huntaway.v1.Box\x12\x10\n\x08\x63lass_id\x18\x08 \x01(\x05\x12\x12\n\nconfidence\x18\t \x01(\x02\x12\x0f\n\x07release\x18\n \x01(\x05\x12\x0c\n\x04path\x18\x0b \x01(\t\"s\n\x0bSourceEvent\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\x04task\x18\x02 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x0e\n\x06source\x18\x03 \x01(\t\x12(\n\x04time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\n\n\x02up\x18\x05 \x01(\x08\"\x93\x01\n\x16UploadSightingsRequest\x12\x0c\n\x04\x65\x64ge\x18\x01 \x01(\t\x12(\n\tsightings\x18\x02 \x03(\x0b\x32\x15.huntaway.v1.Sighting\x12/\n\rsource_events\x18\x03 \x03(\x0b\x32\x18.huntaway.v1.SourceEvent\x12\x10\n\x02\x62y\x18\x04 \x01(\tB\x04\xc0\xf3\x18\x02\"\x19\n\x17UploadSightingsResponse\"\x97\x01\n\x0cSourceReport\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\x04task\x18\x02 \x01(\tB\x04\xc0\xf3\x18\x01\x12\n\n\x02up\x18\x03 \x01(\x08\x12\x12\n\nframe_rate\x18\x04 \x01(\x02\x12\x0f\n\x07release\x18\x05 \x01(\x05\x12\x11\n\tsimulated\x18\x06 \x01(\x08\x12\x10\n\x08\x66inished\x18\x07 \x01(\x08\x12\x0f\n\x07problem\x18\x08 \x01(\t\"\x8d\x01\n\x11ReportEdgeRequest\x12\x0c\n\x04\x65\x64ge\x18\x01 \x01(\t\x12*\n\x07sources\x18\x02 \x03(\x0b\x32\x19.huntaway.v1.SourceReport\x12\x0f\n\x07\x62\x61\x63klog\x18\x03 \x01(\x03\x12\x10\n\x02\x62y\x18\x04 \x01(\tB\x04\xc0\xf3\x18\x02\x12\x1b\n\x13\x63lock_error_seconds\x18\x05 \x01(\x01\"Z\n\x12ReportEdgeResponse\x12\x1a\n\x12samples_per_minute\x18\x01 \x01(\x02\x12(\n\x04time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp*v\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x12\n\x0eOUTCOME_STORED\x10\x01\x12\x14\n\x10OUTCOME_REPEATED\x10\x02\x12\x13\n\x0fOUTCOME_DELETED\x10\x03\x12\x13\n\x0fOUTCOME_REFUSED\x10\x04\x32\xa6\x02\n\rIngestService\x12\\\n\rUploadSamples\x12!.huntaway.v1.UploadSamplesRequest\x1a\".huntaway.v1.UploadSamplesResponse\"\x04\xc0\xf3\x18\x04\x12\x62\n\x0fUploadSightings\x12#.huntaway.v1.UploadSightingsRequest\x1a$.huntaway.v1.UploadSightingsResponse\"\x04\xc0\xf3\x18\x04\x12S\n\nReportEdge\x12\x1e.huntaway.v1.ReportEdgeRequest\x1a\x1f.huntaway.v1.ReportEdgeResponse\"\x04\xc0\xf3\x18\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18huntaway/v1/ingest.proto\x12\x0bhuntaway.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18huntaway/v1/common.proto\x1a\x19huntaway/v1/options.proto\"u\n\tNewSample\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x12\n\x04task\x18\x02 \x01(\tB\x04\xc0\xf3\x18\x01\x12\r\n\x05image\x18\x03 \x01(\x0c\x12#\n\x06origin\x18\x04 \x01(\x0b\x32\x13.huntaway.v1.Origin\x12\x13\n\x0bnever_audit\x18\x05 \x01(\x08\"_\n\x14UploadSamplesRequest\x12\x0c\n\x04\x65\x64ge\x18\x01 \x01(\t\x12\'\n\x07samples\x18\x02 \x03(\x0b\x32\x16.huntaway.v1.NewSample\x12\x10\n\x02\x62y\x18\x03 \x01(\tB\x04\xc0\xf3\x18\x02\"T\n\x07Receipt\x12%\n\x07outcome\x18\x01 \x01(\x0e\x32\x14.huntaway.v1.Outcome\x12\x11\n\tsample_id\x18\x02 \x01(\x03\x12\x0f\n\x07problem\x18\x03 \x01(\t\"?\n\x15UploadSamplesResponse\x12&\n\x08receipts\x18\x01 \x03(\x0b\x32\x14.huntaway.v1.Receipt\"\xe9\x01\n\x08NewFrame\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x12\n\x04task\x18\x02 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x0e\n\x06source\x18\x03 \x01(\t\x12(\n\x04time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05image\x18\x05 \x01(\x0c\x12\x14\n\x0csource_width\x18\x06 \x01(\x05\x12\x15\n\rsource_height\x18\x07 \x01(\x05\x12\'\n\x06motion\x18\x08 \x01(\x0b\x32\x17.huntaway.v1.FrameBoxes\x12\x0f\n\x07\x66ootage\x18\t \x01(\t\x12\x0c\n\x04last\x18\n \x01(\x08\"\\\n\x13UploadFramesRequest\x12\x0c\n\x04\x65\x64ge\x18\x01 \x01(\t\x12%\n\x06\x66rames\x18\x02 \x03(\x0b\x32\x15.huntaway.v1.NewFrame\x12\x10\n\x02\x62y\x18\x03 \x01(\tB\x04\xc0\xf3\x18\x02\"\x16\n\x14UploadFramesResponse\"\xf2\x01\n\x08Sighting\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\x04task\x18\x02 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x0e\n\x06source\x18\x03 \x01(\t\x12(\n\x04time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05start\x18\x05 \x01(\x01\x12\x0b\n\x03\x65nd\x18\x06 \x01(\x01\x12\x1d\n\x03\x62ox\x18\x07 \x01(\x0b\x32\x10.huntaway.v1.Box\x12\x10\n\x08\x63lass_id\x18\x08 \x01(\x05\x12\x12\n\nconfidence\x18\t \x01(\x02\x12\x0f\n\x07release\x18\n \x01(\x05\x12\x0c\n\x04path\x18\x0b \x01(\t\x12\x0c\n\x04kind\x18\x0f \x01(\t\"s\n\x0bSourceEvent\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\x04task\x18\x02 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x0e\n\x06source\x18\x03 \x01(\t\x12(\n\x04time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\n\n\x02up\x18\x05 \x01(\x08\"\x93\x01\n\x16UploadSightingsRequest\x12\x0c\n\x04\x65\x64ge\x18\x01 \x01(\t\x12(\n\tsightings\x18\x02 \x03(\x0b\x32\x15.huntaway.v1.Sighting\x12/\n\rsource_events\x18\x03 \x03(\x0b\x32\x18.huntaway.v1.SourceEvent\x12\x10\n\x02\x62y\x18\x04 \x01(\tB\x04\xc0\xf3\x18\x02\"\x19\n\x17UploadSightingsResponse\"\xa9\x01\n\x0cSourceReport\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\x04task\x18\x02 \x01(\tB\x04\xc0\xf3\x18\x01\x12\n\n\x02up\x18\x03 \x01(\x08\x12\x12\n\nframe_rate\x18\x04 \x01(\x02\x12\x0f\n\x07release\x18\x05 \x01(\x05\x12\x11\n\tsimulated\x18\x06 \x01(\x08\x12\x10\n\x08\x66inished\x18\x07 \x01(\x08\x12\x0f\n\x07problem\x18\x08 \x01(\t\x12\x10\n\x08\x64\x65tector\x18\x0c \x01(\x05\"\x8d\x01\n\x11ReportEdgeRequest\x12\x0c\n\x04\x65\x64ge\x18\x01 \x01(\t\x12*\n\x07sources\x18\x02 \x03(\x0b\x32\x19.huntaway.v1.SourceReport\x12\x0f\n\x07\x62\x61\x63klog\x18\x03 \x01(\x03\x12\x10\n\x02\x62y\x18\x04 \x01(\tB\x04\xc0\xf3\x18\x02\x12\x1b\n\x13\x63lock_error_seconds\x18\x05 \x01(\x01\"Z\n\x12ReportEdgeResponse\x12\x1a\n\x12samples_per_minute\x18\x01 \x01(\x02\x12(\n\x04time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp*v\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x12\n\x0eOUTCOME_STORED\x10\x01\x12\x14\n\x10OUTCOME_REPEATED\x10\x02\x12\x13\n\x0fOUTCOME_DELETED\x10\x03\x12\x13\n\x0fOUTCOME_REFUSED\x10\x04\x32\x81\x03\n\rIngestService\x12\\\n\rUploadSamples\x12!.huntaway.v1.UploadSamplesRequest\x1a\".huntaway.v1.UploadSamplesResponse\"\x04\xc0\xf3\x18\x04\x12\x62\n\x0fUploadSightings\x12#.huntaway.v1.UploadSightingsRequest\x1a$.huntaway.v1.UploadSightingsResponse\"\x04\xc0\xf3\x18\x04\x12Y\n\x0cUploadFrames\x12 .huntaway.v1.UploadFramesRequest\x1a!.huntaway.v1.UploadFramesResponse\"\x04\xc0\xf3\x18\x04\x12S\n\nReportEdge\x12\x1e.huntaway.v1.ReportEdgeRequest\x1a\x1f.huntaway.v1.ReportEdgeResponse\"\x04\xc0\xf3\x18\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,6 +38,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_NEWSAMPLE'].fields_by_name['task']._serialized_options = b'\300\363\030\001'
   _globals['_UPLOADSAMPLESREQUEST'].fields_by_name['by']._loaded_options = None
   _globals['_UPLOADSAMPLESREQUEST'].fields_by_name['by']._serialized_options = b'\300\363\030\002'
+  _globals['_NEWFRAME'].fields_by_name['task']._loaded_options = None
+  _globals['_NEWFRAME'].fields_by_name['task']._serialized_options = b'\300\363\030\001'
+  _globals['_UPLOADFRAMESREQUEST'].fields_by_name['by']._loaded_options = None
+  _globals['_UPLOADFRAMESREQUEST'].fields_by_name['by']._serialized_options = b'\300\363\030\002'
   _globals['_SIGHTING'].fields_by_name['task']._loaded_options = None
   _globals['_SIGHTING'].fields_by_name['task']._serialized_options = b'\300\363\030\001'
   _globals['_SOURCEEVENT'].fields_by_name['task']._loaded_options = None
@@ -52,10 +56,12 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_INGESTSERVICE'].methods_by_name['UploadSamples']._serialized_options = b'\300\363\030\004'
   _globals['_INGESTSERVICE'].methods_by_name['UploadSightings']._loaded_options = None
   _globals['_INGESTSERVICE'].methods_by_name['UploadSightings']._serialized_options = b'\300\363\030\004'
+  _globals['_INGESTSERVICE'].methods_by_name['UploadFrames']._loaded_options = None
+  _globals['_INGESTSERVICE'].methods_by_name['UploadFrames']._serialized_options = b'\300\363\030\004'
   _globals['_INGESTSERVICE'].methods_by_name['ReportEdge']._loaded_options = None
   _globals['_INGESTSERVICE'].methods_by_name['ReportEdge']._serialized_options = b'\300\363\030\004'
-  _globals['_OUTCOME']._serialized_start=1409
-  _globals['_OUTCOME']._serialized_end=1527
+  _globals['_OUTCOME']._serialized_start=1795
+  _globals['_OUTCOME']._serialized_end=1913
   _globals['_NEWSAMPLE']._serialized_start=127
   _globals['_NEWSAMPLE']._serialized_end=244
   _globals['_UPLOADSAMPLESREQUEST']._serialized_start=246
@@ -64,20 +70,26 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RECEIPT']._serialized_end=427
   _globals['_UPLOADSAMPLESRESPONSE']._serialized_start=429
   _globals['_UPLOADSAMPLESRESPONSE']._serialized_end=492
-  _globals['_SIGHTING']._serialized_start=495
-  _globals['_SIGHTING']._serialized_end=723
-  _globals['_SOURCEEVENT']._serialized_start=725
-  _globals['_SOURCEEVENT']._serialized_end=840
-  _globals['_UPLOADSIGHTINGSREQUEST']._serialized_start=843
-  _globals['_UPLOADSIGHTINGSREQUEST']._serialized_end=990
-  _globals['_UPLOADSIGHTINGSRESPONSE']._serialized_start=992
-  _globals['_UPLOADSIGHTINGSRESPONSE']._serialized_end=1017
-  _globals['_SOURCEREPORT']._serialized_start=1020
-  _globals['_SOURCEREPORT']._serialized_end=1171
-  _globals['_REPORTEDGEREQUEST']._serialized_start=1174
-  _globals['_REPORTEDGEREQUEST']._serialized_end=1315
-  _globals['_REPORTEDGERESPONSE']._serialized_start=1317
-  _globals['_REPORTEDGERESPONSE']._serialized_end=1407
-  _globals['_INGESTSERVICE']._serialized_start=1530
-  _globals['_INGESTSERVICE']._serialized_end=1824
+  _globals['_NEWFRAME']._serialized_start=495
+  _globals['_NEWFRAME']._serialized_end=728
+  _globals['_UPLOADFRAMESREQUEST']._serialized_start=730
+  _globals['_UPLOADFRAMESREQUEST']._serialized_end=822
+  _globals['_UPLOADFRAMESRESPONSE']._serialized_start=824
+  _globals['_UPLOADFRAMESRESPONSE']._serialized_end=846
+  _globals['_SIGHTING']._serialized_start=849
+  _globals['_SIGHTING']._serialized_end=1091
+  _globals['_SOURCEEVENT']._serialized_start=1093
+  _globals['_SOURCEEVENT']._serialized_end=1208
+  _globals['_UPLOADSIGHTINGSREQUEST']._serialized_start=1211
+  _globals['_UPLOADSIGHTINGSREQUEST']._serialized_end=1358
+  _globals['_UPLOADSIGHTINGSRESPONSE']._serialized_start=1360
+  _globals['_UPLOADSIGHTINGSRESPONSE']._serialized_end=1385
+  _globals['_SOURCEREPORT']._serialized_start=1388
+  _globals['_SOURCEREPORT']._serialized_end=1557
+  _globals['_REPORTEDGEREQUEST']._serialized_start=1560
+  _globals['_REPORTEDGEREQUEST']._serialized_end=1701
+  _globals['_REPORTEDGERESPONSE']._serialized_start=1703
+  _globals['_REPORTEDGERESPONSE']._serialized_end=1793
+  _globals['_INGESTSERVICE']._serialized_start=1916
+  _globals['_INGESTSERVICE']._serialized_end=2301
 # @@protoc_insertion_point(module_scope)

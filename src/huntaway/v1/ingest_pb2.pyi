@@ -168,6 +168,109 @@ class UploadSamplesResponse(_message.Message):
 Global___UploadSamplesResponse: _TypeAlias = UploadSamplesResponse  # noqa: Y015
 
 @_typing.final
+class NewFrame(_message.Message):
+    """A whole picture from a source, with its masks blacked out."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KEY_FIELD_NUMBER: _builtins.int
+    TASK_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
+    IMAGE_FIELD_NUMBER: _builtins.int
+    SOURCE_WIDTH_FIELD_NUMBER: _builtins.int
+    SOURCE_HEIGHT_FIELD_NUMBER: _builtins.int
+    MOTION_FIELD_NUMBER: _builtins.int
+    FOOTAGE_FIELD_NUMBER: _builtins.int
+    LAST_FIELD_NUMBER: _builtins.int
+    key: _builtins.str
+    """Chosen by the edge, 1 to 128 characters. A task holds each key once."""
+    task: _builtins.str
+    source: _builtins.str
+    image: _builtins.bytes
+    """A JPEG of at most 1,333 pixels a side, and 4 MB."""
+    source_width: _builtins.int
+    """The source's own size, in which its samples' boxes are given."""
+    source_height: _builtins.int
+    footage: _builtins.str
+    """As in WatchDetectorRequest."""
+    last: _builtins.bool
+    """It ends the frames that were chosen from a file or a folder."""
+    @_builtins.property
+    def time(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def motion(self) -> _common_pb2.FrameBoxes:
+        """What moves in it, without kinds. Unset if the edge was not looking for motion."""
+
+    def __init__(
+        self,
+        *,
+        key: _builtins.str = ...,
+        task: _builtins.str = ...,
+        source: _builtins.str = ...,
+        time: _timestamp_pb2.Timestamp | None = ...,
+        image: _builtins.bytes = ...,
+        source_width: _builtins.int = ...,
+        source_height: _builtins.int = ...,
+        motion: _common_pb2.FrameBoxes | None = ...,
+        footage: _builtins.str = ...,
+        last: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["motion", b"motion", "time", b"time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["footage", b"footage", "image", b"image", "key", b"key", "last", b"last", "motion", b"motion", "source", b"source", "source_height", b"source_height", "source_width", b"source_width", "task", b"task", "time", b"time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___NewFrame: _TypeAlias = NewFrame  # noqa: Y015
+
+@_typing.final
+class UploadFramesRequest(_message.Message):
+    """At most 128 frames."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EDGE_FIELD_NUMBER: _builtins.int
+    FRAMES_FIELD_NUMBER: _builtins.int
+    BY_FIELD_NUMBER: _builtins.int
+    edge: _builtins.str
+    by: _builtins.str
+    """The name of the token that the edge belongs to. The server sets it."""
+    @_builtins.property
+    def frames(self) -> _containers.RepeatedCompositeFieldContainer[Global___NewFrame]: ...
+    def __init__(
+        self,
+        *,
+        edge: _builtins.str = ...,
+        frames: _abc.Iterable[Global___NewFrame] | None = ...,
+        by: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["by", b"by", "edge", b"edge", "frames", b"frames"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UploadFramesRequest: _TypeAlias = UploadFramesRequest  # noqa: Y015
+
+@_typing.final
+class UploadFramesResponse(_message.Message):
+    """Empty: everything was stored."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UploadFramesResponse: _TypeAlias = UploadFramesResponse  # noqa: Y015
+
+@_typing.final
 class Sighting(_message.Message):
     """One object's whole appearance before a source."""
 
@@ -184,6 +287,7 @@ class Sighting(_message.Message):
     CONFIDENCE_FIELD_NUMBER: _builtins.int
     RELEASE_FIELD_NUMBER: _builtins.int
     PATH_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Chosen by the edge. A task stores each id once."""
     task: _builtins.str
@@ -198,6 +302,8 @@ class Sighting(_message.Message):
     """0 if the edge had none."""
     path: _builtins.str
     """The image or video file that it was seen in. Empty for a camera."""
+    kind: _builtins.str
+    """Its source's detector's word for it. Empty if no detector found it."""
     @_builtins.property
     def time(self) -> _timestamp_pb2.Timestamp:
         """When the object appeared: by the edge's clock, or the time of recording if `path` is set."""
@@ -220,10 +326,11 @@ class Sighting(_message.Message):
         confidence: _builtins.float = ...,
         release: _builtins.int = ...,
         path: _builtins.str = ...,
+        kind: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "class_id", b"class_id", "confidence", b"confidence", "end", b"end", "id", b"id", "path", b"path", "release", b"release", "source", b"source", "start", b"start", "task", b"task", "time", b"time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "class_id", b"class_id", "confidence", b"confidence", "end", b"end", "id", b"id", "kind", b"kind", "path", b"path", "release", b"release", "source", b"source", "start", b"start", "task", b"task", "time", b"time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -328,6 +435,7 @@ class SourceReport(_message.Message):
     SIMULATED_FIELD_NUMBER: _builtins.int
     FINISHED_FIELD_NUMBER: _builtins.int
     PROBLEM_FIELD_NUMBER: _builtins.int
+    DETECTOR_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     task: _builtins.str
     up: _builtins.bool
@@ -341,6 +449,8 @@ class SourceReport(_message.Message):
     """A file that has been read to its end."""
     problem: _builtins.str
     """Why it is down."""
+    detector: _builtins.int
+    """The detector that finds its objects. 0 if it has none."""
     def __init__(
         self,
         *,
@@ -352,10 +462,11 @@ class SourceReport(_message.Message):
         simulated: _builtins.bool = ...,
         finished: _builtins.bool = ...,
         problem: _builtins.str = ...,
+        detector: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["finished", b"finished", "frame_rate", b"frame_rate", "name", b"name", "problem", b"problem", "release", b"release", "simulated", b"simulated", "task", b"task", "up", b"up"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["detector", b"detector", "finished", b"finished", "frame_rate", b"frame_rate", "name", b"name", "problem", b"problem", "release", b"release", "simulated", b"simulated", "task", b"task", "up", b"up"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

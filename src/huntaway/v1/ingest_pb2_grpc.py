@@ -45,6 +45,11 @@ class IngestServiceStub:
                 request_serializer=huntaway_dot_v1_dot_ingest__pb2.UploadSightingsRequest.SerializeToString,
                 response_deserializer=huntaway_dot_v1_dot_ingest__pb2.UploadSightingsResponse.FromString,
                 _registered_method=True)
+        self.UploadFrames = channel.unary_unary(
+                '/huntaway.v1.IngestService/UploadFrames',
+                request_serializer=huntaway_dot_v1_dot_ingest__pb2.UploadFramesRequest.SerializeToString,
+                response_deserializer=huntaway_dot_v1_dot_ingest__pb2.UploadFramesResponse.FromString,
+                _registered_method=True)
         self.ReportEdge = channel.unary_unary(
                 '/huntaway.v1.IngestService/ReportEdge',
                 request_serializer=huntaway_dot_v1_dot_ingest__pb2.ReportEdgeRequest.SerializeToString,
@@ -70,6 +75,13 @@ class IngestServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def UploadFrames(self, request, context):
+        """Stores whole frames of sources that have `find`, from which their detectors learn.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ReportEdge(self, request, context):
         """Says that an edge is alive and how it is doing, and gives it its budget.
         """
@@ -89,6 +101,11 @@ def add_IngestServiceServicer_to_server(servicer, server):
                     servicer.UploadSightings,
                     request_deserializer=huntaway_dot_v1_dot_ingest__pb2.UploadSightingsRequest.FromString,
                     response_serializer=huntaway_dot_v1_dot_ingest__pb2.UploadSightingsResponse.SerializeToString,
+            ),
+            'UploadFrames': grpc.unary_unary_rpc_method_handler(
+                    servicer.UploadFrames,
+                    request_deserializer=huntaway_dot_v1_dot_ingest__pb2.UploadFramesRequest.FromString,
+                    response_serializer=huntaway_dot_v1_dot_ingest__pb2.UploadFramesResponse.SerializeToString,
             ),
             'ReportEdge': grpc.unary_unary_rpc_method_handler(
                     servicer.ReportEdge,
@@ -151,6 +168,33 @@ class IngestService:
             '/huntaway.v1.IngestService/UploadSightings',
             huntaway_dot_v1_dot_ingest__pb2.UploadSightingsRequest.SerializeToString,
             huntaway_dot_v1_dot_ingest__pb2.UploadSightingsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UploadFrames(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/huntaway.v1.IngestService/UploadFrames',
+            huntaway_dot_v1_dot_ingest__pb2.UploadFramesRequest.SerializeToString,
+            huntaway_dot_v1_dot_ingest__pb2.UploadFramesResponse.FromString,
             options,
             channel_credentials,
             insecure,

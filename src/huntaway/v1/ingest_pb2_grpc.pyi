@@ -37,6 +37,8 @@ class IngestServiceStub:
     """Stores samples. One that can never be stored is refused alone, and the rest go in."""
     UploadSightings: _grpc.UnaryUnaryMultiCallable[_ingest_pb2.UploadSightingsRequest, _ingest_pb2.UploadSightingsResponse]
     """Stores final sightings, and the times at which sources came up and went down."""
+    UploadFrames: _grpc.UnaryUnaryMultiCallable[_ingest_pb2.UploadFramesRequest, _ingest_pb2.UploadFramesResponse]
+    """Stores whole frames of sources that have `find`, from which their detectors learn."""
     ReportEdge: _grpc.UnaryUnaryMultiCallable[_ingest_pb2.ReportEdgeRequest, _ingest_pb2.ReportEdgeResponse]
     """Says that an edge is alive and how it is doing, and gives it its budget."""
 
@@ -49,6 +51,8 @@ class IngestServiceAsyncStub(IngestServiceStub):
     """Stores samples. One that can never be stored is refused alone, and the rest go in."""
     UploadSightings: _aio.UnaryUnaryMultiCallable[_ingest_pb2.UploadSightingsRequest, _ingest_pb2.UploadSightingsResponse]  # type: ignore[assignment]
     """Stores final sightings, and the times at which sources came up and went down."""
+    UploadFrames: _aio.UnaryUnaryMultiCallable[_ingest_pb2.UploadFramesRequest, _ingest_pb2.UploadFramesResponse]  # type: ignore[assignment]
+    """Stores whole frames of sources that have `find`, from which their detectors learn."""
     ReportEdge: _aio.UnaryUnaryMultiCallable[_ingest_pb2.ReportEdgeRequest, _ingest_pb2.ReportEdgeResponse]  # type: ignore[assignment]
     """Says that an edge is alive and how it is doing, and gives it its budget."""
 
@@ -70,6 +74,14 @@ class IngestServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_ingest_pb2.UploadSightingsResponse, _abc.Awaitable[_ingest_pb2.UploadSightingsResponse]]:
         """Stores final sightings, and the times at which sources came up and went down."""
+
+    @_abc_1.abstractmethod
+    def UploadFrames(
+        self,
+        request: _ingest_pb2.UploadFramesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ingest_pb2.UploadFramesResponse, _abc.Awaitable[_ingest_pb2.UploadFramesResponse]]:
+        """Stores whole frames of sources that have `find`, from which their detectors learn."""
 
     @_abc_1.abstractmethod
     def ReportEdge(

@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from huntaway.v1 import common_pb2 as _common_pb2
 import builtins as _builtins
 import sys
@@ -19,6 +20,38 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class _Phase:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _PhaseEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Phase.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    PHASE_UNSPECIFIED: _Phase.ValueType  # 0
+    PHASE_COLLECTING: _Phase.ValueType  # 1
+    """It waits for more frames, and boxes those that come."""
+    PHASE_QUEUED: _Phase.ValueType  # 2
+    """It has what it needs, and waits for its turn."""
+    PHASE_BOXING: _Phase.ValueType  # 3
+    """The pretrained detector is boxing the frames."""
+    PHASE_FITTING: _Phase.ValueType  # 4
+    PHASE_SETTLED: _Phase.ValueType  # 5
+    """Nothing, until there are new frames or corrections."""
+
+class Phase(_Phase, metaclass=_PhaseEnumTypeWrapper):
+    """What the trainer is doing for a source's detector."""
+
+PHASE_UNSPECIFIED: Phase.ValueType  # 0
+PHASE_COLLECTING: Phase.ValueType  # 1
+"""It waits for more frames, and boxes those that come."""
+PHASE_QUEUED: Phase.ValueType  # 2
+"""It has what it needs, and waits for its turn."""
+PHASE_BOXING: Phase.ValueType  # 3
+"""The pretrained detector is boxing the frames."""
+PHASE_FITTING: Phase.ValueType  # 4
+PHASE_SETTLED: Phase.ValueType  # 5
+"""Nothing, until there are new frames or corrections."""
+Global___Phase: _TypeAlias = Phase  # noqa: Y015
 
 @_typing.final
 class File(_message.Message):
@@ -313,6 +346,193 @@ class WatchReleasesResponse(_message.Message):
 Global___WatchReleasesResponse: _TypeAlias = WatchReleasesResponse  # noqa: Y015
 
 @_typing.final
+class Detector(_message.Message):
+    """An immutable, numbered model that finds the objects in one source's view."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SOURCE_ID_FIELD_NUMBER: _builtins.int
+    NUMBER_FIELD_NUMBER: _builtins.int
+    CREATED_FIELD_NUMBER: _builtins.int
+    FIND_FIELD_NUMBER: _builtins.int
+    FOOTAGE_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    FROM_MOTION_FIELD_NUMBER: _builtins.int
+    FRAMES_FIELD_NUMBER: _builtins.int
+    CORRECTIONS_FIELD_NUMBER: _builtins.int
+    OBJECTS_FIELD_NUMBER: _builtins.int
+    PRECISION_FIELD_NUMBER: _builtins.int
+    RECALL_FIELD_NUMBER: _builtins.int
+    F1_FIELD_NUMBER: _builtins.int
+    source_id: _builtins.int
+    number: _builtins.int
+    """From 1 up, within the source."""
+    footage: _builtins.str
+    from_motion: _builtins.bool
+    """It learns some of its names from motion, so the edge goes on looking for that too."""
+    frames: _builtins.int
+    """How many frames it learnt from, and how many boxes people had corrected by then."""
+    corrections: _builtins.int
+    objects: _builtins.int
+    """How many objects there were in the frames that it did not learn from, and how it did on them."""
+    precision: _builtins.float
+    recall: _builtins.float
+    f1: _builtins.float
+    @_builtins.property
+    def created(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def find(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The names that it finds, in the order of its outputs, and what it was taught for, as in WatchDetectorRequest."""
+
+    @_builtins.property
+    def model(self) -> Global___File:
+        """A LiteRT model."""
+
+    def __init__(
+        self,
+        *,
+        source_id: _builtins.int = ...,
+        number: _builtins.int = ...,
+        created: _timestamp_pb2.Timestamp | None = ...,
+        find: _abc.Iterable[_builtins.str] | None = ...,
+        footage: _builtins.str = ...,
+        model: Global___File | None = ...,
+        from_motion: _builtins.bool = ...,
+        frames: _builtins.int = ...,
+        corrections: _builtins.int = ...,
+        objects: _builtins.int = ...,
+        precision: _builtins.float = ...,
+        recall: _builtins.float = ...,
+        f1: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["created", b"created", "model", b"model"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["corrections", b"corrections", "created", b"created", "f1", b"f1", "find", b"find", "footage", b"footage", "frames", b"frames", "from_motion", b"from_motion", "model", b"model", "number", b"number", "objects", b"objects", "precision", b"precision", "recall", b"recall", "source_id", b"source_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Detector: _TypeAlias = Detector  # noqa: Y015
+
+@_typing.final
+class DetectorState(_message.Message):
+    """How the teaching of one source's detector stands."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SOURCE_ID_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    FIND_FIELD_NUMBER: _builtins.int
+    PHASE_FIELD_NUMBER: _builtins.int
+    DONE_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
+    NOTE_FIELD_NUMBER: _builtins.int
+    LIVE_FIELD_NUMBER: _builtins.int
+    PINNED_BY_FIELD_NUMBER: _builtins.int
+    source_id: _builtins.int
+    source: _builtins.str
+    phase: Global___Phase.ValueType
+    done: _builtins.int
+    """The phase's progress, in frames or in steps. A total of 0 is not known."""
+    total: _builtins.int
+    note: _builtins.str
+    """What a person should know, such as why it has no detector, in whole sentences."""
+    live: _builtins.int
+    """The number of the detector that its edge gets. 0 if there is none, so that it uses motion."""
+    pinned_by: _builtins.str
+    """Who has pinned it to that one, if anyone has."""
+    @_builtins.property
+    def find(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        source_id: _builtins.int = ...,
+        source: _builtins.str = ...,
+        find: _abc.Iterable[_builtins.str] | None = ...,
+        phase: Global___Phase.ValueType = ...,
+        done: _builtins.int = ...,
+        total: _builtins.int = ...,
+        note: _builtins.str = ...,
+        live: _builtins.int = ...,
+        pinned_by: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["done", b"done", "find", b"find", "live", b"live", "note", b"note", "phase", b"phase", "pinned_by", b"pinned_by", "source", b"source", "source_id", b"source_id", "total", b"total"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DetectorState: _TypeAlias = DetectorState  # noqa: Y015
+
+@_typing.final
+class WatchDetectorRequest(_message.Message):
+    """Names a source, and what it is to find."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TASK_FIELD_NUMBER: _builtins.int
+    EDGE_FIELD_NUMBER: _builtins.int
+    BY_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    FIND_FIELD_NUMBER: _builtins.int
+    FOOTAGE_FIELD_NUMBER: _builtins.int
+    task: _builtins.str
+    edge: _builtins.str
+    by: _builtins.str
+    """The name of the token that the edge belongs to. The server sets it."""
+    source: _builtins.str
+    footage: _builtins.str
+    """Stands for the content of a file or a folder, so that another of the same name is taught anew. Empty for a camera."""
+    @_builtins.property
+    def find(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """From 1 to 20 names. With other names than before, the source is taught anew."""
+
+    def __init__(
+        self,
+        *,
+        task: _builtins.str = ...,
+        edge: _builtins.str = ...,
+        by: _builtins.str = ...,
+        source: _builtins.str = ...,
+        find: _abc.Iterable[_builtins.str] | None = ...,
+        footage: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["by", b"by", "edge", b"edge", "find", b"find", "footage", b"footage", "source", b"source", "task", b"task"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WatchDetectorRequest: _TypeAlias = WatchDetectorRequest  # noqa: Y015
+
+@_typing.final
+class WatchDetectorResponse(_message.Message):
+    """The detector to use from now on."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STATE_FIELD_NUMBER: _builtins.int
+    DETECTOR_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def state(self) -> Global___DetectorState: ...
+    @_builtins.property
+    def detector(self) -> Global___Detector:
+        """Unset if there is none."""
+
+    def __init__(
+        self,
+        *,
+        state: Global___DetectorState | None = ...,
+        detector: Global___Detector | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["detector", b"detector", "state", b"state"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["detector", b"detector", "state", b"state"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WatchDetectorResponse: _TypeAlias = WatchDetectorResponse  # noqa: Y015
+
+@_typing.final
 class FetchFileRequest(_message.Message):
     """Names a file of a release."""
 
@@ -322,11 +542,14 @@ class FetchFileRequest(_message.Message):
     RELEASE_FIELD_NUMBER: _builtins.int
     SHA256_FIELD_NUMBER: _builtins.int
     OFFSET_FIELD_NUMBER: _builtins.int
+    SOURCE_ID_FIELD_NUMBER: _builtins.int
     task: _builtins.str
     release: _builtins.int
     sha256: _builtins.str
     offset: _builtins.int
     """Where to resume a broken download."""
+    source_id: _builtins.int
+    """If set, `release` is the number of one of this source's detectors."""
     def __init__(
         self,
         *,
@@ -334,10 +557,11 @@ class FetchFileRequest(_message.Message):
         release: _builtins.int = ...,
         sha256: _builtins.str = ...,
         offset: _builtins.int = ...,
+        source_id: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["offset", b"offset", "release", b"release", "sha256", b"sha256", "task", b"task"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["offset", b"offset", "release", b"release", "sha256", b"sha256", "source_id", b"source_id", "task", b"task"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

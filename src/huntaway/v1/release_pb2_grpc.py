@@ -40,6 +40,11 @@ class ReleaseServiceStub:
                 request_serializer=huntaway_dot_v1_dot_release__pb2.WatchReleasesRequest.SerializeToString,
                 response_deserializer=huntaway_dot_v1_dot_release__pb2.WatchReleasesResponse.FromString,
                 _registered_method=True)
+        self.WatchDetector = channel.unary_stream(
+                '/huntaway.v1.ReleaseService/WatchDetector',
+                request_serializer=huntaway_dot_v1_dot_release__pb2.WatchDetectorRequest.SerializeToString,
+                response_deserializer=huntaway_dot_v1_dot_release__pb2.WatchDetectorResponse.FromString,
+                _registered_method=True)
         self.FetchFile = channel.unary_stream(
                 '/huntaway.v1.ReleaseService/FetchFile',
                 request_serializer=huntaway_dot_v1_dot_release__pb2.FetchFileRequest.SerializeToString,
@@ -58,8 +63,15 @@ class ReleaseServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def WatchDetector(self, request, context):
+        """Says what a source is to find. Sends the state of its detector at once, and again whenever that changes.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def FetchFile(self, request, context):
-        """Sends one of a release's files in chunks.
+        """Sends one of a release's files, or a detector's, in chunks.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -72,6 +84,11 @@ def add_ReleaseServiceServicer_to_server(servicer, server):
                     servicer.WatchReleases,
                     request_deserializer=huntaway_dot_v1_dot_release__pb2.WatchReleasesRequest.FromString,
                     response_serializer=huntaway_dot_v1_dot_release__pb2.WatchReleasesResponse.SerializeToString,
+            ),
+            'WatchDetector': grpc.unary_stream_rpc_method_handler(
+                    servicer.WatchDetector,
+                    request_deserializer=huntaway_dot_v1_dot_release__pb2.WatchDetectorRequest.FromString,
+                    response_serializer=huntaway_dot_v1_dot_release__pb2.WatchDetectorResponse.SerializeToString,
             ),
             'FetchFile': grpc.unary_stream_rpc_method_handler(
                     servicer.FetchFile,
@@ -107,6 +124,33 @@ class ReleaseService:
             '/huntaway.v1.ReleaseService/WatchReleases',
             huntaway_dot_v1_dot_release__pb2.WatchReleasesRequest.SerializeToString,
             huntaway_dot_v1_dot_release__pb2.WatchReleasesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def WatchDetector(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/huntaway.v1.ReleaseService/WatchDetector',
+            huntaway_dot_v1_dot_release__pb2.WatchDetectorRequest.SerializeToString,
+            huntaway_dot_v1_dot_release__pb2.WatchDetectorResponse.FromString,
             options,
             channel_credentials,
             insecure,

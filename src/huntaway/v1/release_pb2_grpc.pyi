@@ -35,8 +35,10 @@ class ReleaseServiceStub:
     def __new__(cls, channel: _aio.Channel) -> ReleaseServiceAsyncStub: ...
     WatchReleases: _grpc.UnaryStreamMultiCallable[_release_pb2.WatchReleasesRequest, _release_pb2.WatchReleasesResponse]
     """Sends the task's live release at once, and then each one that replaces it. A slow reader gets only the newest."""
+    WatchDetector: _grpc.UnaryStreamMultiCallable[_release_pb2.WatchDetectorRequest, _release_pb2.WatchDetectorResponse]
+    """Says what a source is to find. Sends the state of its detector at once, and again whenever that changes."""
     FetchFile: _grpc.UnaryStreamMultiCallable[_release_pb2.FetchFileRequest, _release_pb2.FetchFileResponse]
-    """Sends one of a release's files in chunks."""
+    """Sends one of a release's files, or a detector's, in chunks."""
 
 @_typing.type_check_only
 class ReleaseServiceAsyncStub(ReleaseServiceStub):
@@ -45,8 +47,10 @@ class ReleaseServiceAsyncStub(ReleaseServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     WatchReleases: _aio.UnaryStreamMultiCallable[_release_pb2.WatchReleasesRequest, _release_pb2.WatchReleasesResponse]  # type: ignore[assignment]
     """Sends the task's live release at once, and then each one that replaces it. A slow reader gets only the newest."""
+    WatchDetector: _aio.UnaryStreamMultiCallable[_release_pb2.WatchDetectorRequest, _release_pb2.WatchDetectorResponse]  # type: ignore[assignment]
+    """Says what a source is to find. Sends the state of its detector at once, and again whenever that changes."""
     FetchFile: _aio.UnaryStreamMultiCallable[_release_pb2.FetchFileRequest, _release_pb2.FetchFileResponse]  # type: ignore[assignment]
-    """Sends one of a release's files in chunks."""
+    """Sends one of a release's files, or a detector's, in chunks."""
 
 class ReleaseServiceServicer(metaclass=_abc_1.ABCMeta):
     """Served by the trainer. Releases are announced; an edge then fetches only the files that it lacks."""
@@ -60,11 +64,19 @@ class ReleaseServiceServicer(metaclass=_abc_1.ABCMeta):
         """Sends the task's live release at once, and then each one that replaces it. A slow reader gets only the newest."""
 
     @_abc_1.abstractmethod
+    def WatchDetector(
+        self,
+        request: _release_pb2.WatchDetectorRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_release_pb2.WatchDetectorResponse], _abc.AsyncIterator[_release_pb2.WatchDetectorResponse]]:
+        """Says what a source is to find. Sends the state of its detector at once, and again whenever that changes."""
+
+    @_abc_1.abstractmethod
     def FetchFile(
         self,
         request: _release_pb2.FetchFileRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_release_pb2.FetchFileResponse], _abc.AsyncIterator[_release_pb2.FetchFileResponse]]:
-        """Sends one of a release's files in chunks."""
+        """Sends one of a release's files, or a detector's, in chunks."""
 
 def add_ReleaseServiceServicer_to_server(servicer: ReleaseServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

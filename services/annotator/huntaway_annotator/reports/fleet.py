@@ -1,5 +1,6 @@
 """A task's edges, and what they have seen."""
 
+import contextlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -82,23 +83,29 @@ def sighting_counts(
         (periods.until - periods.since) / periods.count,
     )
     book = ClassBook(connection, task)
-    series: dict[int, SightingCounts] = {}
-    for class_id, period, count in sightings.count(
+    series: dict[tuple[int, str], SightingCounts] = {}
+    for class_id, kind, period, count in sightings.count(
         connection, task, ids, periods.since, periods.until, length
     ):
-        seen = class_seen(book, class_id)
-        if seen.id not in series:
-            series[seen.id] = SightingCounts(
+        seen = class_seen(book, class_id, kind)
+        if (key := (seen.id, seen.name)) not in series:
+            series[key] = SightingCounts(
                 class_id=seen.id, class_name=seen.name, kind=seen.kind, counts=[0] * periods.count
             )
         # Databases round to the second, which can carry the very last sighting past the end.
-        series[seen.id].counts[min(period, periods.count - 1)] += count
+        series[key].counts[min(period, periods.count - 1)] += count
     return sorted(series.values(), key=lambda each: -sum(each.counts))
 
 
-def class_seen(book: ClassBook, class_id: int | None) -> Class:
-    """What a sighting's class is called now. An edge may hold a release from another server."""
-    return book.present(class_id) if class_id and class_id in book else Class(name=UNKNOWN)
+def class_seen(book: ClassBook, class_id: int | None, kind: str | None) -> Class:
+    """What a sighting's class is called now. An edge may hold a release from another server.
+
+    `kind` is the label of one that was made without a release. It counts towards a class of that name.
+    """
+    if kind:
+        with contextlib.suppress(InvalidInput):
+            class_id = book.find(kind)
+    return book.present(class_id) if class_id and class_id in book else Class(name=kind or UNKNOWN)
 
 
 def outages(

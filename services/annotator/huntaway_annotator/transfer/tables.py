@@ -62,16 +62,17 @@ def predictions(backend: Backend, given_task: str) -> Iterator[Row]:
 
 
 def sightings(backend: Backend, given_task: str) -> Iterator[Row]:
-    yield (*_SIGHTING_COLUMNS, "label", "confidence", "release", "path")
+    yield (*_SIGHTING_COLUMNS, "label", "confidence", "release", "path", "kind")
     for book, page in _pages(backend, given_task, sighting_page, lambda row: row.number):
         for row in page:
             cells = (getattr(row, column) for column in _SIGHTING_COLUMNS)
             yield (
                 *cells,
-                class_seen(book, row.class_id).name,
+                class_seen(book, row.class_id, None if row.release else row.kind).name,
                 round(row.confidence, 4),
                 row.release,
                 row.path,
+                row.kind,
             )
 
 

@@ -181,8 +181,8 @@ def _forget_members(archive: tarfile.TarFile) -> None:
 
 def _needed(connection: sa.Connection) -> Iterator[list[str]]:
     yield from ([digest] for digest in sorted(releases.files_in_use(connection)))
-    pictures = connection.scalars(sa.union(sa.select(samples.c.image), sa.select(samples.c.preview)))
-    yield from map(list, pictures.partitions(_READS_AT_ONCE))
+    others = sa.union(*(sa.select(column).where(column.is_not(None)) for column in garbage.BLOB_COLUMNS))
+    yield from map(list, connection.scalars(others).partitions(_READS_AT_ONCE))
 
 
 def _sha256(path: Path) -> str:

@@ -14,6 +14,8 @@ import sqlalchemy as sa
 from huntaway.errors import Unavailable
 from huntaway.store import work_leases
 from huntaway.store.database import Database, Id, Time, chunks, clock, metadata
+from huntaway.store.detection.detectors import detectors
+from huntaway.store.detection.frames import frames
 from huntaway.store.files.blobs import Blobs
 from huntaway.store.models import releases
 from huntaway.store.models.shared_backbones import shared_backbones
@@ -21,6 +23,8 @@ from huntaway.store.pool.samples import samples
 
 # Nothing is swept while a backup holds this lease, so that every file of its snapshot stays.
 BACKUP_LEASE = "backup"
+# Where records name blobs, apart from releases. Each has an index.
+BLOB_COLUMNS = samples.c.image, samples.c.preview, frames.c.image, detectors.c.model, detectors.c.weights
 
 _AT_ONCE, _DELETES_AT_ONCE = 512, 16
 # A sweeper that is late gives up, early enough for its last request to end before another takes over.
@@ -85,7 +89,7 @@ def needed(connection: sa.Connection, digests: Collection[str]) -> set[str]:
     """Those of the blobs that some record names."""
     found = releases.files_in_use(connection) | set(connection.scalars(sa.select(shared_backbones.c.space)))
     for chunk in chunks(list(digests)):
-        for column in (samples.c.image, samples.c.preview):
+        for column in BLOB_COLUMNS:
             found.update(connection.scalars(sa.select(column).where(column.in_(chunk)).distinct()))
     return found.intersection(digests)
 

@@ -41,6 +41,8 @@ sightings = sa.Table(
     sa.Column("release", sa.Integer),
     # The file that it was seen in.
     sa.Column("path", sa.Text),
+    # The word of the detector that found it.
+    sa.Column("kind", sa.Text),
     sa.UniqueConstraint("task", "id"),
     sa.Index(None, "task", "time", "class_id"),
     sa.Index(None, "source_id", "time", "class_id"),
@@ -80,6 +82,7 @@ class Stored(NamedTuple):
     confidence: float
     release: int | None
     path: str | None
+    kind: str | None
     source: str
     edge: str | None
 
@@ -123,17 +126,23 @@ def count(
     since: datetime,
     until: datetime,
     period: timedelta,
-) -> list[tuple[int | None, int, int]]:
-    """A class id, a period's index, and how many. `since` is a whole second. None means every source."""
+) -> list[tuple[int | None, str | None, int, int]]:
+    """A class id, the kind of those made without a release, a period's index, and how many.
+
+    `since` is a whole second. None means every source.
+    """
+    # The class comes first, so that a sighting that has one is counted from the index alone.
+    unlabelled = sightings.c.class_id.is_(None) & sightings.c.release.is_(None)
+    kind = sa.case((unlabelled, sightings.c.kind)).label("stand_in")
     seconds = sa.cast(sa.func.floor(sa.extract("epoch", sightings.c.time)), sa.BigInteger)
     index = (seconds - int(since.timestamp())) // int(period.total_seconds())
     query = (
-        sa.select(sightings.c.class_id, index.label("period"), sa.func.count())
+        sa.select(sightings.c.class_id, kind, index.label("period"), sa.func.count())
         .where(sightings.c.task == task if source_ids is None else sightings.c.source_id.in_(source_ids))
         .where(sightings.c.time >= since, sightings.c.time < until)
-        .group_by(sightings.c.class_id, "period")
+        .group_by(sightings.c.class_id, "stand_in", "period")
     )
-    return [(class_id, index, number) for class_id, index, number in connection.execute(query)]
+    return [(class_id, kind, index, number) for class_id, kind, index, number in connection.execute(query)]
 
 
 def events(connection: sa.Connection, task: str, until: datetime) -> list[Event]:
@@ -166,4 +175,5 @@ def _what_was_seen(sighting: Sighting) -> dict[str, Any]:
         "confidence": sighting.confidence,
         "release": sighting.release or None,
         "path": sighting.path or None,
+        "kind": sighting.kind or None,
     }

@@ -5,12 +5,14 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from huntaway.errors import Conflict
+from huntaway.store.detection import removal
+from huntaway.store.detection.frames import frames, kept
 from huntaway.store.fleet.sightings import sightings, source_events
 from huntaway.store.fleet.sources import Source, named, place, source_names, sources
 from huntaway.store.pool.samples import samples
 
 # What a merge keeps. Any other record of the source that is absorbed goes with it, by its foreign key.
-_HISTORY = (sightings, source_events, source_names)
+_HISTORY = (sightings, source_events, source_names, frames)
 
 
 def change(connection: sa.Connection, source: Source, merge: bool) -> None:
@@ -25,7 +27,7 @@ def change(connection: sa.Connection, source: Source, merge: bool) -> None:
             )
         for table in _HISTORY:
             connection.execute(table.update().filter_by(source_id=other.id).values(source_id=source.id))
-        connection.execute(sources.delete().filter_by(id=other.id))
+        _delete(connection, other.id)
     place(connection, source)
     theirs = samples.update().where(
         samples.c.task == source.task, samples.c.source_id.in_([source.id, other.id])
@@ -38,14 +40,22 @@ def delete_some(connection: sa.Connection, source_id: int, most: int) -> bool:
     some = sa.select(sightings.c.number).filter_by(source_id=source_id).limit(most)
     if connection.execute(sightings.delete().where(sightings.c.number.in_(some))).rowcount == most:
         return True
-    connection.execute(sources.delete().filter_by(id=source_id))
+    _delete(connection, source_id)
     return False
 
 
 def forget(connection: sa.Connection, before: datetime) -> None:
-    """Delete the old ones that have no sightings left, and are not the camera of an edge."""
+    """Delete the old ones that have no sightings or frames left, and are not the camera of an edge."""
     has_sightings, has_events = (
         sa.exists().where(table.c.source_id == sources.c.id) for table in (sightings, source_events)
     )
     unwatched = sources.c.edge_id.is_(None) | ~has_events
-    connection.execute(sources.delete().where(sources.c.created < before, ~has_sightings, unwatched))
+    has_frames = sa.exists().where(frames.c.source_id == sources.c.id, kept)
+    unused = sa.select(sources.c.id).where(sources.c.created < before, ~has_sightings, ~has_frames, unwatched)
+    for source_id in connection.scalars(unused).all():
+        _delete(connection, source_id)
+
+
+def _delete(connection: sa.Connection, source_id: int) -> None:
+    removal.clear(connection, source_id)
+    connection.execute(sources.delete().filter_by(id=source_id))

@@ -1,0 +1,1 @@
+"""The detectors of sources, and the frames that they learn from."""
