@@ -15,6 +15,8 @@ from huntaway.store.labelling.labels import label_log
 from huntaway.store.store import Store
 from huntaway.v1 import common_pb2, ingest_pb2, release_pb2, release_pb2_grpc
 from huntaway.v1.ingest_pb2_grpc import IngestServiceStub
+from huntaway.v1.tokens_pb2 import ROLE_EDGE, CreateTokenRequest
+from huntaway.v1.tokens_pb2_grpc import TokenServiceStub
 from huntaway_annotator.operations.tokens import register_edge_token
 from tests.annotator.pictures import noise, upload
 from tests.edge.rigs import Edge
@@ -75,6 +77,15 @@ def test_a_name_has_one_good_token_at_a_time(owner):
     owner.tokens.revoke("Ann")
     assert owner.tokens.create("Ann", "annotator").secret != first.secret
     assert [each.HasField("revoked") for each in owner.tokens.list() if each.name == "Ann"] == [True, False]
+
+
+def test_a_request_for_a_token_that_is_sent_twice_gives_one_token_and_its_secret(owner):
+    create = owner.stub(TokenServiceStub).CreateToken
+    request = CreateTokenRequest(name="retried", role=ROLE_EDGE, request_id="1")
+    assert owner.call(create, request) == owner.call(create, request)
+    owner.tokens.revoke("retried")
+    with pytest.raises(Conflict, match="revoked"):
+        owner.call(create, request)
 
 
 def test_a_bad_request_makes_no_token(owner):

@@ -27,6 +27,7 @@ class Backend:
         self, store: Store, selector: str, trainer: str, endpoint: Endpoint, public_addresses: PublicAddresses
     ) -> None:
         self.store = store
+        self.own_token = endpoint.token
         self.public_addresses = public_addresses
         self.selector_address = selector
         self.trainer_address = trainer

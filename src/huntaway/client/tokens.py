@@ -1,5 +1,6 @@
 """Giving out tokens, and taking them back."""
 
+import uuid
 from collections.abc import Iterable, Sequence
 
 from huntaway.client.session import Session
@@ -22,7 +23,7 @@ class Tokens:
     def create(self, name: str, role: str, tasks: Iterable[str] = ()) -> pb.CreateTokenResponse:
         """The role is "edge", "annotator" or "admin". With no tasks, the token is good for all."""
         chosen = dict(pb.Role.items()).get(f"ROLE_{role.upper()}", pb.ROLE_UNSPECIFIED)
-        request = pb.CreateTokenRequest(name=name, role=chosen, tasks=tasks)
+        request = pb.CreateTokenRequest(name=name, role=chosen, tasks=tasks, request_id=uuid.uuid4().hex)
         return self._call(self._service.CreateToken, request)
 
     def revoke(self, name: str) -> None:

@@ -1,5 +1,7 @@
 """TokenService."""
 
+import base64
+import hmac
 import logging
 import secrets
 
@@ -8,6 +10,7 @@ from huntaway.names import check_text
 from huntaway.rpc.callers import CALLER, role_name
 from huntaway.rpc.endpoint import SHORTEST_TOKEN
 from huntaway.store import tokens
+from huntaway.store.database import Connection
 from huntaway.store.labelling import tasks
 from huntaway.v1 import tokens_pb2 as pb
 from huntaway_annotator import fields
@@ -18,6 +21,7 @@ log = logging.getLogger(__name__)
 CLUSTER_EDGES = "cluster-edges"
 # Lets people and scanners tell a secret when they see one.
 _SECRET_PREFIX = "hwt_"
+_SECRET_BYTES = 24
 
 
 def get_caller(_backend: Backend, _request: pb.GetCallerRequest) -> pb.GetCallerResponse:
@@ -37,14 +41,16 @@ def create_token(backend: Backend, request: pb.CreateTokenRequest) -> pb.CreateT
     if request.role not in (pb.ROLE_EDGE, pb.ROLE_ANNOTATOR, pb.ROLE_ADMIN):
         raise InvalidInput("A token's role must be ROLE_EDGE, ROLE_ANNOTATOR or ROLE_ADMIN.")
     fields.check_count("tasks", request.tasks)
-    secret = _SECRET_PREFIX + secrets.token_urlsafe(24)
+    secret = _secret(backend, request)
     with backend.store.database.writing() as connection:
         limited_to = sorted({tasks.get(connection, task).title for task in request.tasks})
-        for taken in tokens.every(connection):
-            if not taken.HasField("revoked") and taken.name.casefold() == name.casefold():
-                raise Conflict(f"There is a token {taken.name!r} already. Revoke it, or choose another name.")
-        tokens.add(connection, secret, name, request.role, limited_to, CALLER.get().name)
         token = tokens.with_secret(connection, secret)
+        if token is None:
+            _check_free(connection, name)
+            tokens.add(connection, secret, name, request.role, limited_to, CALLER.get().name)
+            token = tokens.with_secret(connection, secret)
+        elif token.HasField("revoked"):
+            raise Conflict("This request_id made a token that has been revoked. Send a new one.")
     _log_change(f"created the {role_name(request.role)} token {name!r}")
     return pb.CreateTokenResponse(
         token=token,
@@ -72,6 +78,21 @@ def register_edge_token(backend: Backend, secret: str) -> None:
         if not tokens.with_secret(connection, secret):
             tokens.revoke(connection, CLUSTER_EDGES)
             tokens.add(connection, secret, CLUSTER_EDGES, pb.ROLE_EDGE)
+
+
+def _secret(backend: Backend, request: pb.CreateTokenRequest) -> str:
+    """Only a hash is stored, so a request that comes again has to work out the same secret."""
+    if not request.request_id:
+        return _SECRET_PREFIX + secrets.token_urlsafe(_SECRET_BYTES)
+    asked = CALLER.get().digest.encode() + request.SerializeToString(deterministic=True)
+    derived = hmac.digest(backend.own_token.encode(), asked, "sha256")[:_SECRET_BYTES]
+    return _SECRET_PREFIX + base64.urlsafe_b64encode(derived).decode()
+
+
+def _check_free(connection: Connection, name: str) -> None:
+    for taken in tokens.every(connection):
+        if not taken.HasField("revoked") and taken.name.casefold() == name.casefold():
+            raise Conflict(f"There is a token {taken.name!r} already. Revoke it, or choose another name.")
 
 
 def _log_change(change: str) -> None:
