@@ -8,8 +8,9 @@ import pytest
 from PIL import Image
 
 from huntaway.errors import Conflict
+from huntaway.store.files.blobs import digest_of, name_of
 from tests.annotator.fleets import report_sightings
-from tests.annotator.pictures import labels_of, noise, parts, teach, write
+from tests.annotator.pictures import labels_of, noise, parts, teach, upload, write
 from tests.support import dataset, eventually
 
 AWKWARD_NAMES = [
@@ -138,3 +139,30 @@ def test_a_download_is_a_zip_of_the_same_files(client, store_noise, http, tmp_pa
     archive = zipfile.ZipFile(io.BytesIO(http.get("ExportImages", params={"task": client.task}).content))
     assert sorted(archive.namelist()) == ["1.jpg", "a%2Fb/0.jpg", "labels.csv"]
     assert all(archive.read(name) == (tmp_path / "out" / name).read_bytes() for name in archive.namelist())
+
+
+def test_a_photo_that_took_a_near_duplicates_label_was_not_answered_by_a_person(up, client, tmp_path):
+    seen, _ = upload(up, client.task, {"seen": noise(1), "unseen": noise(2)}, sighting_id="one object")
+    client.submit({seen: "fox"})
+    client.export_table(tmp_path / "out.csv", "predictions")
+    assert {row["path"]: (row["answer"], row["answered_by"]) for row in rows(tmp_path / "out.csv")} == {
+        "seen": ("fox", "person"),
+        "unseen": ("fox", "near-duplicate"),
+    }
+
+
+def test_damaged_and_lost_images_are_named_and_the_rest_is_exported(up, client, tmp_path, caplog):
+    files = {
+        f"fox/{name}.png": noise(9_000 + seed, "PNG") for seed, name in enumerate(("cut", "lost", "good"))
+    }
+    client.import_files(write(tmp_path / "in", files), class_level=0)
+    cut, lost, _ = (up.home.blobs / name_of(digest_of(data)) for data in files.values())
+    cut.write_bytes(cut.read_bytes()[:-100])
+    lost.unlink()
+    assert client.export_images(tmp_path / "out") == 1
+    assert (tmp_path / "out/fox/good.png").read_bytes() == files["fox/good.png"]
+    left_out = [row for row in rows(tmp_path / "out/labels.csv") if row["problem"]]
+    assert sorted((row["original_path"], row["path"], row["label"]) for row in left_out) == [
+        (str(tmp_path / "in/fox" / name), "", "fox") for name in ("cut.png", "lost.png")
+    ]
+    assert "left out: 2" in caplog.text

@@ -1,5 +1,7 @@
 """The annotator's API as methods."""
 
+import csv
+import logging
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
@@ -33,6 +35,8 @@ from huntaway.v1 import (
     trainer_pb2,
 )
 from huntaway.v1.selector_pb2 import Batch
+
+log = logging.getLogger(__name__)
 
 ClassRef = int | str
 """A class's id or its name."""
@@ -286,7 +290,10 @@ class Client(Session):
         predicted: bool = False,
         sample_ids: Iterable[int] = (),
     ) -> int:
-        """Write class folders and labels.csv into a new or empty folder. Returns how many images."""
+        """Write class folders and labels.csv into a new or empty folder. Returns how many images.
+
+        An image that is lost or damaged is left out, with a warning in the log.
+        """
         request = exports_pb2.ExportImagesRequest(
             task=self.task,
             labelled_only=labelled_only,
@@ -301,6 +308,7 @@ class Client(Session):
                 Path(folder).mkdir(exist_ok=True)
                 for written in list(scratch.iterdir()):
                     written.rename(Path(folder, written.name))
+            _warn_of_left_out(Path(folder, folders.LABELS_FILE))
             return files - 1
 
         return self.retrying(attempt)
@@ -336,6 +344,16 @@ class Client(Session):
 
         self.retrying(attempt)
         return names
+
+
+def _warn_of_left_out(labels: Path) -> None:
+    with labels.open(encoding="utf-8-sig", newline="") as file:
+        lost = [row for row in csv.DictReader(file) if row.get("problem")]
+    if lost:
+        first = lost[0]["original_path"] or f"sample {lost[0]['sample_id']}"
+        log.warning(
+            "Lost or damaged images were left out: %s, such as %s. %s lists them.", len(lost), first, labels
+        )
 
 
 def _timestamp(moment: datetime | None) -> Timestamp | None:

@@ -65,6 +65,7 @@ class ExportServiceServicer:
 
     def ExportImages(self, request, context):
         """Sends a folder for each class, the unlabelled images beside them, and labels.csv.
+        An image that is lost or damaged is left out, and its row there gives the `problem`.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -36,7 +36,9 @@ class ExportServiceStub:
     ExportTable: _grpc.UnaryStreamMultiCallable[_exports_pb2.ExportTableRequest, _exports_pb2.ExportTableResponse]
     """Sends a CSV file."""
     ExportImages: _grpc.UnaryStreamMultiCallable[_exports_pb2.ExportImagesRequest, _exports_pb2.ExportImagesResponse]
-    """Sends a folder for each class, the unlabelled images beside them, and labels.csv."""
+    """Sends a folder for each class, the unlabelled images beside them, and labels.csv.
+    An image that is lost or damaged is left out, and its row there gives the `problem`.
+    """
     ExportModel: _grpc.UnaryStreamMultiCallable[_exports_pb2.ExportModelRequest, _exports_pb2.ExportModelResponse]
     """Sends a release as one model file, and classes.txt, which names its outputs. It can take a minute."""
 
@@ -48,7 +50,9 @@ class ExportServiceAsyncStub(ExportServiceStub):
     ExportTable: _aio.UnaryStreamMultiCallable[_exports_pb2.ExportTableRequest, _exports_pb2.ExportTableResponse]  # type: ignore[assignment]
     """Sends a CSV file."""
     ExportImages: _aio.UnaryStreamMultiCallable[_exports_pb2.ExportImagesRequest, _exports_pb2.ExportImagesResponse]  # type: ignore[assignment]
-    """Sends a folder for each class, the unlabelled images beside them, and labels.csv."""
+    """Sends a folder for each class, the unlabelled images beside them, and labels.csv.
+    An image that is lost or damaged is left out, and its row there gives the `problem`.
+    """
     ExportModel: _aio.UnaryStreamMultiCallable[_exports_pb2.ExportModelRequest, _exports_pb2.ExportModelResponse]  # type: ignore[assignment]
     """Sends a release as one model file, and classes.txt, which names its outputs. It can take a minute."""
 
@@ -69,7 +73,9 @@ class ExportServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _exports_pb2.ExportImagesRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_exports_pb2.ExportImagesResponse], _abc.AsyncIterator[_exports_pb2.ExportImagesResponse]]:
-        """Sends a folder for each class, the unlabelled images beside them, and labels.csv."""
+        """Sends a folder for each class, the unlabelled images beside them, and labels.csv.
+        An image that is lost or damaged is left out, and its row there gives the `problem`.
+        """
 
     @_abc_1.abstractmethod
     def ExportModel(

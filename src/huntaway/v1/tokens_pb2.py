@@ -26,7 +26,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from huntaway.v1 import options_pb2 as huntaway_dot_v1_dot_options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18huntaway/v1/tokens.proto\x12\x0bhuntaway.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19huntaway/v1/options.proto\"\xb3\x01\n\x05Token\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x1f\n\x04role\x18\x02 \x01(\x0e\x32\x11.huntaway.v1.Role\x12\r\n\x05tasks\x18\x03 \x03(\t\x12+\n\x07\x63reated\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x12\n\ncreated_by\x18\x05 \x01(\t\x12+\n\x07revoked\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\x12\n\x10GetCallerRequest\"Q\n\x11GetCallerResponse\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x1f\n\x04role\x18\x02 \x01(\x0e\x32\x11.huntaway.v1.Role\x12\r\n\x05tasks\x18\x03 \x03(\t\"\x13\n\x11ListTokensRequest\"8\n\x12ListTokensResponse\x12\"\n\x06tokens\x18\x01 \x03(\x0b\x32\x12.huntaway.v1.Token\"R\n\x12\x43reateTokenRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x1f\n\x04role\x18\x02 \x01(\x0e\x32\x11.huntaway.v1.Role\x12\r\n\x05tasks\x18\x03 \x03(\t\"d\n\x13\x43reateTokenResponse\x12!\n\x05token\x18\x01 \x01(\x0b\x32\x12.huntaway.v1.Token\x12\x0e\n\x06secret\x18\x02 \x01(\t\x12\x0c\n\x04join\x18\x03 \x01(\t\x12\x0c\n\x04link\x18\x04 \x01(\t\"\"\n\x12RevokeTokenRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x15\n\x13RevokeTokenResponse*a\n\x04Role\x12\x14\n\x10ROLE_UNSPECIFIED\x10\x00\x12\r\n\tROLE_EDGE\x10\x01\x12\x12\n\x0eROLE_ANNOTATOR\x10\x02\x12\x0e\n\nROLE_ADMIN\x10\x03\x12\x10\n\x0cROLE_SERVICE\x10\x04\x32\xef\x02\n\x0cTokenService\x12W\n\tGetCaller\x12\x1d.huntaway.v1.GetCallerRequest\x1a\x1e.huntaway.v1.GetCallerResponse\"\x0b\x90\x02\x01\xc0\xf3\x18\x03\xc8\xf3\x18\x01\x12V\n\nListTokens\x12\x1e.huntaway.v1.ListTokensRequest\x1a\x1f.huntaway.v1.ListTokensResponse\"\x07\x90\x02\x01\xc0\xf3\x18\x02\x12V\n\x0b\x43reateToken\x12\x1f.huntaway.v1.CreateTokenRequest\x1a .huntaway.v1.CreateTokenResponse\"\x04\xc0\xf3\x18\x02\x12V\n\x0bRevokeToken\x12\x1f.huntaway.v1.RevokeTokenRequest\x1a .huntaway.v1.RevokeTokenResponse\"\x04\xc0\xf3\x18\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18huntaway/v1/tokens.proto\x12\x0bhuntaway.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19huntaway/v1/options.proto\"\xb3\x01\n\x05Token\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x1f\n\x04role\x18\x02 \x01(\x0e\x32\x11.huntaway.v1.Role\x12\r\n\x05tasks\x18\x03 \x03(\t\x12+\n\x07\x63reated\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x12\n\ncreated_by\x18\x05 \x01(\t\x12+\n\x07revoked\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\x12\n\x10GetCallerRequest\"Q\n\x11GetCallerResponse\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x1f\n\x04role\x18\x02 \x01(\x0e\x32\x11.huntaway.v1.Role\x12\r\n\x05tasks\x18\x03 \x03(\t\"\x13\n\x11ListTokensRequest\"8\n\x12ListTokensResponse\x12\"\n\x06tokens\x18\x01 \x03(\x0b\x32\x12.huntaway.v1.Token\"f\n\x12\x43reateTokenRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x1f\n\x04role\x18\x02 \x01(\x0e\x32\x11.huntaway.v1.Role\x12\r\n\x05tasks\x18\x03 \x03(\t\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"d\n\x13\x43reateTokenResponse\x12!\n\x05token\x18\x01 \x01(\x0b\x32\x12.huntaway.v1.Token\x12\x0e\n\x06secret\x18\x02 \x01(\t\x12\x0c\n\x04join\x18\x03 \x01(\t\x12\x0c\n\x04link\x18\x04 \x01(\t\"\"\n\x12RevokeTokenRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x15\n\x13RevokeTokenResponse*a\n\x04Role\x12\x14\n\x10ROLE_UNSPECIFIED\x10\x00\x12\r\n\tROLE_EDGE\x10\x01\x12\x12\n\x0eROLE_ANNOTATOR\x10\x02\x12\x0e\n\nROLE_ADMIN\x10\x03\x12\x10\n\x0cROLE_SERVICE\x10\x04\x32\xef\x02\n\x0cTokenService\x12W\n\tGetCaller\x12\x1d.huntaway.v1.GetCallerRequest\x1a\x1e.huntaway.v1.GetCallerResponse\"\x0b\x90\x02\x01\xc0\xf3\x18\x03\xc8\xf3\x18\x01\x12V\n\nListTokens\x12\x1e.huntaway.v1.ListTokensRequest\x1a\x1f.huntaway.v1.ListTokensResponse\"\x07\x90\x02\x01\xc0\xf3\x18\x02\x12V\n\x0b\x43reateToken\x12\x1f.huntaway.v1.CreateTokenRequest\x1a .huntaway.v1.CreateTokenResponse\"\x04\xc0\xf3\x18\x02\x12V\n\x0bRevokeToken\x12\x1f.huntaway.v1.RevokeTokenRequest\x1a .huntaway.v1.RevokeTokenResponse\"\x04\xc0\xf3\x18\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -41,8 +41,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_TOKENSERVICE'].methods_by_name['CreateToken']._serialized_options = b'\300\363\030\002'
   _globals['_TOKENSERVICE'].methods_by_name['RevokeToken']._loaded_options = None
   _globals['_TOKENSERVICE'].methods_by_name['RevokeToken']._serialized_options = b'\300\363\030\002'
-  _globals['_ROLE']._serialized_start=710
-  _globals['_ROLE']._serialized_end=807
+  _globals['_ROLE']._serialized_start=730
+  _globals['_ROLE']._serialized_end=827
   _globals['_TOKEN']._serialized_start=102
   _globals['_TOKEN']._serialized_end=281
   _globals['_GETCALLERREQUEST']._serialized_start=283
@@ -54,13 +54,13 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LISTTOKENSRESPONSE']._serialized_start=407
   _globals['_LISTTOKENSRESPONSE']._serialized_end=463
   _globals['_CREATETOKENREQUEST']._serialized_start=465
-  _globals['_CREATETOKENREQUEST']._serialized_end=547
-  _globals['_CREATETOKENRESPONSE']._serialized_start=549
-  _globals['_CREATETOKENRESPONSE']._serialized_end=649
-  _globals['_REVOKETOKENREQUEST']._serialized_start=651
-  _globals['_REVOKETOKENREQUEST']._serialized_end=685
-  _globals['_REVOKETOKENRESPONSE']._serialized_start=687
-  _globals['_REVOKETOKENRESPONSE']._serialized_end=708
-  _globals['_TOKENSERVICE']._serialized_start=810
-  _globals['_TOKENSERVICE']._serialized_end=1177
+  _globals['_CREATETOKENREQUEST']._serialized_end=567
+  _globals['_CREATETOKENRESPONSE']._serialized_start=569
+  _globals['_CREATETOKENRESPONSE']._serialized_end=669
+  _globals['_REVOKETOKENREQUEST']._serialized_start=671
+  _globals['_REVOKETOKENREQUEST']._serialized_end=705
+  _globals['_REVOKETOKENRESPONSE']._serialized_start=707
+  _globals['_REVOKETOKENRESPONSE']._serialized_end=728
+  _globals['_TOKENSERVICE']._serialized_start=830
+  _globals['_TOKENSERVICE']._serialized_end=1197
 # @@protoc_insertion_point(module_scope)

@@ -5,6 +5,7 @@ from pathlib import PureWindowsPath
 
 from huntaway import images
 from huntaway.client.folders import LABELS_FILE
+from huntaway.errors import InvalidInput, NotFound
 from huntaway.v1.exports_pb2 import ExportImagesRequest
 from huntaway_annotator.backend import Backend
 from huntaway_annotator.labels.class_book import ClassBook
@@ -19,7 +20,7 @@ def files(backend: Backend, request: ExportImagesRequest) -> Iterator[tuple[str,
     """The path and content of each file."""
     taken: set[str] = set()
     wanted = set(request.sample_ids)
-    rows: list[spreadsheet.Row] = [("path", *tables.LABEL_COLUMNS, "original_path")]
+    rows: list[spreadsheet.Row] = [("path", *tables.LABEL_COLUMNS, "original_path", "problem")]
     for book, page in tables.sample_pages(backend, request.task):
         chosen = [
             row
@@ -29,10 +30,12 @@ def files(backend: Backend, request: ExportImagesRequest) -> Iterator[tuple[str,
         unlabelled = [row.id for row in chosen if not row.class_id]
         guesses = _guesses(backend, request.task, unlabelled) if request.predicted else {}
         for row in chosen:
-            original = backend.store.blobs.get(row.image)
-            data, suffix = (
-                (original, images.suffix(original)) if request.originals else images.portable(original)
-            )
+            try:
+                data = backend.store.blobs.get_intact(row.image)
+                data, suffix = (data, images.suffix(data)) if request.originals else images.portable(data)
+            except (NotFound, InvalidInput) as error:
+                rows.append((None, *tables.label_cells(book, row), row.path, str(error)))
+                continue
             name = book.present(row.class_id).name if row.class_id else guesses.get(row.id)
             folder = file_names.escape(name) + "/" if name else ""
             path = folder + _stem(row.id, row.path)
@@ -40,7 +43,7 @@ def files(backend: Backend, request: ExportImagesRequest) -> Iterator[tuple[str,
                 path += f"-{row.id}"
             path += suffix
             taken.add(path.casefold())
-            rows.append((path, *tables.label_cells(book, row), row.path))
+            rows.append((path, *tables.label_cells(book, row), row.path, None))
             yield path, data
     yield LABELS_FILE, b"".join(spreadsheet.write(rows))
 

@@ -54,7 +54,8 @@ def predictions(backend: Backend, given_task: str) -> Iterator[Row]:
             best = likeliest[row.id][0] if row.id in likeliest else None
             guess = (book.present(best.class_id).name, round(best.probability, 4)) if best else (None, None)
             if row.class_id:
-                answer: Row = (book.present(row.class_id).name, "person", row.person)
+                by = "near-duplicate" if row.inherited else "person"
+                answer: Row = (book.present(row.class_id).name, by, row.person)
             else:
                 answer = (guess[0], "model" if best else "pending", None)
             for path in paths[row.id]:
