@@ -1,5 +1,7 @@
 import io
 import struct
+import subprocess
+import sys
 import zlib
 
 import cv2
@@ -112,3 +114,40 @@ def test_a_plain_file_is_portable_as_it_is_and_different_files_stay_different():
     (a, suffix), (b, _) = (images.portable(saved(gradient(), kind)) for kind in ("BMP", "TIFF"))
     assert (a != b, suffix) == (True, ".png")
     assert (images.decode(a) == np.asarray(gradient())).all()
+
+
+def test_a_png_is_the_same_in_strips_as_whole(monkeypatch):
+    files = [path.read_bytes() for path in dataset("formats/pngsuite").glob("[!x]*.png")]
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    files += [saved(gradient().crop((0, 0, 99, 50)), kind, exif=exif) for kind in ("PNG", "TIFF", "WEBP")]
+    whole = [images.decode(each) for each in files]
+    monkeypatch.setattr(images, "_LARGE_PIXELS", 0)
+    monkeypatch.setattr(images, "_STRIP_PIXELS", 100)
+    assert len(files) > 100
+    assert [
+        number for number, each in enumerate(files) if not np.array_equal(images.decode(each), whole[number])
+    ] == []
+    with pytest.raises(InvalidInput, match="cut short"):
+        images.decode(saved(gradient(), "PNG")[:-200])
+
+
+def test_a_small_file_of_many_pixels_takes_little_memory(tmp_path):
+    (tmp_path / "blank.png").write_bytes(saved(Image.new("LA", (6000, 6000)), "PNG", compress_level=1))
+    program = """if True:
+        import re, sys
+        from huntaway import images
+        def peak():
+            return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) >> 10
+        before = peak()
+        pixels = images.decode(open(sys.argv[1], "rb").read(), 640)
+        print(*pixels.shape, pixels.min(), peak() - before)
+    """
+    output = subprocess.check_output([sys.executable, "-c", program, tmp_path / "blank.png"])
+    *picture, megabytes = map(int, output.split())
+    assert picture == [640, 640, 3, 255] and megabytes < 100  # Whole, it has 137.
+
+
+def test_a_small_file_that_can_only_be_decoded_at_great_cost_is_refused():
+    with pytest.raises(InvalidInput, match="4200 x 4200 pixels, and would take 269 MB"):
+        images.preview(saved(Image.new("L", (4200, 4200)), "WEBP", lossless=True, method=0, quality=0))

@@ -3,8 +3,10 @@
 import contextlib
 import hashlib
 import io
+import math
 import re
 import threading
+import zlib
 from collections.abc import Iterator
 from datetime import UTC, datetime, tzinfo
 from pathlib import Path, PurePath
@@ -12,8 +14,9 @@ from pathlib import Path, PurePath
 import numpy as np
 import pillow_heif
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageCms, PngImagePlugin, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, ImageFile, PngImagePlugin, UnidentifiedImageError
 
+from huntaway import png_strips
 from huntaway.errors import InvalidInput
 
 Pixels = NDArray[np.uint8]
@@ -56,6 +59,10 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_LARGE_PIXELS, _STRIP_PIXELS = 8_000_000, 2**20
+_LONGEST_SIDE = 65_535
+# Beyond the free amount, the memory for a small copy must be in proportion to the file, as a photo's is.
+_FREE_BYTES, _MOST_EXPANSION = 2**28, 500
 # The largest images take a gigabyte each to decode, so those with more pixels than this take turns.
 _HUGE_PIXELS, _HUGE_TURN = 25_000_000, threading.Lock()
 
@@ -85,7 +92,7 @@ def start_of(path: Path, length: int = SIGNATURE_BYTES) -> bytes:
 def decode(data: bytes, longest_side: int | None = None) -> Pixels:
     """Decode an image file, shrunk if need be to fit `longest_side`. Transparency becomes white."""
     with _opened(data) as image:
-        return _pixels(image, longest_side)
+        return _pixels(image, data, longest_side)
 
 
 def encode_jpeg(pixels: Pixels) -> bytes:
@@ -109,7 +116,7 @@ def preview(data: bytes) -> bytes:
             image.draft(None, (1, 1))
             image.load()
             return data
-        pixels = _pixels(image, PREVIEW_SIDE)
+        pixels = _pixels(image, data, PREVIEW_SIDE)
     return encode_jpeg(pixels)
 
 
@@ -117,9 +124,11 @@ def portable(data: bytes) -> tuple[bytes, str]:
     """A full-size file that every program reads as `decode` does, and its suffix. Often the same file."""
     with _opened(data) as image:
         kind = image.format or ""
+        if kind == "PNG" and image.width * image.height <= _LARGE_PIXELS:
+            image.load()  # as `decode` does, which then heeds any tags after its pixels
         if kind in _PLAIN_SUFFIXES and _is_plain(image):
             return data, _PLAIN_SUFFIXES[kind]
-        picture = Image.fromarray(_pixels(image, None))
+        picture = Image.fromarray(_pixels(image, data, None))
     # Without this note, two files with the same pixels would become one when imported again.
     note = f"Converted from the file with SHA-256 {hashlib.sha256(data).hexdigest()}"
     output = io.BytesIO()
@@ -165,7 +174,7 @@ def check_size(size: int) -> None:
 
 
 @contextlib.contextmanager
-def _opened(data: bytes) -> Iterator[Image.Image]:
+def _opened(data: bytes) -> Iterator[ImageFile.ImageFile]:
     if not data:
         raise InvalidInput("The file is empty.")
     check_size(len(data))
@@ -179,8 +188,15 @@ def _opened(data: bytes) -> Iterator[Image.Image]:
                 yield image
     except UnidentifiedImageError:
         raise InvalidInput("The file is not an image, or its header is damaged.") from None
-    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, zlib.error) as error:
         raise InvalidInput(f"The image is damaged or cut short ({error}).") from None
+
+
+def _orientation(image: Image.Image) -> int:
+    # A PNG's own method would decode all of it, to look for tags after its pixels.
+    tags = Image.Image.getexif(image) if image.format == "PNG" else image.getexif()
+    orientation: int = tags.get(ExifTags.Base.Orientation, 1)
+    return orientation
 
 
 def _is_plain(image: Image.Image) -> bool:
@@ -189,30 +205,75 @@ def _is_plain(image: Image.Image) -> bool:
     return (
         image.mode in ("RGB", "L")
         and not image.has_transparency_data
-        and image.getexif().get(ExifTags.Base.Orientation) not in _TURNS
+        and _orientation(image) not in _TURNS
         and b"sRGB" in profile
     )
 
 
-def _upright(image: Image.Image) -> Image.Image:
-    """Pillow's `exif_transpose` also rewrites the other tags, and fails on any that is malformed."""
-    image.load()  # which turns a TIFF by itself
-    turn = _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
-    return image if turn is None else image.transpose(turn)
-
-
-def _pixels(image: Image.Image, longest_side: int | None) -> Pixels:
-    if longest_side:
-        image.draft(None, (longest_side, longest_side))
-    profile = image.info.get("icc_profile")
-    image = _upright(image)
+def _flattened(image: Image.Image) -> Image.Image:
+    """With 8 bits to a sample, and neither a palette nor transparency."""
     if image.mode.startswith("I"):
         # Pillow's own conversion clips 16-bit grey to white.
         image = Image.fromarray((np.asarray(image).clip(0, 0xFFFF) >> 8).astype(np.uint8))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    if image.mode not in ("RGB", "L", "CMYK"):
-        image = image.convert("RGB")
+    return image if image.mode in ("RGB", "L", "CMYK") else image.convert("RGB")
+
+
+def _bytes_for_a_pixel(image: Image.Image, data: bytes) -> int:
+    """About how much memory it takes to decode a small copy."""
+    if image.format in ("JPEG", "MPO"):
+        return 2 * len(image.getbands()) if image.info.get("progressive") else 0
+    if png_strips.can_read(image, data):
+        return 0
+    return {"WEBP": 16, "AVIF": 10, "HEIF": 10}.get(
+        image.format or "", 1 if image.mode in ("1", "L", "P") else 5
+    )
+
+
+def _check_cost(image: Image.Image, data: bytes) -> None:
+    size = f"The image has {image.width} x {image.height} pixels"
+    if max(image.size) > _LONGEST_SIDE:
+        raise InvalidInput(f"{size}; the limit for a side is {_LONGEST_SIDE:,}.")
+    cost = image.width * image.height * _bytes_for_a_pixel(image, data)
+    if cost > max(_FREE_BYTES, _MOST_EXPANSION * len(data)):
+        raise InvalidInput(
+            f"{size}, and would take {cost >> 20:,} MB to decode, far more than any photo of its file size. "
+            "Shrink it, or save it as a plain PNG."
+        )
+
+
+def _flattened_in_strips(image: ImageFile.ImageFile, data: bytes, longest_side: int | None) -> Image.Image:
+    """Shrunk on the way to no less than twice `longest_side`, so that no full-size copy is made."""
+    if not (streamed := png_strips.can_read(image, data)):
+        image.load()
+    width, height = image.size
+    factor = max(max(width, height) // (2 * longest_side), 1) if longest_side else 1
+    rows = factor * max(_STRIP_PIXELS // (width * factor), 1)
+    tops = range(0, height, rows)
+    cut = (image.crop((0, top, width, min(top + rows, height))) for top in tops)
+    whole = None
+    for top, strip in zip(tops, png_strips.strips(image, data, rows) if streamed else cut, strict=True):
+        small = _flattened(strip).reduce(factor)
+        whole = whole or Image.new(small.mode, (small.width, math.ceil(height / factor)))
+        whole.paste(small, (0, top // factor))
+    return whole or image
+
+
+def _pixels(opened: ImageFile.ImageFile, data: bytes, longest_side: int | None) -> Pixels:
+    if longest_side:
+        if opened.width * opened.height > _LARGE_PIXELS:
+            _check_cost(opened, data)
+        opened.draft(None, (longest_side, longest_side))
+    profile = opened.info.get("icc_profile")
+    if opened.width * opened.height > _LARGE_PIXELS:
+        image = _flattened_in_strips(opened, data, longest_side)
+    else:
+        opened.load()  # which turns a TIFF by itself
+        image = _flattened(opened)
+    # Pillow's `exif_transpose` also rewrites the other tags, and fails on any that is malformed.
+    if (turn := _TURNS.get(_orientation(opened))) is not None:
+        image = image.transpose(turn)
     if longest_side:
         image.thumbnail((longest_side, longest_side), Image.Resampling.BICUBIC)
     if profile:
