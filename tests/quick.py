@@ -3,6 +3,7 @@
 Slow are another process, a pretrained network, and the public data.
 """
 
+import multiprocessing.process
 import sys
 
 from tests import support
@@ -25,4 +26,5 @@ def pytest_configure():
 
     support.QUICK = True
     backbones.prepare = lambda *_, **__: support.slow("a pretrained network")
+    multiprocessing.process.BaseProcess.start = lambda _: support.slow("another process")
     sys.addaudithook(_watch)
