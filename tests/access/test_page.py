@@ -1,6 +1,8 @@
 """Signing in to the page from another machine."""
 
 import asyncio
+import os
+import subprocess
 import time
 
 import httpx
@@ -17,16 +19,28 @@ from huntaway_annotator.web.access import Access
 from tests.access.rigs import OWN_TOKEN, edge_token, https
 from tests.annotator.browsing import Person, chromium
 from tests.annotator.pictures import parts, upload, wait_until_ranked
-from tests.support import eventually
+from tests.support import eventually, program
 
 
-def test_a_person_signs_in_with_their_link_labels_under_their_name_and_signs_out(up, holder):
+def trusting(authority, home):
+    """The environment of a browser into which the server's authority has been imported."""
+    (store := home / ".pki" / "nssdb").mkdir(parents=True)
+    for arguments in (["-N", "--empty-password"], ["-A", "-n", "Huntaway", "-t", "C,,", "-i", authority]):
+        subprocess.run([program("certutil"), "-d", f"sql:{store}", *arguments], check=True)
+    return os.environ | {"HOME": str(home)}
+
+
+def test_a_person_signs_in_with_their_link_labels_under_their_name_and_signs_out(up, holder, tmp_path):
     ann = holder("annotator", "bench")
     ids = upload(up, "bench", parts(3))
-    with chromium() as browser, ann.client("bench") as client:
+    with (
+        chromium(env=trusting(up.home.tls / "authority.pem", tmp_path)) as browser,
+        ann.client("bench") as client,
+    ):
         wait_until_ranked(client, ids)
-        person = Person(browser, up, "", link=ann.link, ignore_https_errors=True)
+        person = Person(browser, up, "", link=ann.link)
         page = person.page
+        assert page.url.startswith("https://")
         expect(page.locator("#person")).to_have_text(ann.name)
         expect(page.locator("#task option")).to_have_text(["bench"])
         assert ann.secret not in page.url

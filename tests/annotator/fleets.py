@@ -13,14 +13,14 @@ def report_edge(up, task, /, name="shed", **source):
         IngestServiceStub(channel).ReportEdge(pb.ReportEdgeRequest(edge=name, backlog=7, sources=[source]))
 
 
-def report_sightings(up, task, seen, events=()):
+def report_sightings(up, task, seen, events=(), edge="shed"):
     """`seen` holds (time, class id) pairs, and `events` (time, up) pairs."""
 
     def common(time):
         return {"id": uuid.uuid4().hex, "task": task, "source": "gate", "time": time}
 
     request = pb.UploadSightingsRequest(
-        edge="shed",
+        edge=edge,
         sightings=[pb.Sighting(**common(time), class_id=class_id, confidence=0.5) for time, class_id in seen],
         source_events=[pb.SourceEvent(**common(time), up=is_up) for time, is_up in events],
     )

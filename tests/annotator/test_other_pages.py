@@ -1,12 +1,22 @@
+import contextlib
+import csv
+import json
+import os
+import re
+import shlex
+import subprocess
 import zipfile
-from datetime import UTC, datetime
+from collections import Counter
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from playwright.sync_api import expect
 
+from huntaway.store.database import Database
+from huntaway.store.fleet.edges import edges
 from tests.annotator.fleets import report_edge, report_sightings
 from tests.annotator.pictures import labels_of, noise, write
-from tests.support import ROOT, missing
+from tests.support import ROOT, eventually, missing
 
 VIEWS = ["Review", "Library", "Classes", "Progress", "Releases", "Fleet", "Import & export", "API"]
 
@@ -163,3 +173,126 @@ def test_every_view_is_accessible_and_loads_nothing_from_elsewhere(up, taught, v
         assert serious_violations(person.page) == [], view
     assert all(url.startswith(up.url) for url in requested)
     assert complaints == []
+
+
+def test_a_silent_edge_is_shaded_and_every_class_can_be_seen(up, client, visit):
+    report_edge(up, client.task)
+    now = datetime.now(UTC)
+    classes = [client.create_class(f"kind {number}") for number in range(10)]
+    report_sightings(
+        up, client.task, [(now, each) for count, each in enumerate(classes) for _ in range(11 - count)]
+    )
+    report_sightings(up, client.task, [], [(now - timedelta(minutes=30), True)])
+    with contextlib.closing(Database(up.home.database)) as database, database.writing() as connection:
+        connection.execute(edges.update().filter_by(name="shed").values(seen=now - timedelta(minutes=10)))
+    person = visit(client, "fleet")
+    page = person.page
+    shaded, whole = (page.locator(each).bounding_box()["width"] for each in ("rect.outage", ".plot svg"))
+    assert 8 / 60 < shaded / whole < 12 / 60
+    expect(page.locator(".others button")).to_have_text(["kind 74", "kind 83", "kind 92"])
+    person.button("kind 9").click()
+    expect(page.locator(".plot rect:not(.outage)")).to_have_text(["kind 9: 2"])
+    with page.expect_download() as download:
+        person.open("Import & export")
+        page.get_by_role("link", name="Sightings as CSV").click()
+    rows = list(csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines()))
+    assert Counter(row["label"] for row in rows) == {f"kind {number}": 11 - number for number in range(10)}
+
+
+def test_edges_and_sources_are_renamed_and_deleted(up, client, visit):
+    report_edge(up, client.task, name="barn")
+    report_sightings(up, client.task, [], [(datetime.now(UTC), True)], edge="barn")
+    person = visit(client, "fleet")
+    for kind, name in (("source", "gate"), ("edge", "barn")):
+        person.button(f"Rename the {kind} {name}").click()
+        person.page.keyboard.type(f"north {name}\n")
+        expect(person.button(f"Delete the {kind} north {name}")).to_be_visible()
+    (edge,) = client.status().edges
+    assert (edge.name, edge.sources[0].name) == ("north barn", "north gate")
+    for kind in ("edge", "source"):
+        person.button(f"Delete the {kind}").click()
+        person.page.get_by_role("dialog").get_by_role("button", name="Delete").click()
+        expect(person.button(f"Delete the {kind}")).to_have_count(0)
+    assert not client.status().edges
+
+
+def test_a_csv_alone_labels_images_that_are_in_and_files_passed_over_are_named(client, visit, tmp_path):
+    files = {
+        "day/a.jpg": noise(1),
+        "day/b": noise(2),
+        "night/a.jpg": noise(3),
+        "notes.txt": b"x",
+        "clip.mp4": b"y",
+    }
+    person = visit(client, "transfer")
+    page = person.page
+    page.locator("input[webkitdirectory]").set_input_files(write(tmp_path / "pets", files))
+    person.button("Import").click()
+    expect(page.get_by_text("3 new images, 2 other files passed over")).to_be_visible()
+    assert sorted(page.get_by_role("list", name="Passed over").inner_text().split()) == [
+        "pets/clip.mp4",
+        "pets/notes.txt",
+    ]
+    ids = {sample.origin.path: sample.id for sample in client.samples()}
+    client.submit({ids["pets/day/b"]: "fox"})
+    write(tmp_path, {"later.csv": b"file,label\nday/a.jpg,cat\nday/b,dog\ndusk/a.jpg,owl\n"})
+    page.locator("input[multiple]").set_input_files(tmp_path / "later.csv")
+    expect(page.get_by_text("Imported: labels for 1 image, 2 with problems")).to_be_visible()
+    assert labels_of(client) == {ids["pets/day/a.jpg"]: "cat", ids["pets/day/b"]: "fox"}
+    person.button("Replace the 1 label").click()
+    expect(page.get_by_text("labels for 2 images, 1 with problems")).to_be_visible()
+    assert labels_of(client) == {ids["pets/day/a.jpg"]: "cat", ids["pets/day/b"]: "dog"}
+
+
+def test_an_export_shows_that_it_is_waiting_and_why_it_failed(client, store_noise, visit):
+    store_noise(1)
+    page, waiting = visit(client, "transfer").page, []
+    page.route("**/ExportImages?*", lambda route: waiting.append(route))
+    page.get_by_role("link", name="Images as ZIP").click()
+    expect(page.get_by_text("Making the ZIP file")).to_be_visible()
+    client.delete_task()
+    eventually(lambda: page.title() and waiting)[0].continue_()
+    expect(page.get_by_text("The export failed")).to_contain_text(client.task)
+
+
+def test_tasks_are_told_apart_renamed_and_deleted_and_hints_name_them(new_client, visit):
+    client = new_client("Ann's Birds")
+    person = visit(client)
+    page, dialog = person.page, person.page.get_by_role("dialog")
+    assert shlex.split(page.locator(".empty pre").inner_text())[-2:] == ["--task", "Ann's Birds"]
+    page.get_by_label("Task").select_option(label="New task…")
+    page.keyboard.type("ann's birds\n")
+    expect(dialog.get_by_role("alert")).to_contain_text("Ann's Birds")
+    person.press("Escape")
+    old_link = page.url
+    page.get_by_label("Task").select_option(label="Rename this task…")
+    page.keyboard.type("garden\n")
+    expect(page).to_have_title("Review · garden · Huntaway")
+    page.goto(old_link)
+    expect(page).to_have_title("Review · garden · Huntaway")
+    page.get_by_label("Task").select_option(label="Delete this task…")
+    expect(dialog).to_contain_text("0 samples and 0 labels")
+    dialog.get_by_label("Type its name").fill("garden")
+    person.press("Enter")
+    expect(page).to_have_title(re.compile("Review · (?!garden)"))
+    assert "garden" not in page.locator("#task option").all_inner_texts()
+
+
+def test_the_api_pages_examples_are_for_the_task_and_run_in_a_shell(up, new_client, visit):
+    client = new_client("it's $HOME")
+    person = visit(client, "classes")
+    person.open("API")
+    answers = {}
+    for name, edit in (("CreateClass", {"name": "o'ring"}), ("ListClasses", None)):
+        call = person.page.locator(".operation", has_text=f"/{name}")
+        call.locator("summary").first.click()
+        if edit:
+            box = call.get_by_label("JSON")
+            box.fill(json.dumps(json.loads(box.input_value()) | edit))
+        environment = {"TOKEN": up.server.token, "PATH": os.environ["PATH"]}
+        command = ["sh", "-c", call.locator(".command").inner_text()]
+        answers[name] = json.loads(
+            subprocess.run(command, env=environment, capture_output=True, check=True).stdout
+        )
+    assert answers["CreateClass"]["class_id"] == client.class_id("o'ring")
+    assert answers["ListClasses"]["classes"][-1]["name"] == "o'ring"

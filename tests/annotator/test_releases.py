@@ -1,6 +1,7 @@
 """The history of releases, from the command, the API and the page."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -142,3 +143,84 @@ def test_the_page_says_why_a_release_is_held_back_and_retracts_the_cause(up, cli
     person.page.get_by_role("dialog").get_by_role("button", name="Retract").click()
     expect(held).to_have_count(0)
     assert client.releases.history().records[0].verdict.standing == history_pb2.STANDING_PASSED
+
+
+def test_saving_the_settings_keeps_a_change_that_was_made_meanwhile(client, visit):
+    cat, dog = map(client.create_class, ("cat", "dog"))
+    person = visit(client, "releases")
+    dialog = person.page.get_by_role("dialog")
+    person.button("Settings").click()
+    dialog.get_by_label("Threshold of cat").fill("25")
+    elsewhere = [ClassRule(class_id=cat, least_recall=0.5), ClassRule(class_id=dog, threshold=0.75)]
+    client.releases.configure(ReleaseSettings(approval=True, rules=elsewhere))
+    dialog.get_by_role("button", name="Save").click()
+    expect(dialog).to_have_count(0)
+    elsewhere[0].threshold = 0.25
+    assert client.releases.settings() == ReleaseSettings(approval=True, rules=elsewhere)
+
+
+def test_settings_that_replace_others_than_the_present_ones_are_refused(client, http):
+    client.releases.configure(ReleaseSettings(approval=True))
+    stale = {"task": client.task, "settings": {"deep_training_on_request": True}, "replaces": {}}
+    assert "changed the settings meanwhile" in http.post("SetReleaseSettings", json=stale).text
+    assert client.releases.settings() == ReleaseSettings(approval=True)
+
+
+def test_going_back_to_an_older_release_is_a_marked_pin_and_says_where_cameras_go(up, client, two, visit):
+    def next_release(seed):
+        client.submit({pictures.upload(up, client.task, {f"{seed}": pictures.noise(seed)})[0]: "noise"})
+        return newest(client, 5 + seed).release.number
+
+    client.releases.configure(ReleaseSettings(approval=True))
+    older, newer = next_release(1), next_release(2)
+    client.releases.approve(newer)
+    with pytest.raises(Conflict, match="pin it"):
+        client.releases.approve(older)
+    person = visit(client, "releases")
+    dialog = person.page.get_by_role("dialog")
+    expect(person.page.get_by_role("button", name=f"Approve release {older}", exact=True)).to_have_count(0)
+    pin = person.page.get_by_role("button", name=f"Pin release {older}", exact=True)
+    pin.click()
+    expect(dialog).to_contain_text(f"go back from release {newer} to the older release {older}.")
+    dialog.get_by_role("button", name="Pin").click()
+    expect(person.page.get_by_role("row").filter(has=pin)).to_contain_text("live pinned")
+    person.button("Unpin the task").click()
+    expect(dialog).to_contain_text(f"from release {older} to release {newer}.")
+    person.press("Escape")
+    person.button("Roll back").click()
+    promised = int(re.search(rf"from release {older} to release (\d+)", dialog.inner_text())[1])
+    dialog.get_by_role("button", name="Roll back").click()
+    expect(dialog).to_have_count(0)
+    assert client.status().release == promised < older
+
+
+def test_the_card_stays_while_wrong_labels_are_live_and_one_step_ends_them(up, client, visit):
+    pictures.teach(up, client, labelled=42)
+    right = pictures.labels_of(client)
+    audits = pictures.parts(6, seed=2)
+    ids = pictures.upload(up, client.task, audits, audit=True)
+    client.submit({each: name.split("/")[0] for each, name in zip(ids, audits, strict=True)})
+    eventually(lambda: client.progress().scores.accuracy.audit_labels == len(ids))
+    before = pictures.labels_of(client)
+    nuts, gears = ([each for each, name in right.items() if name == kind] for kind in ("nut", "gear"))
+    client.submit(dict.fromkeys(nuts, "gear"), person="bo", overwrite=True)
+    eventually(lambda: client.releases.history().suspects)
+    client.submit({gears[0]: "bolt"}, person="cy", overwrite=True)
+    eventually(lambda: len(client.releases.history().suspects) == 2)
+    client.releases.pin(client.releases.history().records[0].release.number)
+    person = visit(client, "releases")
+    held, dialog = person.page.locator(".held"), person.page.get_by_role("dialog")
+    harmed = client.progress().scores.accuracy.estimate
+    expect(held).to_contain_text(f"already learnt from {len(nuts) + 1} suspect labels. It gets {harmed:.0%}")
+    assert harmed < 1
+    client.releases.unpin()
+    client.retract(person="bo")
+    expect(held).to_contain_text("is live with suspect labels")
+    expect(person.page.get_by_role("link", name="Suspect labels are live")).to_be_visible()
+    tainted = client.status().release
+    person.button("Retract every suspect submit").click()
+    expect(dialog).to_contain_text("1 label will be taken back")
+    dialog.get_by_role("button", name="Retract").click()
+    expect(held).to_have_count(0)
+    assert pictures.labels_of(client) == before
+    eventually(lambda: client.status().release > tainted)

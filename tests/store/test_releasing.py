@@ -22,7 +22,7 @@ def test_a_release_is_held_traced_and_pruned_and_a_training_is_cleared_away(stor
     wrong = bench.label(bench.add("a" * 60), "b", person="bo")
     held = bench.fit()
     assert held.verdict.standing == STANDING_HELD and bench.read(releases.held_since)
-    (submission,) = bench.read(provenance.submissions_of, held.verdict.suspect_sample_ids)
+    (submission,) = bench.read(provenance.suspects)
     assert sorted(submission.suspect_sample_ids) == wrong
     (between,) = bench.read(provenance.contributions, first.label_position, held.release.label_position)
     assert (between.person, between.entries) == ("bo", 60)

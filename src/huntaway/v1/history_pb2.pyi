@@ -161,9 +161,13 @@ class Submission(_message.Message):
     TIME_FIELD_NUMBER: _builtins.int
     LABELS_FIELD_NUMBER: _builtins.int
     SUSPECT_SAMPLE_IDS_FIELD_NUMBER: _builtins.int
+    LIVE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     person: _builtins.str
     labels: _builtins.int
+    """How many RetractLabels would take back."""
+    live: _builtins.bool
+    """The live release has learnt from it."""
     @_builtins.property
     def time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -178,10 +182,11 @@ class Submission(_message.Message):
         time: _timestamp_pb2.Timestamp | None = ...,
         labels: _builtins.int = ...,
         suspect_sample_ids: _abc.Iterable[_builtins.int] | None = ...,
+        live: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "labels", b"labels", "person", b"person", "suspect_sample_ids", b"suspect_sample_ids", "time", b"time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "labels", b"labels", "live", b"live", "person", b"person", "suspect_sample_ids", b"suspect_sample_ids", "time", b"time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -227,17 +232,22 @@ class ListReleasesResponse(_message.Message):
     BEST_FIELD_NUMBER: _builtins.int
     PINS_FIELD_NUMBER: _builtins.int
     SUSPECTS_FIELD_NUMBER: _builtins.int
+    PASSED_FIELD_NUMBER: _builtins.int
     live: _builtins.int
     """What edges without a pin of their own use. 0 if there is none."""
     best: _builtins.int
     """The best so far, with which the gate also compares."""
+    passed: _builtins.int
+    """The release that was last let through. It is the live one, unless the task is pinned."""
     @_builtins.property
     def records(self) -> _containers.RepeatedCompositeFieldContainer[Global___ReleaseRecord]: ...
     @_builtins.property
     def pins(self) -> _containers.RepeatedCompositeFieldContainer[Global___Pin]: ...
     @_builtins.property
     def suspects(self) -> _containers.RepeatedCompositeFieldContainer[Global___Submission]:
-        """If the newest release is held back: where its suspect labels came from, the most suspect first."""
+        """Where the suspect labels of the last release to be held back came from, the most suspect first. A label
+        leaves the list when it is retracted, changed or chosen again, and all do when a later release is approved.
+        """
 
     def __init__(
         self,
@@ -247,10 +257,11 @@ class ListReleasesResponse(_message.Message):
         best: _builtins.int = ...,
         pins: _abc.Iterable[Global___Pin] | None = ...,
         suspects: _abc.Iterable[Global___Submission] | None = ...,
+        passed: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["best", b"best", "live", b"live", "pins", b"pins", "records", b"records", "suspects", b"suspects"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["best", b"best", "live", b"live", "passed", b"passed", "pins", b"pins", "records", b"records", "suspects", b"suspects"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -429,12 +440,15 @@ class RollBackRequest(_message.Message):
     EDGE_FIELD_NUMBER: _builtins.int
     BAD_RELEASE_FIELD_NUMBER: _builtins.int
     BY_FIELD_NUMBER: _builtins.int
+    DRY_RUN_FIELD_NUMBER: _builtins.int
     task: _builtins.str
     edge: _builtins.str
     """Empty means the whole task."""
     bad_release: _builtins.int
     """The release to get away from. 0 means the one in use; name it, and a retry is harmless."""
     by: _builtins.str
+    dry_run: _builtins.bool
+    """Only say which release it would be."""
     def __init__(
         self,
         *,
@@ -442,10 +456,11 @@ class RollBackRequest(_message.Message):
         edge: _builtins.str = ...,
         bad_release: _builtins.int = ...,
         by: _builtins.str = ...,
+        dry_run: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bad_release", b"bad_release", "by", b"by", "edge", b"edge", "task", b"task"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bad_release", b"bad_release", "by", b"by", "dry_run", b"dry_run", "edge", b"edge", "task", b"task"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -672,18 +687,24 @@ class SetReleaseSettingsRequest(_message.Message):
 
     TASK_FIELD_NUMBER: _builtins.int
     SETTINGS_FIELD_NUMBER: _builtins.int
+    REPLACES_FIELD_NUMBER: _builtins.int
     task: _builtins.str
     @_builtins.property
     def settings(self) -> _release_pb2.ReleaseSettings: ...
+    @_builtins.property
+    def replaces(self) -> _release_pb2.ReleaseSettings:
+        """The settings as the caller last got them. If they have changed since, the call is refused. Unset means any."""
+
     def __init__(
         self,
         *,
         task: _builtins.str = ...,
         settings: _release_pb2.ReleaseSettings | None = ...,
+        replaces: _release_pb2.ReleaseSettings | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["settings", b"settings"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["replaces", b"replaces", "settings", b"settings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["settings", b"settings", "task", b"task"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["replaces", b"replaces", "settings", b"settings", "task", b"task"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

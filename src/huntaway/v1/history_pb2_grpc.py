@@ -130,6 +130,8 @@ class HistoryServiceServicer:
 
     def ApproveRelease(self, request, context):
         """Lets through a release that waits for approval or was held back. Later ones are judged against it.
+        One that a newer release with its backbone has overtaken is refused: pin it instead.
+        Approving the release that passed last clears the suspect labels.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

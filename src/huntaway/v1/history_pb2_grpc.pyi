@@ -46,7 +46,10 @@ class HistoryServiceStub:
     UnpinRelease: _grpc.UnaryUnaryMultiCallable[_history_pb2.UnpinReleaseRequest, _history_pb2.UnpinReleaseResponse]
     """Lifts a pin or a rollback. Harmless if there is none."""
     ApproveRelease: _grpc.UnaryUnaryMultiCallable[_history_pb2.ApproveReleaseRequest, _history_pb2.ApproveReleaseResponse]
-    """Lets through a release that waits for approval or was held back. Later ones are judged against it."""
+    """Lets through a release that waits for approval or was held back. Later ones are judged against it.
+    One that a newer release with its backbone has overtaken is refused: pin it instead.
+    Approving the release that passed last clears the suspect labels.
+    """
     GetReleaseSettings: _grpc.UnaryUnaryMultiCallable[_history_pb2.GetReleaseSettingsRequest, _history_pb2.GetReleaseSettingsResponse]
     """Gives the task's settings."""
     SetReleaseSettings: _grpc.UnaryUnaryMultiCallable[_history_pb2.SetReleaseSettingsRequest, _history_pb2.SetReleaseSettingsResponse]
@@ -70,7 +73,10 @@ class HistoryServiceAsyncStub(HistoryServiceStub):
     UnpinRelease: _aio.UnaryUnaryMultiCallable[_history_pb2.UnpinReleaseRequest, _history_pb2.UnpinReleaseResponse]  # type: ignore[assignment]
     """Lifts a pin or a rollback. Harmless if there is none."""
     ApproveRelease: _aio.UnaryUnaryMultiCallable[_history_pb2.ApproveReleaseRequest, _history_pb2.ApproveReleaseResponse]  # type: ignore[assignment]
-    """Lets through a release that waits for approval or was held back. Later ones are judged against it."""
+    """Lets through a release that waits for approval or was held back. Later ones are judged against it.
+    One that a newer release with its backbone has overtaken is refused: pin it instead.
+    Approving the release that passed last clears the suspect labels.
+    """
     GetReleaseSettings: _aio.UnaryUnaryMultiCallable[_history_pb2.GetReleaseSettingsRequest, _history_pb2.GetReleaseSettingsResponse]  # type: ignore[assignment]
     """Gives the task's settings."""
     SetReleaseSettings: _aio.UnaryUnaryMultiCallable[_history_pb2.SetReleaseSettingsRequest, _history_pb2.SetReleaseSettingsResponse]  # type: ignore[assignment]
@@ -133,7 +139,10 @@ class HistoryServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _history_pb2.ApproveReleaseRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_history_pb2.ApproveReleaseResponse, _abc.Awaitable[_history_pb2.ApproveReleaseResponse]]:
-        """Lets through a release that waits for approval or was held back. Later ones are judged against it."""
+        """Lets through a release that waits for approval or was held back. Later ones are judged against it.
+        One that a newer release with its backbone has overtaken is refused: pin it instead.
+        Approving the release that passed last clears the suspect labels.
+        """
 
     @_abc_1.abstractmethod
     def GetReleaseSettings(

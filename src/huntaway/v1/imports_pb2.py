@@ -27,7 +27,7 @@ from huntaway.v1 import ingest_pb2 as huntaway_dot_v1_dot_ingest__pb2
 from huntaway.v1 import options_pb2 as huntaway_dot_v1_dot_options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19huntaway/v1/imports.proto\x12\x0bhuntaway.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18huntaway/v1/ingest.proto\x1a\x19huntaway/v1/options.proto\"\xe0\x01\n\x11PlanImportRequest\x12\r\n\x05paths\x18\x01 \x03(\t\x12\r\n\x03\x63sv\x18\x02 \x01(\x0cH\x00\x12\x15\n\x0b\x63lass_level\x18\x03 \x01(\x05H\x00\x12\x0e\n\x06\x66older\x18\x04 \x01(\t\x12\x11\n\tmedia_csv\x18\x05 \x01(\x0c\x12:\n\x06starts\x18\x06 \x03(\x0b\x32*.huntaway.v1.PlanImportRequest.StartsEntry\x1a-\n\x0bStartsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\x42\x08\n\x06labels\"/\n\x0bPlannedFile\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x12\n\nclass_name\x18\x02 \x01(\t\"\x93\x01\n\x12PlanImportResponse\x12\'\n\x05\x66iles\x18\x01 \x03(\x0b\x32\x18.huntaway.v1.PlannedFile\x12\x13\n\x0bpassed_over\x18\x02 \x01(\x05\x12\x10\n\x08problems\x18\x03 \x03(\t\x12\x19\n\x11unlisted_problems\x18\x04 \x01(\x05\x12\x12\n\nmoved_from\x18\x05 \x01(\t\"\x9c\x01\n\rImportedImage\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\r\n\x05image\x18\x02 \x01(\x0c\x12\x12\n\nclass_name\x18\x03 \x01(\t\x12(\n\x04time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x30\n\x0c\x63\x61pture_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\xb6\x01\n\x13ImportImagesRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x14\n\x06person\x18\x03 \x01(\tB\x04\xc0\xf3\x18\x02\x12*\n\x06images\x18\x04 \x03(\x0b\x32\x1a.huntaway.v1.ImportedImage\x12\x11\n\toverwrite\x18\x05 \x01(\x08\x12\x13\n\x0bnever_audit\x18\x06 \x01(\x08\x12\x11\n\ttime_zone\x18\x07 \x01(\t\"k\n\x0cImportResult\x12%\n\x07outcome\x18\x01 \x01(\x0e\x32\x14.huntaway.v1.Outcome\x12\x11\n\tsample_id\x18\x02 \x01(\x03\x12\x10\n\x08labelled\x18\x03 \x01(\x08\x12\x0f\n\x07problem\x18\x04 \x01(\t\"B\n\x14ImportImagesResponse\x12*\n\x07results\x18\x01 \x03(\x0b\x32\x19.huntaway.v1.ImportResult2\xc3\x01\n\rImportService\x12W\n\nPlanImport\x12\x1e.huntaway.v1.PlanImportRequest\x1a\x1f.huntaway.v1.PlanImportResponse\"\x08\xc0\xf3\x18\x02\xc8\xf3\x18\x01\x12Y\n\x0cImportImages\x12 .huntaway.v1.ImportImagesRequest\x1a!.huntaway.v1.ImportImagesResponse\"\x04\xc0\xf3\x18\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19huntaway/v1/imports.proto\x12\x0bhuntaway.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18huntaway/v1/ingest.proto\x1a\x19huntaway/v1/options.proto\"\xe0\x01\n\x11PlanImportRequest\x12\r\n\x05paths\x18\x01 \x03(\t\x12\r\n\x03\x63sv\x18\x02 \x01(\x0cH\x00\x12\x15\n\x0b\x63lass_level\x18\x03 \x01(\x05H\x00\x12\x0e\n\x06\x66older\x18\x04 \x01(\t\x12\x11\n\tmedia_csv\x18\x05 \x01(\x0c\x12:\n\x06starts\x18\x06 \x03(\x0b\x32*.huntaway.v1.PlanImportRequest.StartsEntry\x1a-\n\x0bStartsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\x42\x08\n\x06labels\"/\n\x0bPlannedFile\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x12\n\nclass_name\x18\x02 \x01(\t\"\x93\x01\n\x12PlanImportResponse\x12\'\n\x05\x66iles\x18\x01 \x03(\x0b\x32\x18.huntaway.v1.PlannedFile\x12\x13\n\x0bpassed_over\x18\x02 \x01(\x05\x12\x10\n\x08problems\x18\x03 \x03(\t\x12\x19\n\x11unlisted_problems\x18\x04 \x01(\x05\x12\x12\n\nmoved_from\x18\x05 \x01(\t\"\x9c\x01\n\rImportedImage\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\r\n\x05image\x18\x02 \x01(\x0c\x12\x12\n\nclass_name\x18\x03 \x01(\t\x12(\n\x04time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x30\n\x0c\x63\x61pture_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\xb6\x01\n\x13ImportImagesRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x14\n\x06person\x18\x03 \x01(\tB\x04\xc0\xf3\x18\x02\x12*\n\x06images\x18\x04 \x03(\x0b\x32\x1a.huntaway.v1.ImportedImage\x12\x11\n\toverwrite\x18\x05 \x01(\x08\x12\x13\n\x0bnever_audit\x18\x06 \x01(\x08\x12\x11\n\ttime_zone\x18\x07 \x01(\t\"k\n\x0cImportResult\x12%\n\x07outcome\x18\x01 \x01(\x0e\x32\x14.huntaway.v1.Outcome\x12\x11\n\tsample_id\x18\x02 \x01(\x03\x12\x10\n\x08labelled\x18\x03 \x01(\x08\x12\x0f\n\x07problem\x18\x04 \x01(\t\"B\n\x14ImportImagesResponse\x12*\n\x07results\x18\x01 \x03(\x0b\x32\x19.huntaway.v1.ImportResult\"\x82\x01\n\x13ImportLabelsRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x0b\n\x03\x63sv\x18\x02 \x01(\x0c\x12\x11\n\tmedia_csv\x18\x03 \x01(\x0c\x12\x0e\n\x06source\x18\x04 \x01(\t\x12\x14\n\x06person\x18\x05 \x01(\tB\x04\xc0\xf3\x18\x02\x12\x11\n\toverwrite\x18\x06 \x01(\x08\"w\n\x14ImportLabelsResponse\x12\x10\n\x08labelled\x18\x01 \x01(\x05\x12\x0c\n\x04kept\x18\x02 \x01(\x05\x12\x10\n\x08problems\x18\x03 \x03(\t\x12\x19\n\x11unlisted_problems\x18\x04 \x01(\x05\x12\x12\n\nmoved_from\x18\x05 \x01(\t2\x9e\x02\n\rImportService\x12W\n\nPlanImport\x12\x1e.huntaway.v1.PlanImportRequest\x1a\x1f.huntaway.v1.PlanImportResponse\"\x08\xc0\xf3\x18\x02\xc8\xf3\x18\x01\x12Y\n\x0cImportImages\x12 .huntaway.v1.ImportImagesRequest\x1a!.huntaway.v1.ImportImagesResponse\"\x04\xc0\xf3\x18\x02\x12Y\n\x0cImportLabels\x12 .huntaway.v1.ImportLabelsRequest\x1a!.huntaway.v1.ImportLabelsResponse\"\x04\xc0\xf3\x18\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -40,10 +40,16 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_IMPORTIMAGESREQUEST'].fields_by_name['task']._serialized_options = b'\300\363\030\001'
   _globals['_IMPORTIMAGESREQUEST'].fields_by_name['person']._loaded_options = None
   _globals['_IMPORTIMAGESREQUEST'].fields_by_name['person']._serialized_options = b'\300\363\030\002'
+  _globals['_IMPORTLABELSREQUEST'].fields_by_name['task']._loaded_options = None
+  _globals['_IMPORTLABELSREQUEST'].fields_by_name['task']._serialized_options = b'\300\363\030\001'
+  _globals['_IMPORTLABELSREQUEST'].fields_by_name['person']._loaded_options = None
+  _globals['_IMPORTLABELSREQUEST'].fields_by_name['person']._serialized_options = b'\300\363\030\002'
   _globals['_IMPORTSERVICE'].methods_by_name['PlanImport']._loaded_options = None
   _globals['_IMPORTSERVICE'].methods_by_name['PlanImport']._serialized_options = b'\300\363\030\002\310\363\030\001'
   _globals['_IMPORTSERVICE'].methods_by_name['ImportImages']._loaded_options = None
   _globals['_IMPORTSERVICE'].methods_by_name['ImportImages']._serialized_options = b'\300\363\030\002'
+  _globals['_IMPORTSERVICE'].methods_by_name['ImportLabels']._loaded_options = None
+  _globals['_IMPORTSERVICE'].methods_by_name['ImportLabels']._serialized_options = b'\300\363\030\002'
   _globals['_PLANIMPORTREQUEST']._serialized_start=129
   _globals['_PLANIMPORTREQUEST']._serialized_end=353
   _globals['_PLANIMPORTREQUEST_STARTSENTRY']._serialized_start=298
@@ -60,6 +66,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_IMPORTRESULT']._serialized_end=1005
   _globals['_IMPORTIMAGESRESPONSE']._serialized_start=1007
   _globals['_IMPORTIMAGESRESPONSE']._serialized_end=1073
-  _globals['_IMPORTSERVICE']._serialized_start=1076
-  _globals['_IMPORTSERVICE']._serialized_end=1271
+  _globals['_IMPORTLABELSREQUEST']._serialized_start=1076
+  _globals['_IMPORTLABELSREQUEST']._serialized_end=1206
+  _globals['_IMPORTLABELSRESPONSE']._serialized_start=1208
+  _globals['_IMPORTLABELSRESPONSE']._serialized_end=1327
+  _globals['_IMPORTSERVICE']._serialized_start=1330
+  _globals['_IMPORTSERVICE']._serialized_end=1616
 # @@protoc_insertion_point(module_scope)

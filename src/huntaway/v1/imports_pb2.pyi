@@ -297,3 +297,83 @@ class ImportImagesResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ImportImagesResponse: _TypeAlias = ImportImagesResponse  # noqa: Y015
+
+@_typing.final
+class ImportLabelsRequest(_message.Message):
+    """A table of labels."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TASK_FIELD_NUMBER: _builtins.int
+    CSV_FIELD_NUMBER: _builtins.int
+    MEDIA_CSV_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    PERSON_FIELD_NUMBER: _builtins.int
+    OVERWRITE_FIELD_NUMBER: _builtins.int
+    task: _builtins.str
+    csv: _builtins.bytes
+    """As for PlanImport. A row may give any ending of the path that an image was imported with."""
+    media_csv: _builtins.bytes
+    source: _builtins.str
+    """The table's name. Empty means "import"."""
+    person: _builtins.str
+    """Who gave the labels. Empty means "import of SOURCE"."""
+    overwrite: _builtins.bool
+    """Replace the label of an image that has another. Otherwise it is kept, and the difference is reported."""
+    def __init__(
+        self,
+        *,
+        task: _builtins.str = ...,
+        csv: _builtins.bytes = ...,
+        media_csv: _builtins.bytes = ...,
+        source: _builtins.str = ...,
+        person: _builtins.str = ...,
+        overwrite: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["csv", b"csv", "media_csv", b"media_csv", "overwrite", b"overwrite", "person", b"person", "source", b"source", "task", b"task"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ImportLabelsRequest: _TypeAlias = ImportLabelsRequest  # noqa: Y015
+
+@_typing.final
+class ImportLabelsResponse(_message.Message):
+    """What became of its rows."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LABELLED_FIELD_NUMBER: _builtins.int
+    KEPT_FIELD_NUMBER: _builtins.int
+    PROBLEMS_FIELD_NUMBER: _builtins.int
+    UNLISTED_PROBLEMS_FIELD_NUMBER: _builtins.int
+    MOVED_FROM_FIELD_NUMBER: _builtins.int
+    labelled: _builtins.int
+    """How many images now have the table's label."""
+    kept: _builtins.int
+    """How many kept another label."""
+    unlisted_problems: _builtins.int
+    """How many more such rows there are."""
+    moved_from: _builtins.str
+    """Where the table's paths have the images, if that is another place. Show it, as it is a guess."""
+    @_builtins.property
+    def problems(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """One for each of the first 100 rows that gave no label."""
+
+    def __init__(
+        self,
+        *,
+        labelled: _builtins.int = ...,
+        kept: _builtins.int = ...,
+        problems: _abc.Iterable[_builtins.str] | None = ...,
+        unlisted_problems: _builtins.int = ...,
+        moved_from: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kept", b"kept", "labelled", b"labelled", "moved_from", b"moved_from", "problems", b"problems", "unlisted_problems", b"unlisted_problems"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ImportLabelsResponse: _TypeAlias = ImportLabelsResponse  # noqa: Y015

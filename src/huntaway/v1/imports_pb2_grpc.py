@@ -45,6 +45,11 @@ class ImportServiceStub:
                 request_serializer=huntaway_dot_v1_dot_imports__pb2.ImportImagesRequest.SerializeToString,
                 response_deserializer=huntaway_dot_v1_dot_imports__pb2.ImportImagesResponse.FromString,
                 _registered_method=True)
+        self.ImportLabels = channel.unary_unary(
+                '/huntaway.v1.ImportService/ImportLabels',
+                request_serializer=huntaway_dot_v1_dot_imports__pb2.ImportLabelsRequest.SerializeToString,
+                response_deserializer=huntaway_dot_v1_dot_imports__pb2.ImportLabelsResponse.FromString,
+                _registered_method=True)
 
 
 class ImportServiceServicer:
@@ -65,6 +70,13 @@ class ImportServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ImportLabels(self, request, context):
+        """Labels images that are stored already, from a table that names their files. Harmless to repeat.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ImportServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -77,6 +89,11 @@ def add_ImportServiceServicer_to_server(servicer, server):
                     servicer.ImportImages,
                     request_deserializer=huntaway_dot_v1_dot_imports__pb2.ImportImagesRequest.FromString,
                     response_serializer=huntaway_dot_v1_dot_imports__pb2.ImportImagesResponse.SerializeToString,
+            ),
+            'ImportLabels': grpc.unary_unary_rpc_method_handler(
+                    servicer.ImportLabels,
+                    request_deserializer=huntaway_dot_v1_dot_imports__pb2.ImportLabelsRequest.FromString,
+                    response_serializer=huntaway_dot_v1_dot_imports__pb2.ImportLabelsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -134,6 +151,33 @@ class ImportService:
             '/huntaway.v1.ImportService/ImportImages',
             huntaway_dot_v1_dot_imports__pb2.ImportImagesRequest.SerializeToString,
             huntaway_dot_v1_dot_imports__pb2.ImportImagesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ImportLabels(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/huntaway.v1.ImportService/ImportLabels',
+            huntaway_dot_v1_dot_imports__pb2.ImportLabelsRequest.SerializeToString,
+            huntaway_dot_v1_dot_imports__pb2.ImportLabelsResponse.FromString,
             options,
             channel_credentials,
             insecure,

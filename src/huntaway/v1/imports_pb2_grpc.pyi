@@ -37,6 +37,8 @@ class ImportServiceStub:
     """Says which of a folder's files to import, in what order, and with which labels. Nothing is stored."""
     ImportImages: _grpc.UnaryUnaryMultiCallable[_imports_pb2.ImportImagesRequest, _imports_pb2.ImportImagesResponse]
     """Stores images and their labels. A file that is stored already is not stored again."""
+    ImportLabels: _grpc.UnaryUnaryMultiCallable[_imports_pb2.ImportLabelsRequest, _imports_pb2.ImportLabelsResponse]
+    """Labels images that are stored already, from a table that names their files. Harmless to repeat."""
 
 @_typing.type_check_only
 class ImportServiceAsyncStub(ImportServiceStub):
@@ -47,6 +49,8 @@ class ImportServiceAsyncStub(ImportServiceStub):
     """Says which of a folder's files to import, in what order, and with which labels. Nothing is stored."""
     ImportImages: _aio.UnaryUnaryMultiCallable[_imports_pb2.ImportImagesRequest, _imports_pb2.ImportImagesResponse]  # type: ignore[assignment]
     """Stores images and their labels. A file that is stored already is not stored again."""
+    ImportLabels: _aio.UnaryUnaryMultiCallable[_imports_pb2.ImportLabelsRequest, _imports_pb2.ImportLabelsResponse]  # type: ignore[assignment]
+    """Labels images that are stored already, from a table that names their files. Harmless to repeat."""
 
 class ImportServiceServicer(metaclass=_abc_1.ABCMeta):
     """Import images, with or without labels."""
@@ -66,5 +70,13 @@ class ImportServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_imports_pb2.ImportImagesResponse, _abc.Awaitable[_imports_pb2.ImportImagesResponse]]:
         """Stores images and their labels. A file that is stored already is not stored again."""
+
+    @_abc_1.abstractmethod
+    def ImportLabels(
+        self,
+        request: _imports_pb2.ImportLabelsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_imports_pb2.ImportLabelsResponse, _abc.Awaitable[_imports_pb2.ImportLabelsResponse]]:
+        """Labels images that are stored already, from a table that names their files. Harmless to repeat."""
 
 def add_ImportServiceServicer_to_server(servicer: ImportServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -6,6 +6,7 @@ from huntaway.store.fleet import edges
 from huntaway.store.labelling import provenance, tasks
 from huntaway.store.models import release_states, releases
 from huntaway.v1 import history_pb2 as pb
+from huntaway.v1.release_pb2 import ReleaseSettings
 from huntaway.v1.trainer_pb2 import ScorePairRequest
 from huntaway_annotator import fields
 from huntaway_annotator.backend import CALL_SECONDS, Backend
@@ -15,14 +16,14 @@ from huntaway_annotator.labels.class_book import ClassBook
 def list_releases(backend: Backend, request: pb.ListReleasesRequest) -> pb.ListReleasesResponse:
     limit = fields.number("limit", request.limit, 50)
     with backend.reading(request.task) as (connection, task):
-        state, newest = release_states.get(connection, task), releases.newest(connection, task, 1)
-        held = [each.verdict for each in newest if each.verdict.standing == pb.STANDING_HELD]
+        state = release_states.get(connection, task)
         return pb.ListReleasesResponse(
             records=releases.newest(connection, task, limit, request.before),
             live=state.live,
             best=state.best,
             pins=state.pins.values(),
-            suspects=provenance.submissions_of(connection, task, held[0].suspect_sample_ids) if held else (),
+            suspects=provenance.suspects(connection, task),
+            passed=state.passed,
         )
 
 
@@ -45,13 +46,15 @@ def list_release_labels(
 
 
 def roll_back(backend: Backend, request: pb.RollBackRequest) -> pb.RollBackResponse:
-    with backend.changing(request.task) as (connection, task):
+    with (backend.reading if request.dry_run else backend.changing)(request.task) as (connection, task):
         bad = request.bad_release or _in_use(connection, task, request.edge)
         number = releases.last_other_model(connection, task, bad)
         if number is None:
             raise Conflict(
                 f"No other model from before release {bad} is kept, so there is none to roll back to."
             )
+        if request.dry_run:
+            return pb.RollBackResponse(pin=pb.Pin(edge=request.edge, release=number))
         return pb.RollBackResponse(pin=_pin(connection, task, request.edge, number, request.by))
 
 
@@ -72,6 +75,9 @@ def unpin_release(backend: Backend, request: pb.UnpinReleaseRequest) -> pb.Unpin
 
 def approve_release(backend: Backend, request: pb.ApproveReleaseRequest) -> pb.ApproveReleaseResponse:
     with backend.changing(request.task) as (connection, task):
+        passed = release_states.get(connection, task).passed
+        if request.release < passed:
+            _check_not_overtaken(connection, task, request.release, passed)
         releases.approve(connection, task, request.release, fields.person(request.by, "by"))
         return pb.ApproveReleaseResponse(live=release_states.get(connection, task).live)
 
@@ -80,13 +86,7 @@ def get_release_settings(
     backend: Backend, request: pb.GetReleaseSettingsRequest
 ) -> pb.GetReleaseSettingsResponse:
     with backend.reading(request.task) as (connection, task):
-        settings = release_states.get(connection, task).settings
-        live = {each.id for each in tasks.live_classes(connection, task)}
-    rules = [rule for rule in settings.rules if rule.class_id in live]
-    response = pb.GetReleaseSettingsResponse(settings=settings)
-    response.settings.ClearField("rules")
-    response.settings.rules.extend(rules)
-    return response
+        return pb.GetReleaseSettingsResponse(settings=_settings(connection, task))
 
 
 def set_release_settings(
@@ -96,6 +96,11 @@ def set_release_settings(
     if len({rule.class_id for rule in rules}) < len(rules):
         raise InvalidInput("The settings have two rules for one class. Send one.")
     with backend.changing(request.task) as (connection, task):
+        if request.HasField("replaces") and _settings(connection, task) not in (
+            request.replaces,
+            request.settings,
+        ):
+            raise Conflict("Somebody has changed the settings meanwhile, so nothing was saved. Try again.")
         book = ClassBook(connection, task)
         for rule in rules:
             name = book.live(rule.class_id).name
@@ -105,6 +110,26 @@ def set_release_settings(
             tasks.revise(connection, task)
             release_states.change(connection, task, settings=request.settings.SerializeToString())
     return pb.SetReleaseSettingsResponse()
+
+
+def _settings(connection: Connection, task: str) -> ReleaseSettings:
+    """Without the rules of classes that have gone."""
+    settings = release_states.get(connection, task).settings
+    live = {each.id for each in tasks.live_classes(connection, task)}
+    rules = [rule for rule in settings.rules if rule.class_id in live]
+    settings.ClearField("rules")
+    settings.rules.extend(rules)
+    return settings
+
+
+def _check_not_overtaken(connection: Connection, task: str, number: int, passed: int) -> None:
+    """Approving it would take cameras back with nothing to show for it, and no way forward to undo that."""
+    older, newer = releases.usable(connection, task, number), releases.get(connection, task, passed)
+    if older.verdict.standing not in releases.LET_THROUGH and older.release.backbone == newer.backbone:
+        raise Conflict(
+            f"Release {number} is older than release {passed}, which has been let through. "
+            "To take cameras back to it, pin it."
+        )
 
 
 def _in_use(connection: Connection, task: str, edge: str) -> int:

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from huntaway import images
 from huntaway.errors import InvalidInput
 from huntaway.store.files.blobs import digest_of
+from huntaway.store.pool import samples
 from huntaway.v1 import imports_pb2 as pb
 from huntaway.v1.common_pb2 import REASON_IMPORTED, Origin
 from huntaway.v1.ingest_pb2 import OUTCOME_DELETED, NewSample, UploadSamplesRequest
@@ -17,7 +18,7 @@ from huntaway_annotator.backend import CALL_SECONDS, Backend
 from huntaway_annotator.labels import labelling
 from huntaway_annotator.labels.class_book import spelling
 from huntaway_annotator.transfer import import_plan
-from huntaway_annotator.transfer.label_sheet import Sheet, read_labels
+from huntaway_annotator.transfer.label_sheet import MOST_PROBLEMS, Sheet, read_labels
 
 MAX_FILES = 1_000_000
 MAX_IMAGES = 256
@@ -44,7 +45,7 @@ def plan_import(_backend: Backend, request: pb.PlanImportRequest) -> pb.PlanImpo
 def import_images(backend: Backend, request: pb.ImportImagesRequest) -> pb.ImportImagesResponse:
     fields.check_count("images", request.images, MAX_IMAGES)
     source = request.source or "import"
-    person = fields.person(request.person or f"import of {source}"[:100])
+    person = _person(request)
     upload = UploadSamplesRequest(samples=[_sample(request, source, image) for image in request.images])
     with backend.ingest() as ingest:
         receipts = ingest.UploadSamples(upload, timeout=CALL_SECONDS).receipts
@@ -56,16 +57,61 @@ def import_images(backend: Backend, request: pb.ImportImagesRequest) -> pb.Impor
         )
         for receipt in receipts
     ]
-    if new_labels := _labels(request.images, results):
-        submission = labelling.Submission(
-            uuid.uuid4().hex, person, new_labels, request.overwrite, imported=True
-        )
-        with backend.changing(request.task) as (connection, task):
-            refused = labelling.record(connection, task, submission).refused
-        for result in results:
-            if result.labelled and result.sample_id in refused:
-                result.labelled, result.problem = False, refused[result.sample_id]
+    _store_labels(backend, request, person, request.images, results)
     return pb.ImportImagesResponse(results=results)
+
+
+def import_labels(backend: Backend, request: pb.ImportLabelsRequest) -> pb.ImportLabelsResponse:
+    with backend.reading(request.task) as (connection, task):
+        ids = samples.ids_by_path(connection, task)
+    if not ids:
+        raise InvalidInput(f"The task {task!r} has no imported images yet. Import the table with its images.")
+    sheet = read_labels(request.csv, list(ids), media=request.media_csv)
+    names = import_plan.one_spelling_each(sheet.labels)
+    rows = [pb.ImportedImage(path=path, class_name=name) for path, name in names.items()]
+    results = [
+        pb.ImportResult(sample_id=ids[path][0])
+        if len(ids[path]) == 1
+        else pb.ImportResult(
+            problem="Several images were imported with this path. Import the table with its own."
+        )
+        for path in names
+    ]
+    kept = _store_labels(backend, request, _person(request), rows, results)
+    problems = sheet.problems + [
+        f"{path}: {result.problem}" for path, result in zip(names, results, strict=True) if result.problem
+    ]
+    return pb.ImportLabelsResponse(
+        labelled=len({result.sample_id for result in results if result.labelled}),
+        kept=kept,
+        problems=problems[:MOST_PROBLEMS],
+        unlisted_problems=sheet.unlisted_problems + len(problems[MOST_PROBLEMS:]),
+        moved_from=sheet.moved_from,
+    )
+
+
+def _person(request: pb.ImportImagesRequest | pb.ImportLabelsRequest) -> str:
+    return fields.person(request.person or f"import of {request.source or 'import'}"[:100])
+
+
+def _store_labels(
+    backend: Backend,
+    request: pb.ImportImagesRequest | pb.ImportLabelsRequest,
+    person: str,
+    sent: Sequence[pb.ImportedImage],
+    results: Sequence[pb.ImportResult],
+) -> int:
+    """Notes in the results what became of each label. Returns how many samples kept another."""
+    new_labels, refused = _labels(sent, results), dict[int, str]()
+    for start in range(0, len(new_labels), fields.MAX_ITEMS):
+        some = new_labels[start : start + fields.MAX_ITEMS]
+        submission = labelling.Submission(uuid.uuid4().hex, person, some, request.overwrite, imported=True)
+        with backend.changing(request.task) as (connection, task):
+            refused |= labelling.record(connection, task, submission).refused
+    for result in results:
+        if result.labelled and result.sample_id in refused:
+            result.labelled, result.problem = False, refused[result.sample_id]
+    return len(refused)
 
 
 def _sample(request: pb.ImportImagesRequest, source: str, image: pb.ImportedImage) -> NewSample:

@@ -5,7 +5,7 @@ from datetime import timedelta
 from huntaway.errors import Conflict
 from huntaway.learning import audits
 from huntaway.store.database import Connection
-from huntaway.store.labelling import catalogue, labels, tasks
+from huntaway.store.labelling import catalogue, labels, provenance, tasks
 from huntaway.store.models import deep_trainings, release_states, releases
 from huntaway.store.pool import samples
 from huntaway.v1 import history_pb2
@@ -76,4 +76,8 @@ def _attention(connection: Connection, task: str, state: release_states.ReleaseS
     for newest in releases.newest(connection, task, 1):
         if newest.verdict.standing in _STOPPED:
             return f"Release {newest.release.number} {_STOPPED[newest.verdict.standing]}"
-    return f"Pinned to release {state.live}" if release_states.WHOLE_TASK in state.pins else ""
+    if release_states.WHOLE_TASK in state.pins:
+        return f"Pinned to release {state.live}"
+    return (
+        "Suspect labels are live" if any(each.live for each in provenance.suspects(connection, task)) else ""
+    )

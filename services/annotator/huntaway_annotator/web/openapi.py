@@ -102,6 +102,9 @@ def _link(name: str) -> Json:
 
 
 def _field(field: FieldDescriptor, schemas: Json) -> Json:
+    if field.message_type and field.message_type.GetOptions().map_entry:
+        values = _SCALARS[field.message_type.fields_by_name["value"].type]
+        return {"type": "object", "additionalProperties": values, "description": _comments()[field.full_name]}
     if field.message_type:
         schema = _reference(field.message_type, schemas)
     elif field.enum_type:

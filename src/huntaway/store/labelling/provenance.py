@@ -1,17 +1,15 @@
 """Where a release's labels came from, read from the label log."""
 
-from collections.abc import Sequence
-
 import sqlalchemy as sa
 
-from huntaway.store.labelling.labels import label_log, labels
+from huntaway.store.labelling.labels import label_log, labels, standing
 from huntaway.store.labelling.tasks import classes
+from huntaway.store.models import release_states, releases
 from huntaway.store.pool.samples import samples
 from huntaway.v1 import history_pb2 as pb
 from huntaway.v1.release_pb2 import Release
 
 _PAGE = 10_000
-_MOST_SUBMISSIONS = 20
 _log = label_log.c
 
 
@@ -50,18 +48,37 @@ def contributions(connection: sa.Connection, task: str, after: int, until: int) 
     return [pb.Contribution(person=person, entries=entries) for person, entries in rows]
 
 
-def submissions_of(connection: sa.Connection, task: str, suspects: Sequence[int]) -> list[pb.Submission]:
-    """Those that gave these samples their labels, the one with most of them first."""
+def suspects(connection: sa.Connection, task: str) -> list[pb.Submission]:
+    """The submissions with labels that a release was held back for, and that still stand. The worst is first.
+
+    A later release can pass with some of them, so that alone does not clear them.
+    """
+    state, record = release_states.get(connection, task), releases.last_held(connection, task)
+    if not record or (state.best > record.release.number and not _was_mended(connection, record)):
+        return []
+    sample_ids = list(record.verdict.suspect_sample_ids)
+    learnt_until = releases.get(connection, task, state.live).label_position if state.live else 0
     query = sa.select(label_log).join(labels, labels.c.choice == _log.position)
-    rows = {
-        row.sample_id: row for row in connection.execute(query.where(labels.c.sample_id.in_(list(suspects))))
-    }
+    query = query.where(
+        labels.c.sample_id.in_(sample_ids), labels.c.position <= record.release.label_position
+    )
+    rows = {row.sample_id: row for row in connection.execute(query)}
     found: dict[str, pb.Submission] = {}
-    for row in filter(None, map(rows.get, suspects)):
-        first = pb.Submission(id=row.submission, person=row.person, time=row.time)
+    for row in filter(None, map(rows.get, sample_ids)):
+        first = pb.Submission(
+            id=row.submission, person=row.person, time=row.time, live=row.position <= learnt_until
+        )
         found.setdefault(row.submission, first).suspect_sample_ids.append(row.sample_id)
-    most = sorted(found.values(), key=lambda each: -len(each.suspect_sample_ids))[:_MOST_SUBMISSIONS]
-    count = sa.select(sa.func.count()).where(_log.task == task, _log.inherited_from.is_(None))
-    for each in most:
-        each.labels = connection.execute(count.where(_log.submission == each.id)).scalar_one()
-    return most
+    counts = sa.select(_log.submission, sa.func.count()).join(samples, samples.c.id == _log.sample_id)
+    counts = counts.where(_log.task == task, _log.submission.in_(found), standing).group_by(_log.submission)
+    for submission, count in connection.execute(counts):
+        found[submission].labels = count
+    return sorted(found.values(), key=lambda each: -len(each.suspect_sample_ids))
+
+
+def _was_mended(connection: sa.Connection, held: pb.ReleaseRecord) -> bool:
+    """Whether some suspect labels were changed for the next release. If not, the alarm was a false one."""
+    following = releases.get(connection, held.release.task, held.release.number + 1)
+    between = _log.position.between(held.release.label_position + 1, following.label_position)
+    suspected = _log.sample_id.in_(list(held.verdict.suspect_sample_ids))
+    return bool(connection.scalar(sa.select(sa.exists().where(suspected, between))))

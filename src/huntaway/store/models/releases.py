@@ -153,6 +153,14 @@ def kept_backbones(connection: sa.Connection) -> set[str]:
     return set(connection.scalars(sa.select(releases.c.backbone).where(kept)))
 
 
+def last_held(connection: sa.Connection, task: str) -> pb.ReleaseRecord | None:
+    """The newest release that was held back, unless a person has approved a later one."""
+    decisive = releases.c.standing.in_([pb.STANDING_HELD, pb.STANDING_APPROVED])
+    query = _records.filter_by(task=task).where(decisive).order_by(releases.c.number.desc())
+    row = connection.execute(query.limit(1)).first()
+    return found if row and (found := _record(*row)).verdict.standing == pb.STANDING_HELD else None
+
+
 def held_since(connection: sa.Connection, task: str) -> datetime | None:
     """When the gate began to hold the task's releases back, if it still does."""
     through = release_states.get(connection, task).passed
@@ -201,7 +209,10 @@ def publish(
 def approve(connection: sa.Connection, task: str, number: int, by: str) -> None:
     """If the gate was overruled, the release also becomes the best, or all later ones would be held too."""
     verdict = usable(connection, task, number).verdict
-    if verdict.standing not in LET_THROUGH:
+    vouched_for = (
+        verdict.standing == pb.STANDING_PASSED and number == release_states.get(connection, task).passed
+    )
+    if vouched_for or verdict.standing not in LET_THROUGH:
         best = {} if verdict.standing == pb.STANDING_WAITING else {"best": number}
         verdict.standing, verdict.approved_by = pb.STANDING_APPROVED, by
         values = {"standing": verdict.standing, "verdict": verdict.SerializeToString()}

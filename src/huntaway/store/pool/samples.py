@@ -116,6 +116,15 @@ def previews(connection: sa.Connection, task: str, sample_ids: Sequence[int]) ->
     return dict(connection.execute(query.where(samples.c.id.in_(list(sample_ids)))).all())
 
 
+def ids_by_path(connection: sa.Connection, task: str) -> dict[str, list[int]]:
+    """Files that differ can have been imported with one path."""
+    query = sa.select(sample_paths.c.path, samples.c.id).join_from(sample_paths, samples)
+    found = defaultdict(list)
+    for path, sample_id in connection.execute(query.where(samples.c.task == task)):
+        found[path].append(sample_id)
+    return found
+
+
 def paths(connection: sa.Connection, sample_ids: Sequence[int]) -> dict[int, list[str]]:
     """In order, by sample id, for those that have any."""
     query = sample_paths.select().where(sample_paths.c.sample_id.in_(sample_ids))

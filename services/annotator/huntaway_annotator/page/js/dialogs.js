@@ -29,6 +29,8 @@ export function ask(title, content, { verb, danger = false, act }) {
     } catch (error) {
       problem.textContent = error.message;
       go.disabled = false;
+      // A button loses the keyboard when it is disabled.
+      if (!dialog.contains(document.activeElement)) cancel.focus();
     }
   }
 

@@ -2,14 +2,13 @@
 
 import { call, signOut } from "./api.js";
 import { ask, askName } from "./dialogs.js";
-import { fill, fillFor, h } from "./dom.js";
+import { field, fill, fillFor, h } from "./dom.js";
 import { count } from "./format.js";
-
-const NEW_TASK = "";
 
 export function showHeader(session, tasks) {
   showTasks(session, tasks);
   showPerson(session);
+  document.querySelector('.top nav a[href="/api/"]').search = new URLSearchParams({ task: session.task });
   if (!session.admin) document.querySelector('.top nav a[href="#transfer"]').remove();
   session.addEventListener("status", () => showCounts(session.status));
 }
@@ -17,22 +16,48 @@ export function showHeader(session, tasks) {
 function showTasks(session, tasks) {
   const list = document.getElementById("task");
   const options = tasks.map(({ name }) => h("option", { value: name }, name));
-  const mayCreate = session.admin && !session.caller.tasks.length;
-  fill(list, options, mayCreate && h("option", { value: NEW_TASK }, "New task…")).value = session.task;
+  const changes = new Map(
+    Object.entries({ "New task…": create, "Rename this task…": rename, "Delete this task…": remove }).map(
+      ([text, asking]) => [h("option", { value: "" }, text), asking],
+    ),
+  );
+  const mayChange = session.admin && !session.caller.tasks.length;
+  fill(list, options, mayChange && [h("hr"), ...changes.keys()]).value = session.task;
   list.addEventListener("change", () => {
-    const chosen = list.value;
+    const [chosen] = list.selectedOptions;
     list.value = session.task;
-    if (chosen !== NEW_TASK) open(chosen, location.hash.split("?")[0]);
-    else askName("New task", { verb: "Create", act: create });
+    if (changes.has(chosen)) changes.get(chosen)(session);
+    else open(chosen.value);
   });
 }
 
-async function create(task) {
-  await call("CreateTask", { task });
-  open(task, "#review");
+function create() {
+  const act = async (name) => open((await call("CreateTask", { task: name })).task.name, "#review");
+  return askName("New task", { verb: "Create", act });
 }
 
-function open(task, view) {
+function rename(session) {
+  const act = async (name) => open((await session.call("RenameTask", { name })).task.name);
+  return askName(`Rename the task “${session.task}”`, { value: session.task, verb: "Rename", act });
+}
+
+async function remove(session) {
+  const { samples, labels } = await session.readStatus();
+  const effect =
+    `Its ${count(samples, "sample")} and ${count(labels, "label")} go for good, with its classes, releases and ` +
+    "sightings. Tokens that are for it alone are revoked.";
+  const typed = h("input", { required: true, autocomplete: "off", autocapitalize: "off" });
+  async function act() {
+    if (typed.value.trim() !== session.task) throw new Error(`That is not “${session.task}”.`);
+    await session.call("DeleteTask");
+    localStorage.removeItem(session.work.key);
+    location.assign("/");
+  }
+  const content = [h("p", {}, effect), field("Type its name to confirm", typed)];
+  return ask(`Delete the task “${session.task}”?`, content, { verb: "Delete", danger: true, act });
+}
+
+function open(task, view = location.hash.split("?")[0]) {
   location.assign(`/?${new URLSearchParams({ task })}${view}`);
 }
 

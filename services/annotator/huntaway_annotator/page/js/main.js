@@ -1,6 +1,6 @@
 // Starts the page, and shows the view that the address names.
 
-import { insist, reloadUnlessSignedInAs } from "./api.js";
+import { call, insist, reloadUnlessSignedInAs } from "./api.js";
 import { emptyState, fill, h } from "./dom.js";
 import { showHeader } from "./header.js";
 import { notify } from "./notices.js";
@@ -57,7 +57,14 @@ addEventListener("unhandledrejection", (event) => {
 const [{ tasks, suggested }, caller] = await Promise.all([insist("ListTasks"), insist("GetCaller")]);
 reloadUnlessSignedInAs(caller.name);
 const asked = new URLSearchParams(location.search).get("task") ?? suggested;
-const task = tasks.find(({ name }) => name === asked);
+// A link may have a name that the task had before it was renamed.
+const present = () =>
+  call("GetStatus", { task: asked }).then(
+    ({ task }) => task,
+    () => asked,
+  );
+const named = tasks.some(({ name }) => name === asked) ? asked : await present();
+const task = tasks.find(({ name }) => name === named);
 const session = new Session(task ?? tasks.find(({ name }) => name === suggested), caller);
 if (!task) notify(`There is no task “${asked}”. This is “${suggested}”.`, { problem: true });
 // A reload must come back to this task, even if another has become the suggested one.

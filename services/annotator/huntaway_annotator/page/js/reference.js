@@ -1,8 +1,12 @@
 // The API's reference page, drawn from its OpenAPI document. Each call can be tried in place.
 
+import { call } from "./api.js";
 import { button, field, fill, h, table } from "./dom.js";
+import { shellWord } from "./format.js";
 
 const spec = await (await fetch("/api/openapi.json")).json();
+const task = new URLSearchParams(location.search).get("task") ?? (await call("ListTasks")).suggested;
+document.querySelector('.top nav a[href="/"]').search = new URLSearchParams({ task });
 const operations = Object.entries(spec.paths).flatMap(([path, methods]) =>
   Object.entries(methods).map(([method, operation]) => ({
     path,
@@ -54,22 +58,38 @@ function body(content = {}) {
 }
 
 function trial({ path, method, parameters, requestBody, responses }) {
-  const query = parameters && h("input", { value: parameters.length ? "task=default" : "" });
-  const json = requestBody?.content["application/json"] && h("textarea", { rows: 3 }, "{}");
+  const schema = requestBody?.content["application/json"]?.schema;
+  const names = schema ? Object.keys(resolve(schema).properties ?? {}) : parameters?.map(({ name }) => name);
+  // An example that is sent as it stands must not be one that deletes the task.
+  const example = names?.includes("task") && !path.endsWith("/DeleteTask") ? { task } : {};
+  const query = parameters && h("input", { value: new URLSearchParams(example) });
+  const json = schema && h("textarea", { rows: 3 }, JSON.stringify(example));
   const image = requestBody && !json && h("input", { type: "file" });
-  const result = h("pre", { tabindex: 0, hidden: true });
+  const [command, result] = [h("code", { class: "command" }), h("pre", { tabindex: 0, hidden: true })];
+  const answersJson = responses[200].content["application/json"];
+  const address = () => (query?.value ? `${path}?${query.value}` : path);
   async function send() {
-    const address = query ? `${path}?${query.value}` : path;
-    if (!responses[200].content["application/json"]) return open(address);
-    const response = await fetch(address, { method, body: json?.value ?? image?.files[0] });
+    if (!answersJson) return open(address());
+    const response = await fetch(address(), { method, body: json?.value ?? image?.files[0] });
     fill(result, `${response.status}\n${JSON.stringify(await response.json(), null, 2)}`).hidden = false;
   }
+  function write() {
+    const words = [
+      'curl --fail-with-body -H "Authorization: Bearer $TOKEN"',
+      shellWord(new URL(address(), location).href),
+      json && `--data-raw ${shellWord(json.value)}`,
+      image && `--data-binary ${shellWord(`@${image.files[0]?.name ?? "photo.jpg"}`)}`,
+      !answersJson && "-o download",
+    ];
+    fill(command, words.filter(Boolean).join(" "));
+  }
+  write();
   const inputs = [
     query && field("Query", query),
     json && field("JSON", json),
     image && field("Image", image),
   ];
-  return [inputs, button("Send", send, { class: "primary" }), result];
+  return [h("div", { oninput: write }, inputs), command, button("Send", send, { class: "primary" }), result];
 }
 
 function describe(operation) {
@@ -99,7 +119,15 @@ const services = spec.tags.map(({ name, description }) => {
   const calls = operations.filter(({ tags }) => tags.includes(name)).map(describe);
   return h("section", { class: "card" }, h("h2", {}, name), h("p", { class: "muted" }, description), calls);
 });
-const introduction = `Send the header \`Authorization: Bearer TOKEN\`. The same calls are served over gRPC. ${spec.info.description}`;
+const introduction = [
+  "The examples need a token in `TOKEN`, which `huntaway token create` makes.",
+  location.protocol === "https:" &&
+    "If the server made its own certificate, give curl `--cacert authority.pem`.",
+  "The same calls are served over gRPC.",
+  spec.info.description,
+]
+  .filter(Boolean)
+  .join(" ");
 const heading = h("header", { class: "heading" }, h("h1", {}, "API"));
 fill(
   document.querySelector("main"),

@@ -20,7 +20,7 @@ export class Keys {
     const { key, target, timeStamp: time } = event;
     const { selection, picker } = this.board;
     if (MODIFIERS.includes(key) || (event.altKey && key.length > 1)) return;
-    if (target.closest("dialog, input, select")) return;
+    if (target.closest("dialog, input, select") || document.querySelector("dialog[open]")) return;
     // AltGr, with which many keyboards type letters, can arrive as Ctrl and Alt.
     const command = (event.ctrlKey && !event.altKey) || event.metaKey;
     const typed = this.#typed;

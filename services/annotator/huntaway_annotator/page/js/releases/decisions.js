@@ -1,8 +1,9 @@
 // People's decisions about releases. Each is confirmed first, as it changes what cameras do.
 
 import { ask } from "../dialogs.js";
-import { field, h, select } from "../dom.js";
+import { field, fill, h, select } from "../dom.js";
 import { count } from "../format.js";
+import { retractionText } from "../library/retraction.js";
 import { notify } from "../notices.js";
 
 export class Decisions {
@@ -11,48 +12,87 @@ export class Decisions {
     this.refresh = refresh;
   }
 
-  rollBack() {
-    const edge = this.#edges();
-    const text = "Goes back to the release before the one in use, and stays there until it is unpinned.";
-    return this.#ask("Roll back", [h("p", {}, text), field("For", edge)], "Roll back", async () => {
-      const { pin } = await this.#call("RollBack", { edge: edge.value });
+  async rollBack() {
+    const { session } = this;
+    const [edge, effect] = [this.#edges(), h("p", { role: "status" })];
+    let planned;
+    const plan = () => {
+      const { value } = edge;
+      planned = (async () => {
+        const from = inUse(await this.#listed(), value);
+        const asked = { edge: value, bad_release: from };
+        const { pin } = await session.call("RollBack", { ...asked, dry_run: true });
+        return {
+          asked,
+          text: `Goes back from release ${from} to release ${pin.release}, until it is unpinned.`,
+        };
+      })();
+      const say = (text) => value === edge.value && fill(effect, text);
+      return planned.then(({ text }) => say(text)).catch(({ message }) => say(message));
+    };
+    edge.addEventListener("change", plan);
+    await plan();
+    return this.#ask("Roll back", [field("For", edge), effect], "Roll back", async () => {
+      const { pin } = await this.#call("RollBack", (await planned).asked);
       return `Rolled back to release ${pin.release}.`;
     });
   }
 
-  pin(release) {
-    const edge = this.#edges();
-    const text = "It stays in use, whatever is learnt meanwhile, until it is unpinned.";
-    return this.#ask(`Pin release ${release}`, [h("p", {}, text), field("For", edge)], "Pin", async () => {
-      await this.#call("PinRelease", { release, edge: edge.value });
-      return `Release ${release} is pinned.`;
+  async pin({ release, verdict }) {
+    const { number } = release;
+    const [edge, effect, listed] = [this.#edges(), h("p", { role: "status" }), await this.#listed()];
+    const say = () => fill(effect, change(inUse(listed, edge.value), number));
+    edge.addEventListener("change", say);
+    say();
+    const text = [verdict.reason, "It stays in use, whatever is learnt meanwhile, until it is unpinned."];
+    const content = [field("For", edge), effect, h("p", {}, text.join(" "))];
+    return this.#ask(`Pin release ${number}`, content, "Pin", async () => {
+      await this.#call("PinRelease", { release: number, edge: edge.value });
+      return `Release ${number} is pinned.`;
     });
   }
 
-  unpin({ edge }) {
-    const text = edge
-      ? "It will use the task's live release."
-      : "The newest release that has passed goes live.";
+  async unpin({ edge, release: pinned }) {
+    const { live, passed } = await this.#listed();
+    const text = change(pinned, edge ? live : passed);
     return this.#ask(`Unpin ${edge || "the task"}`, h("p", {}, text), "Unpin", async () => {
       const { release } = await this.session.call("UnpinRelease", { edge });
       return release ? `Release ${release} is in use.` : "There is no release.";
     });
   }
 
-  approve(release, { reason }) {
-    const text = [reason, "Once it is approved, later releases are judged against it."].join(" ");
-    return this.#ask(`Approve release ${release}`, h("p", {}, text), "Approve", async () => {
-      const { live } = await this.#call("ApproveRelease", { release });
-      return live === release ? `Release ${live} is live.` : `The task is still pinned to release ${live}.`;
+  async approve({ release: { number }, verdict }) {
+    const { live, pins } = await this.#listed();
+    const pinned = pins.some(({ edge }) => !edge);
+    const text = [
+      pinned ? `Cameras stay on release ${live} until the task is unpinned.` : change(live, number),
+      `${verdict.reason} Once it is approved, later releases are judged against it.`,
+    ].map((each) => h("p", {}, each));
+    return this.#ask(`Approve release ${number}`, text, "Approve", async () => {
+      const { live } = await this.#call("ApproveRelease", { release: number });
+      return live === number ? `Release ${live} is live.` : `The task is still pinned to release ${live}.`;
     });
   }
 
-  retract({ id, person, labels }) {
-    const text = `Takes back ${count(labels, "label")} that ${person} gave at once. Each sample gets the label it had before.`;
-    return this.#ask("Retract labels", h("p", {}, text), "Retract", async () => {
-      const { retracted } = await this.#call("RetractLabels", { submission_id: id });
+  async retract(submissions) {
+    const ids = submissions.map(({ id }) => id);
+    const asked = ids.length === 1 ? { submission_id: ids[0] } : { submission_ids: ids };
+    const { retracted } = await this.session.call("RetractLabels", { ...asked, dry_run: true });
+    const people = [...new Set(submissions.map(({ person }) => person))].join(", ");
+    const text = [
+      `These are all the labels of ${count(submissions.length, "submit")} by ${people}, suspect or not.`,
+      retractionText(retracted),
+      "A new release is then made without them.",
+    ].map((each) => h("p", {}, each));
+    return this.#ask("Retract labels", text, "Retract", async () => {
+      const { retracted } = await this.#call("RetractLabels", asked);
       return `${count(retracted, "label")} taken back.`;
     });
+  }
+
+  /** The view may be seconds old, and a question must say what will really happen. */
+  #listed() {
+    return this.session.call("ListReleases", { limit: 1 });
   }
 
   #edges() {
@@ -67,4 +107,16 @@ export class Decisions {
   async #ask(title, content, verb, act) {
     if (await ask(title, content, { verb, act: async () => notify(await act()) })) await this.refresh();
   }
+}
+
+function inUse({ live, pins }, edge) {
+  return pins.find((pin) => pin.edge === edge)?.release ?? live;
+}
+
+function change(from, to) {
+  if (!to) return "No release has passed, so cameras will have none.";
+  if (!from) return `Cameras start to use release ${to}.`;
+  if (to === from) return `Cameras stay on release ${to}.`;
+  if (to > from) return `Cameras go from release ${from} to release ${to}.`;
+  return h("strong", {}, `Cameras go back from release ${from} to the older release ${to}.`);
 }

@@ -1,34 +1,73 @@
-// Why the newest release is not in use, and what to do about it.
+// Why the newest release is not in use, or the live one is in doubt, and what to do about it.
 
-import { button, card, h, table } from "../dom.js";
-import { count, time } from "../format.js";
+import { button, card, fill, h, scrolling, table } from "../dom.js";
+import { count, percent, time } from "../format.js";
 import { compare } from "./comparison.js";
 
 const PICTURES = 6;
-const SUBMISSIONS = 8;
+const TITLES = { STANDING_WAITING: "waits for approval", STANDING_HELD: "is held back" };
 
-export function heldBack(session, { records, suspects, live }, decisions) {
-  const { release, verdict } = records[0] ?? {};
-  const waiting = verdict?.standing === "STANDING_WAITING";
-  if (!waiting && verdict?.standing !== "STANDING_HELD") return false;
-  const approve = () => decisions.approve(release.number, verdict);
-  const inLibrary = new URLSearchParams({ title: "Suspect labels", ids: verdict.suspect_sample_ids });
+export function heldBack(session, { records, suspects, live, best, passed }, decisions) {
+  const [newest] = records;
+  const stopped = TITLES[newest?.verdict.standing];
+  const learnt = suspects.filter((each) => each.live);
+  if (!stopped && !learnt.length) return false;
+  const { release, verdict } = newest;
+  const waiting = verdict.standing === "STANDING_WAITING";
+  const ids = suspects.flatMap((each) => each.suspect_sample_ids);
+  const inLibrary = new URLSearchParams({ title: "Suspect labels", ids });
+  const recordOf = (number) => records.find((each) => each.release.number === number);
+  const stays = live > 0 && ` Edges stay on release ${live}.`;
+  const decide = [
+    suspects.length > 0 &&
+      button("Retract every suspect submit", () => decisions.retract(suspects), { class: "primary" }),
+    learnt.length > 0 &&
+      best !== live &&
+      recordOf(best) &&
+      button(`Use release ${best} meanwhile`, () => decisions.pin(recordOf(best))),
+    stopped
+      ? button(waiting ? "Approve" : "Use it anyway", () => decisions.approve(newest), {
+          class: waiting && "primary",
+        })
+      : recordOf(passed) && button("The labels are right", () => decisions.approve(recordOf(passed))),
+  ];
   const section = card(
-    `Release ${release.number} ${waiting ? "waits for approval" : "is held back"}`,
-    h("p", {}, verdict.reason || "It has passed the gate.", live > 0 && ` Edges stay on release ${live}.`),
-    suspects.length > 0 && suspectTable(session, suspects.slice(0, SUBMISSIONS), decisions),
+    stopped ? `Release ${release.number} ${stopped}` : `Release ${live} is live with suspect labels`,
+    stopped && h("p", {}, verdict.reason || "It has passed the gate.", stays),
+    learnt.length > 0 && harm(session, learnt, live, best),
+    suspects.length > 0 && scrolling("Suspect submits", suspectTable(session, suspects, decisions)),
     h(
       "div",
       { class: "actions" },
+      session.admin && decide,
       suspects.length > 0 &&
-        h("a", { class: "button primary", href: `#library?${inLibrary}` }, "Check the suspect labels"),
-      live > 0 && button("Compare with the live release", () => compare(session, release.number)),
-      session.admin &&
-        button(waiting ? "Approve" : "Use it anyway", approve, { class: waiting && "primary" }),
+        h("a", { class: "button", href: `#library?${inLibrary}` }, "Check the suspect labels"),
+      stopped && live > 0 && button("Compare with the live release", () => compare(session, release.number)),
     ),
   );
-  section.classList.add(waiting ? "waiting" : "held");
+  section.classList.add(waiting && !learnt.length ? "waiting" : "held");
   return section;
+}
+
+/** The gate cannot tell a small loss from chance, so the first wrong labels of a run get through. */
+function harm(session, learnt, live, best) {
+  const labels = count(learnt.flatMap((each) => each.suspect_sample_ids).length, "suspect label");
+  const scored = h("span");
+  const say = ({ scores: { first, second } }) =>
+    second.accuracy.audit_labels > 0 &&
+    fill(
+      scored,
+      ` It gets ${percent(second.accuracy.estimate)} of the audit samples right, against ` +
+        `${percent(first.accuracy.estimate)} for release ${best}, the best so far.`,
+    );
+  if (best && best !== live)
+    session.call("CompareReleases", { first: best, second: live }).then(say, () => {});
+  return h(
+    "p",
+    { class: "problem-text" },
+    `The live release ${live} has already learnt from ${labels}.`,
+    scored,
+  );
 }
 
 function suspectTable(session, suspects, decisions) {
@@ -41,7 +80,8 @@ function suspectTable(session, suspects, decisions) {
       { class: "strip" },
       submission.suspect_sample_ids.slice(0, PICTURES).map((id) => session.pictures.image(id)),
     ),
-    button("Retract all", () => decisions.retract(submission)),
+    (session.admin || submission.person === session.person) &&
+      button("Retract all", () => decisions.retract([submission])),
   ];
   const headings = ["Labelled by", "When", "Suspect", "Samples", h("span", { class: "unseen" }, "Actions")];
   return table(headings, suspects.map(row));

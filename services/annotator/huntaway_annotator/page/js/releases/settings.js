@@ -26,17 +26,22 @@ export async function askSettings(session) {
     return { id, name, inputs: RULES.map(input) };
   });
 
-  function act() {
-    const rules = classes
-      .map(({ id, inputs }) => ({
-        class_id: id,
-        threshold: inputs[0].value / 100,
-        least_recall: inputs[1].value / 100,
-      }))
-      .filter((rule) => rule.threshold || rule.least_recall);
-    return session.call("SetReleaseSettings", {
-      settings: { approval: approval.checked, deep_training_on_request: !automatic.checked, rules },
-    });
+  /** Only what was changed here is saved, over the settings as they are by now. */
+  async function act() {
+    const { settings: replaces } = await session.call("GetReleaseSettings");
+    const saved = structuredClone(replaces);
+    const ticked = ({ checked, defaultChecked }) => checked !== defaultChecked;
+    if (ticked(approval)) saved.approval = approval.checked;
+    if (ticked(automatic)) saved.deep_training_on_request = !automatic.checked;
+    const rules = new Map(saved.rules.map((rule) => [rule.class_id, rule]));
+    for (const { id, inputs } of classes) {
+      for (const [index, { value, defaultValue }] of inputs.entries()) {
+        if (value !== defaultValue)
+          rules.set(id, { class_id: id, ...rules.get(id), [RULES[index][0]]: value / 100 });
+      }
+    }
+    saved.rules = [...rules.values()].filter((rule) => rule.threshold || rule.least_recall);
+    await session.call("SetReleaseSettings", { settings: saved, replaces });
   }
 
   const explanation =

@@ -1,7 +1,7 @@
 // Releases: what the gate made of each, and which one edges use.
 
 import { pause } from "../api.js";
-import { button, card, emptyState, fill, h, scrolling, table } from "../dom.js";
+import { button, card, emptyState, fill, fillFor, h, scrolling, table } from "../dom.js";
 import { number, time } from "../format.js";
 import { accuracyText } from "../reports/accuracy.js";
 import { compare } from "./comparison.js";
@@ -24,15 +24,7 @@ const STANDINGS = {
 export async function show({ root, session, signal }) {
   const decisions = new Decisions(session, refresh);
   const [state, training, history] = [h("div", { class: "stack" }), h("div"), h("div")];
-  const shown = new Map();
   let limit = PAGE;
-
-  /** Only what has changed is drawn again, so that focus and scrolling stay. */
-  function draw(element, data, make) {
-    const text = JSON.stringify(data);
-    if (shown.get(element) !== text) fill(element, make());
-    shown.set(element, text);
-  }
 
   async function refresh() {
     const [listed, { trainings }] = await Promise.all([
@@ -42,13 +34,13 @@ export async function show({ root, session, signal }) {
     ]);
     const older = () => ((limit = Math.min(4 * limit, MOST)), refresh());
     const mayHaveOlder = listed.records.length === limit && limit < MOST;
-    draw(state, listed, () => [heldBack(session, listed, decisions), pins(session, listed, decisions)]);
-    draw(
+    fillFor(state, listed, () => [heldBack(session, listed, decisions), pins(session, listed, decisions)]);
+    fillFor(
       training,
       [trainings, !listed.live],
       () => listed.live > 0 && trainingCard(session, trainings, refresh),
     );
-    draw(history, listed, () =>
+    fillFor(history, listed, () =>
       listed.records.length
         ? card(
             "History",
@@ -107,13 +99,18 @@ function pins(session, listed, decisions) {
   );
 }
 
-function releaseTable(session, { records, live, best }, decisions) {
-  const row = ({ release, verdict, kept }) => {
+function releaseTable(session, { records, live, best, passed, pins }, decisions) {
+  const passedBackbone = records.find(({ release }) => release.number === passed)?.release.backbone.sha256;
+  const row = (record) => {
+    const { release, verdict, kept } = record;
     const [standing, tone] = STANDINGS[verdict.standing];
     const pill = (text, kind = "", title) => [h("span", { class: `pill ${kind}`, title }, text), " "];
     const action = (verb, act) =>
       button(verb, act, { class: "quiet", "aria-label": `${verb} release ${release.number}` });
     const open = !["STANDING_PASSED", "STANDING_APPROVED"].includes(verdict.standing);
+    // Going back is for a pin, which can be lifted. Only another backbone has something new to offer.
+    const overtaken = release.number < passed && release.backbone.sha256 === passedBackbone;
+    const pinned = pins.filter((pin) => pin.release === release.number);
     return [
       release.number,
       time(release.created),
@@ -121,6 +118,7 @@ function releaseTable(session, { records, live, best }, decisions) {
       accuracyText(release.accuracy),
       [
         release.number === live && pill("live", "good"),
+        pinned.map(({ edge }) => pill(edge ? `pinned for ${edge}` : "pinned", "warn")),
         pill(standing, tone, verdict.reason || undefined),
         release.number === best && pill("best"),
         release.training > 0 && pill("deep"),
@@ -128,12 +126,12 @@ function releaseTable(session, { records, live, best }, decisions) {
       ],
       kept && [
         live > 0 && release.number !== live && action("Compare", () => compare(session, release.number)),
-        session.admin && action("Pin", () => decisions.pin(release.number)),
-        session.admin && open && action("Approve", () => decisions.approve(release.number, verdict)),
+        session.admin && action("Pin", () => decisions.pin(record)),
+        session.admin && open && !overtaken && action("Approve", () => decisions.approve(record)),
       ],
     ];
   };
-  const headings = ["Release", "Made", "Labels", "Accuracy when made", "Standing"];
+  const headings = ["Release", "Made", "Labels learnt", "Accuracy when made", "Standing"];
   return scrolling(
     "Releases",
     table([...headings, h("span", { class: "unseen" }, "Actions")], records.map(row)),

@@ -1,58 +1,80 @@
 // Fleet: each edge and source, and what they have seen.
 
 import { pause } from "../api.js";
-import { card, emptyState, field, fill, h, select, table } from "../dom.js";
-import { number, time } from "../format.js";
+import { card, emptyState, field, fill, fillFor, h, scrolling, select, table } from "../dom.js";
+import { count, edgeCommand, number, time } from "../format.js";
+import { namesCard } from "./names.js";
 import { SPANS, readSightings } from "./sightings.js";
 
 const REFRESH_MS = 5000;
 
 export async function show({ root, session, signal }) {
-  const [edges, chart] = [h("div"), h("div")];
+  const [edges, chart, names] = [h("div"), h("div"), h("div")];
   const span = select(
     SPANS.map(({ name }, index) => [index, name]),
     0,
     { onchange: refresh },
   );
-  const source = select([["", "All"]], "", { onchange: refresh });
-  const sightings = card(
-    "Sightings",
-    h("div", { class: "filters" }, field("Period", span), field("Source", source)),
-    chart,
-  );
+  const [source, kind] = [0, 1].map(() => select([["", "All"]], "", { onchange: refresh }));
+  const filters = [field("Period", span), field("Source", source), field("Class", kind)];
+  const sightings = card("Sightings", h("div", { class: "filters" }, filters), chart);
+  let turn = 0;
 
   async function refresh() {
-    const [status, counted] = await Promise.all([
+    const mine = ++turn;
+    const only = (classId) => ((kind.value = classId), refresh());
+    const asked = { span: SPANS[span.value], sourceId: Number(source.value), classId: kind.value, only };
+    const [status, { sources }, counted] = await Promise.all([
       session.readStatus(),
-      readSightings(session, SPANS[span.value], source.value, signal),
+      session.insist("ListSources", {}, signal),
+      readSightings(session, asked, signal),
     ]);
-    const listed = new Set([...source.options].map(({ value }) => value));
-    for (const { name } of status.edges.flatMap((edge) => edge.sources)) {
-      if (!listed.has(name)) source.append(h("option", { value: name }, name));
-      listed.add(name);
-    }
+    if (mine !== turn) return;
+    const several = new Set(sources.map(({ edge }) => edge)).size > 1;
+    offer(
+      source,
+      sources.map(({ id, name, edge }) => [id, several && edge ? `${name} (${edge})` : name]),
+    );
+    offer(
+      kind,
+      counted.classes.map(({ class_id, class_name }) => [class_id, class_name]),
+    );
     fill(edges, status.edges.length ? card("Edges", edgeTable(status.edges)) : noEdges(session.task));
-    fill(chart, counted);
+    fillFor(chart, counted.data, counted.draw);
+    const known = status.edges.map(({ id, name }) => ({ id, name }));
+    fillFor(names, [known, sources], () => session.admin && namesCard(session, known, sources, refresh));
     sightings.hidden = !status.edges.length && !status.samples;
   }
 
   async function keepFresh() {
     await pause(REFRESH_MS);
     if (signal.aborted) return;
-    if (!document.hidden) await refresh();
-    keepFresh();
+    try {
+      if (!document.hidden) await refresh();
+    } finally {
+      keepFresh();
+    }
   }
 
   await refresh();
-  fill(root, h("header", { class: "heading" }, h("h1", {}, "Fleet")), edges, sightings);
+  fill(root, h("header", { class: "heading" }, h("h1", {}, "Fleet")), edges, sightings, names);
   keepFresh();
+}
+
+/** The chosen option stays, even if it is no longer on offer, as it is still in force. */
+function offer(list, options) {
+  const { value, text } = list.selectedOptions[0];
+  const all = [["", "All"], ...options.toSorted((a, b) => a[1].localeCompare(b[1]))];
+  if (!all.some(([each]) => `${each}` === value)) all.push([value, text]);
+  fillFor(list, all, () => [...select(all, value).options]);
+  list.value = value;
 }
 
 function noEdges(task) {
   return emptyState(
     "No edge has reported yet",
     h("p", {}, `An edge watches cameras and classifies what passes. Start one for the task “${task}”:`),
-    h("pre", {}, "huntaway edge rtsp://camera.local/stream --task TASK"),
+    h("pre", {}, edgeCommand(task)),
   );
 }
 
@@ -61,17 +83,30 @@ function edgeTable(edges) {
     edge.sources.map((source) => [
       edge.name,
       [source.name, source.simulated && [" ", h("span", { class: "pill warn" }, "simulated")]],
-      state(edge, source),
+      [state(edge, source), clockError(edge.clock_error_seconds)],
       edge.alive && source.up && !source.finished ? source.frame_rate.toFixed(1) : "–",
       source.release || "None yet",
       number(edge.backlog),
       time(edge.seen),
     ]),
   );
-  return table(
-    ["Edge", "Source", "State", "Frames a second", "Release", "Edge's backlog", "Last heard"],
-    rows,
-  );
+  const headings = ["Edge", "Source", "State", "Frames a second", "Release", "Edge's backlog", "Last heard"];
+  return scrolling("Edges", table(headings, rows));
+}
+
+function clockError(seconds) {
+  if (!seconds) return false;
+  const units = [
+    [86400, "day"],
+    [3600, "hour"],
+    [60, "minute"],
+  ];
+  const [length, unit] = units.find(([each]) => Math.abs(seconds) >= 2 * each) ?? [1, "second"];
+  const text = `clock ${count(Math.round(Math.abs(seconds) / length), unit)} ${seconds > 0 ? "fast" : "slow"}`;
+  return [
+    " ",
+    h("span", { class: "pill warn", title: "The times that it sends are corrected for this" }, text),
+  ];
 }
 
 function state(edge, source) {

@@ -1,6 +1,6 @@
 // Sightings by class over time, as stacked bars.
 
-import { h, svg } from "../dom.js";
+import { button, h, svg } from "../dom.js";
 import { number, time } from "../format.js";
 import { countAxis, plot } from "./plot.js";
 
@@ -14,14 +14,27 @@ export const SPANS = [
 ];
 // As many as there are colours. Rarer classes are drawn together.
 const MOST_SERIES = 7;
+const THINNEST_OUTAGE = 3;
 
-export async function readSightings(session, span, source, signal) {
+/**
+ * Resolves to the `classes` that were sighted, and to `draw()` and the `data` that it draws.
+ * `classId` is a string, and empty for every class. `only(classId)` is called when the person chooses one.
+ */
+export async function readSightings(session, { span, sourceId, classId, only }, signal) {
   const step = span.seconds * 1000;
   // Periods start on the person's own minute, hour or midnight.
   const zone = new Date().getTimezoneOffset() * 60000;
   const start = (Math.floor((Date.now() - zone) / step) + 1 - span.periods) * step + zone;
-  const request = { source, since: new Date(start), period_seconds: span.seconds, periods: span.periods };
-  const { classes, outages } = await session.insist("CountSightings", request, signal);
+  const periods = { since: new Date(start), period_seconds: span.seconds, periods: span.periods };
+  const answer = await session.insist("CountSightings", { source_id: sourceId, ...periods }, signal);
+  const { classes, outages } = answer;
+  const shown = classes.filter(({ class_id }) => !classId || `${class_id}` === classId);
+  const growing = outages.some(({ until }) => !until) && Date.now();
+  return { classes, data: [answer, classId, growing], draw: () => draw(span, start, shown, outages, only) };
+}
+
+function draw(span, start, classes, outages, only) {
+  const step = span.seconds * 1000;
   const series = seriesOf(classes);
   const periodOf = (text) =>
     Math.min(span.periods, Math.max(0, ((text ? Date.parse(text) : Date.now()) - start) / step));
@@ -41,7 +54,7 @@ export async function readSightings(session, span, source, signal) {
       const box = {
         x: x(periodOf(since)),
         y: y(up.to),
-        width: x(periodOf(until)) - x(periodOf(since)),
+        width: Math.max(THINNEST_OUTAGE, x(periodOf(until)) - x(periodOf(since))),
         height: y(0) - y(up.to),
       };
       return svg(
@@ -62,7 +75,12 @@ export async function readSightings(session, span, source, signal) {
     !series.length && h("li", { class: "muted" }, "Nothing was sighted in this period."),
     outages.length > 0 && key("outage", "A source was down"),
   );
-  return [chart, legend];
+  const other = ({ class_id, class_name, counts }) =>
+    button([class_name, h("b", {}, number(sum(counts)))], () => only(class_id), {
+      title: "Plot this class alone",
+    });
+  const others = series === classes ? [] : classes.slice(MOST_SERIES).map(other);
+  return [chart, legend, others.length > 0 && h("div", { class: "others" }, others)];
 }
 
 function seriesOf(classes) {

@@ -5,7 +5,7 @@ import { count, number } from "../format.js";
 import { notify } from "../notices.js";
 import { Upload } from "./upload.js";
 
-const MOST_PROBLEMS = 200;
+const MOST_LISTED = 200;
 const importers = new WeakMap();
 
 export function importer(session) {
@@ -77,14 +77,19 @@ class Importer {
         Object.assign(bar, { max: total, value: done });
         fill(text, `${number(done)} of ${count(total, "image")}. You can review while this runs.`);
       });
+      const { problems, unlisted, passedOver, movedFrom, kept } = upload.report;
+      const replace = () => this.#run(upload, { ...choice, overwrite: true });
       fill(
         this.#state,
-        h("p", { role: "status" }, summary(upload.report)),
-        problemList(upload.report.problems),
+        h("p", { role: "status" }, summary(upload)),
+        movedFrom && h("p", {}, `The labels are for files in ${movedFrom}, taken to be these.`),
+        list("Problems", problems, unlisted, "problems"),
+        passedOver.length > 0 && h("p", { class: "muted" }, "Passed over, as hidden or not images:"),
+        list("Passed over", passedOver, 0, "problems muted"),
         review,
+        kept > 0 && button(`Replace the ${count(kept, "label")} that the table disagrees with`, replace),
       );
-      if (!this.element.isConnected)
-        notify(summary(upload.report), { problem: upload.report.problems.length > 0 });
+      if (!this.element.isConnected) notify(summary(upload), { problem: problems.length > 0 });
     } catch (error) {
       fill(this.#state, h("p", { class: "problem-text", role: "alert" }, error.message));
     } finally {
@@ -94,24 +99,26 @@ class Importer {
   }
 }
 
-function summary({ done, total, added, known, labelled, passedOver, problems }) {
+function summary({ report, labelsOnly }) {
+  const { done, total, added, known, labelled, passedOver, problems, unlisted } = report;
+  if (!total && !labelsOnly) return "None of these files is an image, or a CSV of labels.";
   const parts = [
     [known, "there already"],
-    [labelled, "with labels"],
-    [problems.length, "with problems"],
-    [passedOver, passedOver === 1 ? "other file passed over" : "other files passed over"],
+    [!labelsOnly && labelled, "with labels"],
+    [problems.length + unlisted, "with problems"],
+    [passedOver.length, passedOver.length === 1 ? "other file passed over" : "other files passed over"],
   ];
   const counts = [
-    count(added, "new image"),
+    labelsOnly ? `labels for ${count(labelled, "image")}` : count(added, "new image"),
     ...parts.filter(([n]) => n).map(([n, what]) => `${number(n)} ${what}`),
   ];
   return `${done < total ? "Stopped. Import the same files again to carry on. So far" : "Imported"}: ${counts.join(", ")}.`;
 }
 
-function problemList(problems) {
-  const rest = problems.length - MOST_PROBLEMS;
-  const lines = [...problems.slice(0, MOST_PROBLEMS), ...(rest > 0 ? [`And ${number(rest)} more.`] : [])];
-  const attributes = { class: "problems", tabindex: 0, "aria-label": "Problems" };
+function list(name, items, unlisted, style) {
+  const rest = Math.max(0, items.length - MOST_LISTED) + unlisted;
+  const lines = [...items.slice(0, MOST_LISTED), ...(rest > 0 ? [`And ${number(rest)} more.`] : [])];
+  const attributes = { class: style, tabindex: 0, "aria-label": name };
   return (
     lines.length > 0 &&
     h(

@@ -4,11 +4,13 @@ import { call } from "../api.js";
 
 const IMAGES_PER_CALL = 16;
 const BYTES_PER_CALL = 8 * 2 ** 20;
+const START_BYTES = 16;
 const MAX_FILE_MB = 100;
-const LABELS_FILE = "labels.csv";
+// Huntaway's own export, and Camtrap DP's.
+const LABELS_FILES = /^labels\.csv$|(^|\/)observations\.csv$/;
 
 export class Upload {
-  report = { total: 0, done: 0, added: 0, known: 0, labelled: 0, passedOver: 0, problems: [] };
+  report = { total: 0, done: 0, added: 0, known: 0, labelled: 0, passedOver: [], problems: [], unlisted: 0 };
   #stopped = false;
 
   /** `found` holds [path, file] pairs. */
@@ -25,10 +27,22 @@ export class Upload {
     );
   }
 
+  get #visible() {
+    return [...this.files.keys()].filter((path) => !/(^|\/)\./.test(path));
+  }
+
+  /** The files are tables alone, and so are for images that are in the task already. */
+  get labelsOnly() {
+    return this.#visible.length > 0 && this.#visible.every(isSheet);
+  }
+
   /** Where the labels might be, as `{ text, csv, level }`, the likeliest first. */
   labelChoices() {
-    const paths = [...this.files.keys()].filter((path) => !/(^|\/)\./.test(path));
+    const paths = this.#visible;
     const sheets = paths.filter(isSheet).map((csv) => ({ text: `In ${csv}`, csv }));
+    const exported = sheets.filter(({ csv }) => LABELS_FILES.test(csv));
+    const others = sheets.filter((sheet) => !exported.includes(sheet));
+    if (this.labelsOnly) return [...exported, ...others];
     const levels = [];
     for (const path of paths) {
       path
@@ -40,25 +54,38 @@ export class Upload {
       const some = [...names].sort().slice(0, 4).join(", ");
       return { text: `Folders name the classes: ${some}${names.size > 4 ? ", …" : ""}`, level: index + 1 };
     });
-    const exported = sheets.filter(({ csv }) => csv === LABELS_FILE);
     const none = { text: "There are none; I will label them here" };
-    return [...exported, none, ...sheets.filter((sheet) => !exported.includes(sheet)), ...folders];
+    return [...exported, none, ...others, ...folders];
   }
 
   stop() {
     this.#stopped = true;
   }
 
-  async run({ csv, level }, progress) {
+  async run({ csv, level, overwrite }, progress) {
     const { report } = this;
-    const labels = { csv: csv && (await base64(this.files.get(csv))), class_level: level };
-    const plan = await call("PlanImport", { paths: [...this.files.keys()], ...labels });
-    if (!plan.files.length)
-      throw new Error("None of these files is an image. Drop a CSV together with its images.");
+    const media = csv?.replace(/[^/]*$/, "media.csv");
+    const read = (path) => (this.files.has(path) ? base64(this.files.get(path)) : undefined);
+    const tables = { csv: await read(csv), media_csv: await read(media) };
+    const paths = [...this.files.keys()];
+    const plan = this.labelsOnly
+      ? { files: [], ...(await this.session.call("ImportLabels", { ...tables, source: csv, overwrite })) }
+      : await call("PlanImport", {
+          paths,
+          folder: this.root,
+          class_level: level,
+          ...tables,
+          starts: await this.#starts(),
+        });
+    const used = new Set([csv, media, ...plan.files.map(({ path }) => path)]);
     Object.assign(report, {
       total: plan.files.length,
-      passedOver: plan.passed_over,
+      labelled: plan.labelled ?? 0,
+      kept: plan.kept,
+      passedOver: paths.filter((path) => !used.has(path)).map((path) => this.root + path),
       problems: plan.problems,
+      unlisted: plan.unlisted_problems,
+      movedFrom: plan.moved_from,
     });
     for (const group of this.#groups(plan.files)) {
       if (this.#stopped) return;
@@ -66,6 +93,16 @@ export class Upload {
       report.done += group.length;
       progress(report);
     }
+  }
+
+  /** The first bytes of the files that are not named as images, from which the server tells if they are. */
+  async #starts() {
+    const starts = {};
+    for (const [path, file] of this.files) {
+      if (!file.type.startsWith("image/"))
+        starts[path] = await base64(file.slice(0, START_BYTES)).catch(() => "");
+    }
+    return starts;
   }
 
   *#groups(planned) {
@@ -79,7 +116,7 @@ export class Upload {
       group.push(each);
       bytes += size;
     }
-    yield group;
+    if (group.length) yield group;
   }
 
   async #read({ path, class_name }) {
@@ -101,7 +138,8 @@ export class Upload {
 
   async #send(images) {
     const { report } = this;
-    const { results } = await this.session.insist("ImportImages", { source: this.source, images });
+    const time_zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+    const { results } = await this.session.insist("ImportImages", { source: this.source, images, time_zone });
     results.forEach(({ outcome, labelled, problem }, index) => {
       report.added += outcome === "OUTCOME_STORED";
       report.known += outcome === "OUTCOME_REPEATED";

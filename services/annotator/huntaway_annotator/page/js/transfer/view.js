@@ -1,15 +1,16 @@
 // Import and export.
 
-import { card, fill, h } from "../dom.js";
+import { card, fill, fillFor, h } from "../dom.js";
+import { downloadLink } from "./download.js";
 import { importer } from "./importer.js";
 
 export async function show({ root, session, signal }) {
   const exports = h("ul", { class: "exports" });
-  const list = () =>
-    fill(
-      exports,
-      exportsOf(session.status).map((each) => row(session, each)),
-    );
+  const list = () => {
+    const every = exportsOf(session.status);
+    const available = every.map(([, , some]) => some > 0);
+    fillFor(exports, available, () => every.map((each) => row(session, each)));
+  };
   session.addEventListener("status", list, { signal });
   await session.readStatus();
   fill(
@@ -46,13 +47,16 @@ function exportsOf({ samples, labels, release, edges }) {
   ];
 }
 
-function row(session, [name, about, available, downloads]) {
-  const link = ([text, call]) =>
-    h(
-      "a",
-      { class: "button", href: session.address(...call), download: true, "aria-label": `${name} as ${text}` },
-      text,
-    );
-  const links = available ? Object.entries(downloads).map(link) : h("span", { class: "muted" }, "None yet");
-  return h("li", {}, h("div", {}, h("h3", {}, name), h("p", { class: "muted" }, about)), links);
+function row(session, [name, explanation, available, downloads]) {
+  const links = Object.entries(downloads).map(([text, call]) =>
+    downloadLink(text, `${name} as ${text}`, session.address(...call)),
+  );
+  const about = h("div", {}, h("h3", {}, name), h("p", { class: "muted" }, explanation));
+  about.append(...links.map(({ state }) => state));
+  return h(
+    "li",
+    {},
+    about,
+    available ? links.map(({ link }) => link) : h("span", { class: "muted" }, "None yet"),
+  );
 }
