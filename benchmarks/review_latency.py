@@ -67,6 +67,7 @@ def time_submits(person: Person, count: int, look_seconds: float) -> list[float]
             person.tile(tile).click()
             person.press("2")
         person.page.wait_for_timeout(look_seconds * 1_000)
+        person.look()
         person.page.evaluate(WATCH_SUBMIT)
         person.press("Enter")
         times.append(person.page.evaluate("took"))

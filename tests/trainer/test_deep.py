@@ -1,15 +1,18 @@
 """Real deep trainings, under a real `up`, on a few pictures."""
 
 import json
+import re
 
 import numpy as np
 import pytest
+from playwright.sync_api import expect
 
 from huntaway import images
 from huntaway.backbone import Backbone
 from huntaway.client import Client
 from huntaway.v1 import trainings_pb2 as pb
 from tests.annotator import pictures
+from tests.annotator.browsing import Person, chromium
 from tests.running import Up
 from tests.support import alive, eventually, huntaway, one_line_error
 
@@ -66,15 +69,25 @@ def test_a_training_resumes_after_a_kill_and_its_release_works_everywhere(up, cl
 
 
 @pytest.mark.timeout(2 * PATIENCE)
-def test_a_training_can_be_cancelled_and_the_papers_recipe_stops_early(up, client):
+def test_a_training_is_cancelled_and_the_papers_recipe_stops_early_and_finishes_on_the_page(up, client):
     assert "no release to improve on" in one_line_error(huntaway("releases", "train"))
     pictures.teach(up, client, labelled=20)
-    client.releases.train()
-    eventually(lambda: jobs(up))
-    assert "cancelled" in huntaway("releases", "cancel").stdout
-    eventually(lambda: not jobs(up))
+    with chromium() as browser:
+        person = Person(browser, up, client.task, "releases")
+        page = person.page
+        person.button("Train now").click()
+        eventually(lambda: jobs(up))
+        assert "cancelled" in huntaway("releases", "cancel").stdout
+        eventually(lambda: not jobs(up))
 
-    client.releases.train(whole_backbone=True)
-    eventually(lambda: client.releases.trainings()[0].state >= pb.TRAINING_STATE_DONE, PATIENCE)
-    ended = client.releases.trainings()[0]
-    assert ended.state == pb.TRAINING_STATE_DONE and 0 < ended.step < ended.steps
+        client.releases.train(whole_backbone=True)
+        expect(page.get_by_text(re.compile(r"Step \d+ of"))).to_be_visible(timeout=PATIENCE * 1_000)
+        eventually(lambda: client.releases.trainings()[0].state >= pb.TRAINING_STATE_DONE, PATIENCE)
+        ended = client.releases.trainings()[0]
+        assert ended.state == pb.TRAINING_STATE_DONE and 0 < ended.step < ended.steps
+
+        expect(page.get_by_role("cell", name=ended.outcome)).to_be_visible()
+        page.get_by_role("row", name="deep").get_by_role("button", name="Approve").click()
+        page.get_by_role("dialog").get_by_role("button", name="Approve").click()
+        expect(page.get_by_role("row").filter(has_text="live approved")).to_contain_text("deep")
+        assert (client.status().release, person.errors) == (ended.release, [])
