@@ -113,6 +113,8 @@ def _open(settings: SourceSettings) -> tuple[str, Footage | Folder]:
             return path.name, VideoFile(path, settings.max_frame_rate)
         except InvalidInput as error:
             raise _UnreadableFile(str(error)) from None
+        except OSError as error:
+            raise _UnreadableFile(f"{as_text(path)} cannot be read: {error.strerror}.") from None
     if webcam := _WEBCAM.fullmatch(text):
         device = f"/dev/video{webcam[1]}" if webcam[1] else text
         return Path(device).name, Camera(device, settings)

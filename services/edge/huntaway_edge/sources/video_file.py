@@ -29,17 +29,17 @@ _OPENING_SECONDS, _OPENING_RATE = 15, 2
 
 class VideoFile:
     def __init__(self, path: Path, frame_rate: float) -> None:
-        """Raises InvalidInput unless the file is a video."""
+        """Raises InvalidInput unless the file is a video, and OSError if it cannot be read."""
         self.path = as_text(path)
         self._file = path
         self._frame_rate = frame_rate
-        if not is_video(path):
-            raise InvalidInput(f"{self.path} is not a video, or is too damaged to play.")
         with path.open("rb") as file:
             start = file.read(_IDENTIFYING_BYTES)
             size = file.seek(0, os.SEEK_END)
             file.seek(max(size - _IDENTIFYING_BYTES, 0))
             self.identity = f"{hashlib.sha256(start + file.read()).hexdigest()} {size}"
+        if not is_video(path):
+            raise InvalidInput(f"{self.path} is not a video, or is too damaged to play.")
         self._changed = datetime.fromtimestamp(path.stat().st_mtime, UTC)
 
     def frames(self, stop: threading.Event, dropped: Callable[[], None]) -> Iterator[Frame]:
