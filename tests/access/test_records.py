@@ -48,6 +48,7 @@ def test_a_running_edge_goes_on_when_its_task_its_source_and_itself_are_renamed(
             lambda: [sum(each.counts) for each in client.count_sightings(source="door").classes] == [2]
         )
         status = client.status()
+        assert client.get_batch().task == "poultry"
     assert (status.task, status.edges[0].name, status.edges[0].sources[0].name) == ("poultry", "coop", "door")
     assert "now called 'poultry'" in command("tasks", "create", "hens")
     assert "letter case" in command("tasks", "create", "Poultry")

@@ -36,7 +36,9 @@ def lease(database: Database, rankers: Rankers, request: LeaseBatchRequest) -> B
     # The last of the pool is kept for people who have no batch yet.
     if not (batch or request.drafts):
         batch = _lease(database, ranker, task, request, expires, last_try=True)
-    return batch or Batch(id=request.batch_id, task=task.name)
+    batch = batch or Batch(id=request.batch_id)
+    batch.task = task.title
+    return batch
 
 
 def extend(database: Database, given_task: str, batch_id: str, seconds: int) -> datetime:

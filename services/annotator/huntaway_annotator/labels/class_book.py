@@ -46,7 +46,7 @@ class ClassBook:
     def present(self, class_id: int) -> Class:
         """The class, or the one that it was merged into. It may have been deleted."""
         if class_id not in self:
-            raise NotFound(f"The task {self._task!r} has no class {class_id}.")
+            raise NotFound(f"The task has no class {class_id}.")
         while merged_into := self._retired.get(class_id):
             class_id = merged_into
         return self._classes[class_id]
@@ -78,7 +78,7 @@ class ClassBook:
         if found := self.find(name):
             return found
         if len(self._by_spelling) >= MAX_CLASSES:
-            raise Conflict(f"The task {self._task!r} has {MAX_CLASSES:,} classes, which is the limit.")
+            raise Conflict(f"The task has {MAX_CLASSES:,} classes, which is the limit.")
         tasks.revise(self._connection, self._task)
         added = self._by_spelling[spelling(name)] = tasks.add_class(self._connection, self._task, tidy(name))
         self._classes[added] = Class(id=added, name=tidy(name), kind=CLASS_KIND_ANSWER)

@@ -16,7 +16,7 @@ def start_training(backend: Backend, request: pb.StartTrainingRequest) -> pb.Sta
     with backend.changing(request.task) as (connection, task):
         row, newest = deep_trainings.under_way(connection, task), releases.newest(connection, task, 1)
         if not newest:
-            raise Conflict(f"The task {task!r} has no release to improve on. Label some samples first.")
+            raise Conflict("The task has no release to improve on. Label some samples first.")
         if row and row.kind != kind:
             raise Conflict(f"Training {row.id}, of another kind, is under way. Wait for it, or cancel it.")
         by, labels = fields.person(request.by, "by"), newest[0].release.labels

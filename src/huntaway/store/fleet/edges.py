@@ -16,8 +16,8 @@ from huntaway.v1.ingest_pb2 import ReportEdgeRequest
 
 # An edge that has not reported for this long counts as not alive.
 SILENCE_LIMIT = timedelta(seconds=20)
-# A whole fleet may share a token.
-MOST_EDGES_OF_A_TOKEN = 10_000
+# Twice what one token's rate of calls is meant for.
+MOST_EDGES_OF_A_TOKEN = 2_000
 
 edges = sa.Table(
     "edges",
