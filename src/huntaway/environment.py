@@ -73,6 +73,9 @@ class Environment:
     # Enough to compare a month with the same month a year before.
     sighting_days: int = _variable("HUNTAWAY_SIGHTING_DAYS", 400, _up_to(_MOST_DAYS))
 
+    pretrained_detector: str = _variable("HUNTAWAY_PRETRAINED_DETECTOR", "facebook/detr-resnet-50")
+    detector_steps: int | None = _variable("HUNTAWAY_DETECTOR_STEPS", None, _up_to(100_000))
+
     namespace: str = _variable("HUNTAWAY_NAMESPACE")
     kubeconfig: str = _variable("KUBECONFIG")
 

@@ -7,12 +7,24 @@ import numpy as np
 from huntaway.errors import InvalidInput
 from huntaway.learning.detection.boxes import Boxes
 from huntaway.learning.detection.maps import SURE
+from huntaway.names import check_name
 from huntaway.v1.common_pb2 import FrameBox
 
 # The pretrained detector looks at no more than this.
 FRAME_SIDE = 1333
-MOST_BOXES = 500
+# How many a source's first detector learns from, if they can be had.
+FIRST_FRAMES = 30
+MOST_BOXES, _MOST_NAMES = 500, 20
+# The context around an object in its sample, as a share of its size.
+CROP_MARGIN = 0.12
 _SMALLEST_SIDE = 1 / FRAME_SIDE
+
+
+def check_names(find: Sequence[str]) -> None:
+    if not 1 <= len(find) <= _MOST_NAMES:
+        raise InvalidInput(f"A source finds from 1 to {_MOST_NAMES} kinds of thing, not {len(find):,}.")
+    if len({check_name("name to find", each).casefold() for each in find}) < len(find):
+        raise InvalidInput(f"A name is given twice in {', '.join(find)}.")
 
 
 def check(boxes: Sequence[FrameBox], names: Sequence[str]) -> None:

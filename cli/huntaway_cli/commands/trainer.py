@@ -31,4 +31,4 @@ def run(arguments: argparse.Namespace) -> None:
     home = Home.find(arguments.home)
     store, launcher = Store.open(home), launcher_for(home, arguments.job_template)
     prepared = backbones.prepare(arguments.backbones)
-    asyncio.run(serve(store, prepared, endpoint(arguments, store), launcher))
+    asyncio.run(serve(store, prepared, endpoint(arguments, store), launcher, home))

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 
+from huntaway.home import Home
 from huntaway.rpc.endpoint import Endpoint
 from huntaway.rpc.serving import Context, serving, share_cores, until_stopped
 from huntaway.store.store import Store
@@ -13,6 +14,8 @@ from huntaway.v1 import trainer_pb2 as pb
 from huntaway.workers import Worker
 from huntaway_trainer.deep.launching import Launcher
 from huntaway_trainer.deep.schedule import Schedule
+from huntaway_trainer.detection import schedule as detection
+from huntaway_trainer.detection.announcing import DetectorAnnouncements
 from huntaway_trainer.embeddings import embedding
 from huntaway_trainer.networks import cache
 from huntaway_trainer.networks.backbones import Prepared
@@ -28,16 +31,21 @@ _SECONDS_BEFORE_REFIT = 0.3
 _CHUNK_BYTES = 2**20
 
 
-async def serve(store: Store, backbones: Sequence[Prepared], endpoint: Endpoint, launcher: Launcher) -> None:
+async def serve(
+    store: Store, backbones: Sequence[Prepared], endpoint: Endpoint, launcher: Launcher, home: Home
+) -> None:
     share_cores()
     repairing = Worker("Repairing", repairs.Repairs(store, backbones).step, repairs.SECONDS_BETWEEN_CHECKS)
     announcements = Announcements(store, repairing.wake)
-    announcing = Worker("Announcing", announcements.refresh, _REST_SECONDS)
+    detectors = DetectorAnnouncements(store.database)
+    announcing = Worker("Announcing", lambda: announcements.refresh() | detectors.refresh(), _REST_SECONDS)
     fitters = Fitters(store, backbones, announcing.wake)
     schedule = Schedule(store, backbones, launcher)
     with (
         announcing,
         repairing,
+        detection.Schedule(store, home) as detectors_due,
+        Worker("Teaching detectors", detectors_due.step, _REST_SECONDS) as teaching,
         Worker("Pruning the cache", lambda: cache.prune(store), cache.SECONDS_BETWEEN_PRUNINGS),
         _working(store, backbones, fitters) as refitting,
         Worker("Deep training", schedule.step, _SECONDS_BETWEEN_LOOKS_AT_JOBS, patient=True),
@@ -49,7 +57,7 @@ async def serve(store: Store, backbones: Sequence[Prepared], endpoint: Endpoint,
             refitting.wake(_SECONDS_BEFORE_REFIT)
 
         servicers = [
-            (release_pb2_grpc, "ReleaseService", _Releases(announcements)),
+            (release_pb2_grpc, "ReleaseService", _Releases(announcements, detectors, teaching.wake)),
             (trainer_pb2_grpc, "TrainerService", _Trainer(Predictor(store, fitters), request_refit)),
             (teaching_pb2_grpc, "TeachingService", TeachingServicer(store, fitters)),
         ]
@@ -79,8 +87,10 @@ def _working(store: Store, backbones: Sequence[Prepared], fitters: Fitters) -> I
 
 
 class _Releases:
-    def __init__(self, announcements: Announcements) -> None:
-        self._announcements = announcements
+    def __init__(
+        self, announcements: Announcements, detectors: DetectorAnnouncements, teach_soon: Callable[[], None]
+    ) -> None:
+        self._announcements, self._detectors, self._teach_soon = announcements, detectors, teach_soon
 
     async def WatchReleases(
         self, request: release_pb.WatchReleasesRequest, _: Context
@@ -88,10 +98,24 @@ class _Releases:
         async for release in self._announcements.watch(request.task, request.edge, request.by):
             yield release_pb.WatchReleasesResponse(release=release)
 
+    async def WatchDetector(
+        self, request: release_pb.WatchDetectorRequest, _: Context
+    ) -> AsyncIterator[release_pb.WatchDetectorResponse]:
+        source_id = await asyncio.to_thread(self._detectors.declare, request)
+        self._teach_soon()
+        async for news in self._detectors.watch(source_id):
+            yield news
+
     async def FetchFile(
         self, request: release_pb.FetchFileRequest, _: Context
     ) -> AsyncIterator[release_pb.FetchFileResponse]:
-        data = await self._announcements.file(request.task, request.release, request.sha256, request.offset)
+        if request.source_id:
+            await asyncio.to_thread(self._detectors.check_file, request)
+            data = await self._announcements.contents(request.sha256, request.offset)
+        else:
+            data = await self._announcements.file(
+                request.task, request.release, request.sha256, request.offset
+            )
         for chunk in _chunks(data):
             yield release_pb.FetchFileResponse(chunk=chunk)
 

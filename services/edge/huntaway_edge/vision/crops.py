@@ -9,14 +9,13 @@ import cv2
 import numpy as np
 from cv2.typing import MatLike
 
+from huntaway.frame_boxes import CROP_MARGIN
 from huntaway.images import Pixels
 from huntaway_edge.vision.boxes import Box
 from huntaway_edge.vision.frames import Frame
 
 Flaw = Literal["tiny", "dark", "blurred"]
 
-# Context around the object, as a share of its size.
-MARGIN = 0.12
 # Backbones look at no more than this, and the uplink pays for the rest.
 _MOST_PIXELS = 256 * 256
 _TINY_SIDE = 20
@@ -66,7 +65,7 @@ class BestCrops:
 
 
 def cut(pixels: Pixels, box: Box) -> Pixels:
-    box = box.grown(MARGIN * box.side).within((pixels.shape[1], pixels.shape[0]))
+    box = box.grown(CROP_MARGIN * box.side).within((pixels.shape[1], pixels.shape[0]))
     return np.array(_shrunk(pixels[box.slices], _MOST_PIXELS), np.uint8)
 
 
@@ -74,7 +73,7 @@ def _appraise(frame: Frame, box: Box, widest_edge: float) -> tuple[Flaw | None, 
     """Large, sharp and wholly in view is best."""
     halvings = max(int(math.log2(box.side / _TILE_SIDE)), 0)
     grey = frame.grey(halvings)
-    patch = grey[box.grown(MARGIN * box.side).scaled(0.5**halvings).within(grey.shape[::-1]).slices]
+    patch = grey[box.grown(CROP_MARGIN * box.side).scaled(0.5**halvings).within(grey.shape[::-1]).slices]
     patch = _shrunk(patch, _TILE_SIDE**2)
     darkest, brightest = _quantile(patch, 0.02), _quantile(patch, 0.98)
     # An edge's width is its height over its slope. Movement smears one direction only, so take the worse.

@@ -2,10 +2,8 @@
 
 import contextlib
 import logging
-import os
 import sys
 import tempfile
-import threading
 import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -24,6 +22,7 @@ from huntaway.store.models import deep_trainings
 from huntaway.store.pool import samples
 from huntaway.store.store import Store
 from huntaway.v1 import trainings_pb2 as pb
+from huntaway_trainer import children
 from huntaway_trainer.deep import augmentation, recipes
 from huntaway_trainer.deep.training_set import TrainingSet
 from huntaway_trainer.networks import backbones
@@ -145,13 +144,8 @@ class _Job:
             return np.fromiter(loaders.map(load, range(len(ids))), bool)
 
 
-def _end_with_the_trainer() -> None:
-    os.read(0, 1)
-    os._exit(1)
-
-
 if __name__ == "__main__":  # as `launching.Processes` starts it
     logs.configure("trainer", as_json=False)
     log.setLevel(logging.INFO)
-    threading.Thread(target=_end_with_the_trainer, daemon=True).start()
+    children.end_with_the_trainer()
     run(Store.open(Home(Path(sys.argv[1]))), int(sys.argv[2]))

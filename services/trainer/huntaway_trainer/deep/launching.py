@@ -1,19 +1,17 @@
 """Where deep trainings run."""
 
-import contextlib
 import os
 import subprocess
-import sys
 from pathlib import Path
 from typing import Protocol
 
 from huntaway.home import Home
+from huntaway_trainer import children
 from huntaway_trainer.deep import memory
 
 _LOWEST_PRIORITY = 19
 # A training with the default backbone peaks at 2.3 GB.
 _MEMORY_BYTES = 2.5 * 2**30
-_QUIET = {"TF_CPP_MIN_LOG_LEVEL": "3", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
 
 
 class Launcher(Protocol):
@@ -42,22 +40,8 @@ class Processes:
         )
 
     def start(self, training: int) -> None:
-        command = [
-            sys.executable,
-            "-P",
-            "-m",
-            "huntaway_trainer.deep.job",
-            str(self._home.path),
-            str(training),
-        ]
-        # keras-hub prints a line for each layer that it loads.
-        process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, env=os.environ | _QUIET
-        )
+        process = children.start("deep.job", [self._home.path, training], {})
         os.setpriority(os.PRIO_PROCESS, process.pid, _LOWEST_PRIORITY)
-        # If memory runs out after all, Linux kills the training, which resumes, and not a service.
-        with contextlib.suppress(OSError):
-            Path(f"/proc/{process.pid}/oom_score_adj").write_text("1000")
         self._started[training] = process
 
     def running(self, training: int) -> bool:

@@ -25,6 +25,7 @@ DEFAULTS = ("timm/mobilenetv3_large_100.ra_in1k", "facebook/dinov2-small")
 _REVISIONS = {
     "timm/mobilenetv3_large_100.ra_in1k": "96f46a1c52932f27492dff66c72378eb99b443a7",
     "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    "facebook/detr-resnet-50": "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
 }
 # Raise this when `views` or `conversion` changes what a backbone gives.
 _RECIPE = 1
@@ -44,14 +45,14 @@ def prepare(names: Sequence[str], plain: bool = False) -> list[Prepared]:
     return [_prepare(name, plain) for name in dict.fromkeys(names or DEFAULTS)]
 
 
-def weights_of(name: str) -> Path:
+def weights_of(name: str, what: str = "backbone", setting: str = "--backbone") -> Path:
     """The folder with the model's weights, downloaded if need be.
 
     A model of the hub can be NAME@REVISION. One that is not pinned stays at the revision first downloaded.
     """
     if Path(name).is_dir():
         if not Path(name, "config.json").exists():
-            raise InvalidInput(f"The backbone's folder {name} has no config.json. Download all of the model.")
+            raise InvalidInput(f"The {what}'s folder {name} has no config.json. Download all of the model.")
         return Path(name)
     import huggingface_hub as hub
     from huggingface_hub import errors
@@ -66,15 +67,15 @@ def weights_of(name: str) -> Path:
         with authorities.public_ones_too():
             return Path(hub.snapshot_download(model, revision=revision or None, allow_patterns=_HUB_FILES))
     except errors.RevisionNotFoundError:
-        raise InvalidInput(f"The backbone {model} has no revision {revision!r} on the hub.") from None
+        raise InvalidInput(f"The {what} {model} has no revision {revision!r} on the hub.") from None
     except (errors.HFValidationError, errors.RepositoryNotFoundError):
         raise InvalidInput(
-            f"The backbone {name!r} is neither a folder nor a public model on the hub."
+            f"The {what} {name!r} is neither a folder nor a public model on the hub."
         ) from None
     except (OSError, errors.HfHubHTTPError):
         raise Unavailable(
-            f"Cannot download the backbone {name} from the Hugging Face hub. "
-            "Check the network, or name a folder that holds the model with --backbone."
+            f"Cannot download the {what} {name} from the Hugging Face hub. "
+            f"Check the network, or name a folder that holds the model with {setting}."
         ) from None
 
 

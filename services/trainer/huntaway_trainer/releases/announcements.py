@@ -73,6 +73,10 @@ class Announcements:
             release = await asyncio.to_thread(self._usable, task, number)
         if sha256 not in (release.backbone.sha256, release.basis.sha256, release.head.sha256):
             raise NotFound(f"Release {number} has no such file.")
+        return await self.contents(sha256, offset)
+
+    async def contents(self, sha256: str, offset: int) -> bytes:
+        """Of a file that the caller is known to have a right to."""
         if offset < 0:
             raise InvalidInput(f"The offset {offset} is negative.")
         async with self._reading:

@@ -96,7 +96,7 @@ def due(connection: sa.Connection, most: int = 1) -> list[State]:
 
 
 def versions(connection: sa.Connection, source_ids: Collection[int]) -> dict[int, int]:
-    query = sa.select(_states.source_id, _states.version)
+    query = sa.select(_states.source_id, _states.version).join(tasks).where(present)
     asked = (query.where(_states.source_id.in_(some)) for some in chunks(list(source_ids)))
     return {source_id: version for each in asked for source_id, version in connection.execute(each)}
 
@@ -120,11 +120,14 @@ def change(connection: sa.Connection, source_id: int, **values: Any) -> None:
 
 def declare(connection: sa.Connection, state: State, find: Sequence[str], footage: str) -> None:
     """An edge has begun on the source. If it has no detector, the trainer tries again."""
+    anew: dict[str, Any] = {"note": "", "rests_until": now()}
     if (state.find, state.footage) != (list(find), footage):
-        withdrawn: dict[str, Any] = {"passed": 0, "pinned": 0, "pinned_by": "", "note": ""}
-        _request(connection, state, pb.PHASE_COLLECTING, find=list(find), footage=footage, **withdrawn)
+        withdrawn: dict[str, Any] = {"passed": 0, "pinned": 0, "pinned_by": ""}
+        _request(
+            connection, state, pb.PHASE_COLLECTING, find=list(find), footage=footage, **withdrawn, **anew
+        )
     elif not state.live and state.phase == pb.PHASE_SETTLED:
-        _request(connection, state, pb.PHASE_COLLECTING, note="")
+        _request(connection, state, pb.PHASE_COLLECTING, **anew)
     elif state.phase == pb.PHASE_QUEUED:
         change(connection, state.source_id, due=min(state.due or now(), now()))
 
