@@ -47,8 +47,8 @@ def run(client: Client, arguments: argparse.Namespace) -> None:
             live = releases.approve(arguments.release)
             show(pb.ApproveReleaseResponse(live=live), [f"Release {live} is live."])
         case "rollback":
-            pin = releases.roll_back(arguments.edge)
-            show(pin, [_pin(pin)])
+            pin = releases.roll_back(arguments.edge, arguments.release)
+            show(pin, [_pin(pin), f"To go further back, give `rollback` the number {pin.release}."])
         case "pin":
             pin = releases.pin(arguments.release, arguments.edge)
             show(pin, [_pin(pin)])

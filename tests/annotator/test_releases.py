@@ -76,6 +76,17 @@ def test_a_release_remembers_the_labels_that_it_came_from(client, two):
     assert list(client.releases.labels(once)) == before and once == again
 
 
+def test_a_rollback_that_is_sent_twice_goes_back_once(up, client, two):
+    client.submit({pictures.upload(up, client.task, {"y": pictures.noise(1)})[0]: "noise"})
+    third = newest(client, 6).release.number
+    client.releases.pin(third)
+    once = client.releases.roll_back()
+    assert two[1] <= once.release < once.rolled_back_from == third
+    assert client.releases.roll_back() == once
+    further = huntaway("--home", up.home.path, "releases", "rollback", once.release, "--task", client.task)
+    assert two[0] <= client.status().release < two[1], further.stderr
+
+
 def test_what_cannot_be_done_is_refused_with_the_reason(up, client, new_client, two):
     with pytest.raises(NotFound, match="no release 99"):
         client.releases.pin(99)

@@ -33,10 +33,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         (action("labels", "list the labels as they stood when a release was made"), None),
         (action("approve", "let through a release that waits, or was held back"), None),
         (action("pin", "stay on a release (default: the one in use) until `unpin`", edge=True), "?"),
+        (
+            action("rollback", "go back from a release (default: the one in use) until `unpin`", edge=True),
+            "?",
+        ),
     ]
     for added, count in numbered:
         added.add_argument("release", type=_NUMBER, metavar="RELEASE", nargs=count, default=0)
-    action("rollback", "go back to the release before the one in use, until `unpin`", edge=True)
     action("unpin", "lift a pin or a rollback", edge=True)
 
     settings = action("settings", "show or change how releases are made")

@@ -33,7 +33,7 @@ class Releases:
             request.after = page[-1].sample_id
 
     def roll_back(self, edge: str = "", bad_release: int = 0) -> pb.Pin:
-        """It stays until `unpin`."""
+        """It stays until `unpin`. To go further back after that, name the `bad_release`."""
         request = pb.RollBackRequest(
             task=self._task, edge=edge, bad_release=bad_release, by=self._client.person
         )

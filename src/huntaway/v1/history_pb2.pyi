@@ -128,10 +128,13 @@ class Pin(_message.Message):
     RELEASE_FIELD_NUMBER: _builtins.int
     BY_FIELD_NUMBER: _builtins.int
     TIME_FIELD_NUMBER: _builtins.int
+    ROLLED_BACK_FROM_FIELD_NUMBER: _builtins.int
     edge: _builtins.str
     """Empty means the whole task."""
     release: _builtins.int
     by: _builtins.str
+    rolled_back_from: _builtins.int
+    """The bad release, if a rollback made this pin. Otherwise 0."""
     @_builtins.property
     def time(self) -> _timestamp_pb2.Timestamp: ...
     def __init__(
@@ -141,10 +144,11 @@ class Pin(_message.Message):
         release: _builtins.int = ...,
         by: _builtins.str = ...,
         time: _timestamp_pb2.Timestamp | None = ...,
+        rolled_back_from: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["by", b"by", "edge", b"edge", "release", b"release", "time", b"time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["by", b"by", "edge", b"edge", "release", b"release", "rolled_back_from", b"rolled_back_from", "time", b"time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -445,7 +449,9 @@ class RollBackRequest(_message.Message):
     edge: _builtins.str
     """Empty means the whole task."""
     bad_release: _builtins.int
-    """The release to get away from. 0 means the one in use; name it, and a retry is harmless."""
+    """The release to get away from. 0 means the one in use, unless a rollback led to that: then nothing changes, so that
+    a retry is harmless. Name it to go further back.
+    """
     by: _builtins.str
     dry_run: _builtins.bool
     """Only say which release it would be."""

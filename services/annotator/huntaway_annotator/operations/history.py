@@ -47,6 +47,9 @@ def list_release_labels(
 
 def roll_back(backend: Backend, request: pb.RollBackRequest) -> pb.RollBackResponse:
     with (backend.reading if request.dry_run else backend.changing)(request.task) as (connection, task):
+        pin = release_states.get(connection, task).pins.get(request.edge)
+        if pin and pin.rolled_back_from and not request.bad_release:
+            return pb.RollBackResponse(pin=pin)
         bad = request.bad_release or _in_use(connection, task, request.edge)
         number = releases.last_other_model(connection, task, bad)
         if number is None:
@@ -55,7 +58,7 @@ def roll_back(backend: Backend, request: pb.RollBackRequest) -> pb.RollBackRespo
             )
         if request.dry_run:
             return pb.RollBackResponse(pin=pb.Pin(edge=request.edge, release=number))
-        return pb.RollBackResponse(pin=_pin(connection, task, request.edge, number, request.by))
+        return pb.RollBackResponse(pin=_pin(connection, task, request.edge, number, request.by, bad))
 
 
 def pin_release(backend: Backend, request: pb.PinReleaseRequest) -> pb.PinReleaseResponse:
@@ -138,9 +141,9 @@ def _in_use(connection: Connection, task: str, edge: str) -> int:
     raise Conflict(f"The task {task!r} has no live release.")
 
 
-def _pin(connection: Connection, task: str, edge: str, number: int, by: str) -> pb.Pin:
+def _pin(connection: Connection, task: str, edge: str, number: int, by: str, bad: int = 0) -> pb.Pin:
     _check_edge(connection, edge)
-    return release_states.pin(connection, task, edge, number, fields.person(by, "by"))
+    return release_states.pin(connection, task, edge, number, fields.person(by, "by"), bad)
 
 
 def _check_edge(connection: Connection, edge: str) -> None:

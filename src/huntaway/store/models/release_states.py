@@ -31,6 +31,8 @@ pins = sa.Table(
     sa.Column("number", sa.Integer, nullable=False),
     sa.Column("person", sa.Text, nullable=False),
     sa.Column("time", Time, nullable=False),
+    # 0 unless a rollback made it.
+    sa.Column("rolled_back_from", sa.Integer, nullable=False, server_default="0"),
     sa.ForeignKeyConstraint(["task", "number"], ["releases.task", "releases.number"]),
 )
 
@@ -62,7 +64,13 @@ def get(connection: sa.Connection, task: str) -> ReleaseState:
         return ReleaseState()
     found = {}
     for each in connection.execute(pins.select().filter_by(task=task).order_by(pins.c.edge)):
-        found[each.edge] = Pin(edge=each.edge, release=each.number, by=each.person, time=each.time)
+        found[each.edge] = Pin(
+            edge=each.edge,
+            release=each.number,
+            by=each.person,
+            time=each.time,
+            rolled_back_from=each.rolled_back_from,
+        )
     return ReleaseState(row.version, row.passed, row.best, ReleaseSettings.FromString(row.settings), found)
 
 
@@ -76,9 +84,12 @@ def change(connection: sa.Connection, task: str, **values: Any) -> None:
         connection.execute(release_states.insert().values(first | values))
 
 
-def pin(connection: sa.Connection, task: str, edge: str, number: int, by: str) -> Pin:
+def pin(
+    connection: sa.Connection, task: str, edge: str, number: int, by: str, rolled_back_from: int = 0
+) -> Pin:
     unpin(connection, task, edge)
-    connection.execute(pins.insert().values(task=task, edge=edge, number=number, person=by, time=now()))
+    values = {"number": number, "person": by, "time": now(), "rolled_back_from": rolled_back_from}
+    connection.execute(pins.insert().values(task=task, edge=edge, **values))
     return get(connection, task).pins[edge]
 
 
