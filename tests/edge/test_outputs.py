@@ -203,3 +203,16 @@ def test_a_run_that_ends_at_once_still_reaches_the_broker(inbox, tmp_path):
         )
         eventually(lambda: subscriber.on("huntaway/barn/availability")[-1:] == ["offline"])
     assert len(subscriber.on("huntaway/barn/inbox/sighting")) == 1
+
+
+def test_a_crossing_goes_out_while_its_object_is_still_in_view(clip, tmp_path):
+    with rigs.mqtt_broker(tmp_path) as broker, Subscriber(broker.start().port) as subscriber:
+        eventually(subscriber.subscribed.is_set)
+        url = f"mqtt://127.0.0.1:{broker.port}"
+        huntaway("edge", "--dry-run", "--name=e", f"s={clip}", "--line=gate=0.7,0,0.7,1", "--mqtt", url)
+
+        def stages():
+            heard = map(json.loads, subscriber.on("huntaway/e/s/sighting"))
+            return [(each["final"], len(each["crossings"])) for each in heard]
+
+        eventually(lambda: stages() == [(False, 0), (False, 1), (True, 1)] * 3)

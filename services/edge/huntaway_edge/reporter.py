@@ -1,5 +1,6 @@
 """From one source's tracks to its sightings and samples."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -15,6 +16,8 @@ from huntaway_edge.uplink.uplink import Uplink
 from huntaway_edge.vision.boxes import Box
 from huntaway_edge.vision.crops import Crop
 from huntaway_edge.vision.tracks import Track
+
+log = logging.getLogger(__name__)
 
 # A label is stable when two reviews running agree on it.
 _REVIEW_SECONDS = 0.3
@@ -53,6 +56,7 @@ class Reporter:
         self._uplink = uplink
         self._forwarder = uplink.forwarder() if uplink else None
         self._metrics = metrics
+        self._warned_of_crowds = False
         self._cases: dict[Track, _Case] = {}
         self._last_answer: tuple[Sequence[Crop], Opinion] | None = None
 
@@ -116,6 +120,13 @@ class Reporter:
     def _conclude(self, sighting: Sighting, crop: Crop, case: _Case) -> None:
         if self._forwarder and not case.offered:
             self._forwarder.offer(sighting, crop)
+        if sighting.crowded and not sighting.opinion.ignored and not self._warned_of_crowds:
+            self._warned_of_crowds = True
+            log.warning(
+                "%s has objects so close together that motion takes several for one, so its counts are "
+                "too low. To count each, name them with --find, as in --find person,car.",
+                sighting.source,
+            )
         if sighting.opinion.ignored:
             self._metrics.ignored.labels(sighting.source).inc()
         else:

@@ -37,6 +37,7 @@ class Background:
         self._restlessness = Restlessness(first)
         self._checked = first
         self._blobs: list[Box] | None = []
+        self.outlines: list[MatLike] = []  # of the blobs
         self._idle = 0.0
         self._since_new_light = math.inf
 
@@ -87,7 +88,8 @@ class Background:
         gain = (cv2.mean(change.expected)[0] + 1) / (cv2.mean(model)[0] + 1)
         if relit_share > _RELIT_SHARE or max(gain, 1 / gain) > _NEW_LIGHT_GAIN:
             self._since_new_light = 0
-        boxes = [Box(*cv2.boundingRect(outline)) for outline in outlines[Cause.OBJECT]]
+        self.outlines = outlines[Cause.OBJECT]
+        boxes = [Box(*cv2.boundingRect(outline)) for outline in self.outlines]
         self._learn(picture, change.expected, boxes, outlines[Cause.GHOST])
         return boxes
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from huntaway_edge.vision.background import Background
 from huntaway_edge.vision.boxes import Box
+from huntaway_edge.vision.crowds import Crowds
 from huntaway_edge.vision.empty_scene import empty_scene
 from huntaway_edge.vision.frames import Frame
 from huntaway_edge.vision.moving_object import HIDDEN_SECONDS, LOST_SECONDS, MovingObject
@@ -31,6 +32,7 @@ class MovingObjects:
         self._smallest = smallest
         self._background = Background(empty_scene(first, later), zones.unmasked(first.small_size))
         self._objects: list[MovingObject] = []
+        self._crowds = Crowds(first)
         self._seconds = first.seconds
 
     def update(self, frame: Frame) -> Sequence[Track]:
@@ -44,6 +46,8 @@ class MovingObjects:
             spare = self._follow(frame, joined([blob.scaled(frame.cell) for blob in blobs]), elapsed)
             self._welcome(frame, spare, elapsed)
             self._sift(frame, elapsed)
+            clear = [each for each in self._objects if each.last_clear == frame.seconds and not each.parking]
+            self._crowds.mark(frame, clear, self._background.outlines)
             self._park(frame, _PARKING_SECONDS)
         self._objects = [each for each in self._objects if not each.lost(frame)]
         return list(self._objects)
