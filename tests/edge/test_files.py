@@ -5,6 +5,7 @@ import hashlib
 import json
 import logging
 import os
+import re
 import tempfile
 import threading
 import time
@@ -175,10 +176,10 @@ def test_damaged_h265_plays_on(tmp_path):
     pictures = Scene(3, [crossing(0, width=128, y=10)], size=(128, 96), noise=3).pictures()
     options = {"x265-params": "log-level=none:keyint=10:pools=1", "preset": "ultrafast"}
     data = record(tmp_path / "a.hevc", pictures, "libx265", options=options).read_bytes()
-    # A picture that comes twice, as from a camera that has sent a packet again.
-    units = data.split(b"\0\0\1")
-    (tmp_path / "a.hevc").write_bytes(b"\0\0\1".join(units[:8] + units[5:]))
-    assert len(frames_of(tmp_path / "a.hevc")) >= 28
+    # In the second of its three sets of sequence parameters.
+    place = [found.end() for found in re.finditer(b"\0\0\1\x42\1", data)][1] + 3
+    (tmp_path / "a.hevc").write_bytes(data[:place] + bytes([data[place] ^ 0xFF]) + data[place + 1 :])
+    assert len(frames_of(tmp_path / "a.hevc")) >= 19
 
 
 @pytest.mark.parametrize(

@@ -22,17 +22,16 @@ from huntaway_edge.vision.frames import Frame
 
 SCHEMES = ("rtsp", "rtsps", *http_camera.SCHEMES)
 _STREAM_OPTIONS = {
-    "rtsp_transport": "tcp",
-    # Sound that went on arriving would hide a frozen picture from the time-out.
-    "allowed_media_types": "video",
     # A camera's answer must not be able to make FFmpeg open local files, or go through a proxy.
     "protocol_whitelist": "rtp,tcp",
     # By default FFmpeg probes five seconds of a stream before it gives the first frame.
     "analyzeduration": "100000",
     "fpsprobesize": "0",
 }
+# Sound that went on arriving would hide a frozen picture from the time-out.
+_RTSP_OPTIONS = _STREAM_OPTIONS | {"rtsp_transport": "tcp", "allowed_media_types": "video"}
 # Any value that is no URL overrides the environment's proxy.
-_PLAYLIST_OPTIONS = {"protocol_whitelist": "http,https,tcp,tls", "http_proxy": "none", "tls_verify": "0"}
+_PLAYLIST_OPTIONS = _STREAM_OPTIONS | {"protocol_whitelist": "http,https,tcp,tls", "http_proxy": "none"}
 # Cameras lock an account after a few bad logins, so the wait after one doubles between these.
 _SHORTEST_LOGIN_WAIT_SECONDS, _LONGEST_LOGIN_WAIT_SECONDS = 60, 1800
 _LATE_SECONDS = 0.75
@@ -104,17 +103,16 @@ class Camera:
         if address.scheme in http_camera.SCHEMES:
             body = http_camera.Body(closing.enter_context(http_camera.fetch(address, timeout)), self._overdue)
             if body.playlist:
-                return open_container(
-                    address.url_with_login, _STREAM_OPTIONS | _PLAYLIST_OPTIONS, "hls", timeout
-                )
+                trusting = {"tls_verify": "0"} if address.scheme == "https" else {}
+                return open_container(address.url_with_login, _PLAYLIST_OPTIONS | trusting, "hls", timeout)
             self._deadline = time.monotonic() + timeout
             return open_container(body, _STREAM_OPTIONS, "mpjpeg" if body.multipart else None)
         if not self._relayed:
             with contextlib.suppress(av.HTTPUnauthorizedError):
-                return open_container(address.url_with_login, _STREAM_OPTIONS, "rtsp", timeout)
+                return open_container(address.url_with_login, _RTSP_OPTIONS, "rtsp", timeout)
             self._relayed = True  # It may want a digest that FFmpeg does not know.
         return open_container(
-            closing.enter_context(relayed(address, timeout)), _STREAM_OPTIONS, "rtsp", timeout
+            closing.enter_context(relayed(address, timeout)), _RTSP_OPTIONS, "rtsp", timeout
         )
 
 
