@@ -1,4 +1,4 @@
-"""Holders of tokens, and a small service to stand behind a endpoint."""
+"""Holders of tokens, and a small service to stand behind an endpoint."""
 
 import asyncio
 import contextlib
@@ -67,7 +67,7 @@ def edge_token(database, name="gate"):
     return secret
 
 
-class Replica:
+class Replica(ingest_pb2_grpc.IngestServiceServicer, release_pb2_grpc.ReleaseServiceServicer):
     """The real endpoint and guard, in this process, before methods that only note that they were reached."""
 
     def __init__(self, database=None, identity=None, host="127.0.0.1"):
