@@ -52,12 +52,7 @@ def read_labels(data: bytes, paths: Sequence[str], folder: str = "", media: byte
     text, index = sheet_lines.decode(data), PathIndex(paths, folder)
     lines = camtrap_dp.joined(text, media)
     if lines is None:
-        scores = {
-            each: _path_column(sheet_lines.read(text, each, strict=False), index)[0]
-            for each in SEPARATORS
-            if each in text
-        }
-        lines = list(sheet_lines.read(text, max(scores, key=scores.__getitem__))) if scores else []
+        lines = list(sheet_lines.read(text, _separator(text, index)))
     score, path_column = _path_column(lines, index)
     if not score:
         raise InvalidInput(
@@ -65,6 +60,13 @@ def read_labels(data: bytes, paths: Sequence[str], folder: str = "", media: byte
             "It must be a CSV file, with a column of paths and a column of labels."
         )
     return _Table(lines, path_column, index).read()
+
+
+def _separator(text: str, index: PathIndex) -> str:
+    present = [each for each in SEPARATORS if each in text] or [","]
+    if len(present) == 1:
+        return present[0]
+    return max(present, key=lambda each: _path_column(sheet_lines.read(text, each, strict=False), index)[0])
 
 
 def _path_column(lines: Iterable[Line], index: PathIndex) -> tuple[tuple[int, ...], int]:

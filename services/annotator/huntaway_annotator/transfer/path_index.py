@@ -57,7 +57,7 @@ class PathIndex:
 
     def named(self, written: str) -> list[str]:
         """Some of the images that have this file's name, in whichever folder."""
-        name = _parts(written)[-1:]
+        name = (_folded(_unquoted(written).replace("\\", "/").rpartition("/")[2].strip()),)
         return self._whole.get(name) or self._endings.get(name) or self._uploaded(written)
 
     def find(self, written: str, places: Sequence[str] = ()) -> list[str]:
@@ -65,6 +65,8 @@ class PathIndex:
 
         `places` are folders that a file's bare name must lie in, at any depth.
         """
+        if not self.named(written):
+            return []
         parts = _parts(written)
         if places and len(parts) == 1:
             by_place = self._places(parts[0])
@@ -155,16 +157,18 @@ def has_folder(written: str) -> bool:
 
 
 def _parts(written: str) -> Parts:
+    return _split(_unquoted(written))
+
+
+def _unquoted(written: str) -> str:
     if _SERVED in written:
-        written = unquote(written.partition(_SERVED)[2])
-    elif web := _WEB.match(written):
-        written = unquote(web[0])
-    return _split(written)
+        return unquote(written.partition(_SERVED)[2])
+    return unquote(web[0]) if "://" in written and (web := _WEB.match(written)) else written
 
 
 def _split(path: str) -> Parts:
     parts = _folded(path).replace("\\", "/").split("/")
-    return tuple(part.strip() for part in parts if part not in ("", ".", ".."))[-_MAX_PARTS:]
+    return tuple([part.strip() for part in parts if part not in ("", ".", "..")][-_MAX_PARTS:])
 
 
 def _folded(text: str) -> str:
