@@ -1,6 +1,7 @@
 """Renaming and deleting what running edges and tokens refer to."""
 
 import contextlib
+import csv
 
 import grpc
 import pytest
@@ -53,8 +54,9 @@ def test_a_running_edge_goes_on_when_its_task_its_source_and_itself_are_renamed(
     assert "now called 'poultry'" in command("tasks", "create", "hens")
     assert "letter case" in command("tasks", "create", "Poultry")
     command("export", str(tmp_path / "sightings.csv"), "--task=poultry")
-    rows = (tmp_path / "sightings.csv").read_text().splitlines()[1:]
-    assert [(",door,coop," in row, row[-5:]) for row in rows] == [(True, "1.jpg"), (True, "2.jpg")]
+    rows = csv.DictReader((tmp_path / "sightings.csv").read_text("utf-8-sig").splitlines())
+    found = [(row["source"], row["edge"], row["path"][-5:]) for row in rows]
+    assert found == [("door", "coop", "1.jpg"), ("door", "coop", "2.jpg")]
     assert "coop" not in command("edges", "delete", "coop")
     assert "door  (no edge)" in command("sources", "--task=poultry")
     assert "--yes" in command("sources", "--task=poultry", "delete", "door")
