@@ -16,7 +16,7 @@ from huntaway.store.models import release_states, releases
 from huntaway.store.pool.samples import samples
 from huntaway.v1 import ingest_pb2 as pb
 from huntaway.v1.release_pb2 import Release
-from huntaway_annotator.reports import fleet
+from huntaway_annotator.reports import counts, fleet
 from huntaway_selector.edges import Reports
 from huntaway_selector.retention import Limits, Retention
 from huntaway_selector.sightings import store_sightings
@@ -58,7 +58,10 @@ def histories(store):
         names = {edge.id: edge.name for edge in edges.every(connection)}
         return {
             (names.get(source.edge_id), source.name): (
-                sum(sum(each.counts) for each in fleet.sighting_counts(connection, "default", [source], DAY)),
+                sum(
+                    sum(each.counts)
+                    for each in counts.sighting_counts(connection, "default", [source], DAY).classes
+                ),
                 [
                     (minutes(each, "since"), minutes(each, "until"))
                     for each in fleet.outages(connection, "default", [source], DAY)

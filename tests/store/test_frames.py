@@ -15,7 +15,7 @@ from huntaway.store.fleet import source_changes, sources
 from huntaway.store.labelling import tasks
 from huntaway.v1 import ingest_pb2 as pb
 from huntaway.v1.detectors_pb2 import DetectorRecord
-from huntaway_annotator.reports import fleet
+from huntaway_annotator.reports import counts, fleet
 from huntaway_selector.frames import MOST_KEPT, store_frames
 from huntaway_selector.retention import Limits, Retention
 from huntaway_selector.sightings import store_sightings
@@ -131,7 +131,7 @@ def test_a_sighting_is_counted_by_its_kind_only_until_there_is_a_release(store):
     sightings = [{"id": str(number), "source": "gate", **each} for number, each in enumerate(seen)]
     store_sightings(store.database, [pb.UploadSightingsRequest(edge="shed", sightings=sightings)])
     with store.database.reading() as connection:
-        counted = fleet.sighting_counts(
+        counted = counts.sighting_counts(
             connection, "default", None, fleet.Periods.starting(None, timedelta(1), 1)
-        )
+        ).classes
     assert {each.class_name: each.counts[0] for each in counted} == {"Car": 3, "bus": 2, "unknown": 2}

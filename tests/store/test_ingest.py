@@ -14,7 +14,7 @@ from huntaway.store.fleet.sightings import sightings as sightings_table
 from huntaway.store.labelling import tasks
 from huntaway.store.pool.samples import sample_paths, samples
 from huntaway.v1 import ingest_pb2 as pb
-from huntaway_annotator.reports import fleet
+from huntaway_annotator.reports import counts, fleet
 from huntaway_selector import edges, gathering, ingest, sightings
 from tests.store.pools import add, column, picture, sample, sweep
 
@@ -87,7 +87,7 @@ def test_sightings_are_stored_once_and_counted_in_their_own_period(store):
     assert len(column(store, sightings_table.c.id)) == 3
     with store.database.reading() as connection:
         periods = fleet.Periods.starting(start, timedelta(minutes=1), 2)
-        assert fleet.sighting_counts(connection, "default", None, periods)[0].counts == [2, 1]
+        assert counts.sighting_counts(connection, "default", None, periods).classes[0].counts == [2, 1]
 
 
 def test_budgets_are_shared_and_tighten_while_samples_wait_to_be_embedded(store):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from huntaway.errors import InvalidInput
 
-_TABLES = ("labels", "sightings", "predictions")
+_TABLES = ("labels", "sightings", "crossings", "predictions")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

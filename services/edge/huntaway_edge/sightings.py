@@ -64,6 +64,9 @@ class Sighting:
             confidence=self.opinion.confidence,
             release=self.opinion.release,
             path=self.path or "",
+            crossings=[ingest_pb2.Crossing(**asdict(each)) for each in self.crossings],
+            zones=[ingest_pb2.ZoneStay(name=name, seconds=seconds) for name, seconds in self.zones.items()],
+            crowded=self.crowded,
         )
         message.time.FromDatetime(self.time)
         return message

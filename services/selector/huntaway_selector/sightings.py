@@ -1,12 +1,14 @@
 """Storing sightings, and the times at which sources came up and went down."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 
 from huntaway.errors import HuntawayError, InvalidInput
-from huntaway.names import check_text
+from huntaway.names import MOST_CROSSINGS, MOST_SHAPES, check_text
 from huntaway.store.database import Database, now
-from huntaway.store.fleet import sightings
+from huntaway.store.fleet import routes, sightings
 from huntaway.store.fleet.sources import Mention
 from huntaway.store.labelling import tasks
 from huntaway.v1.ingest_pb2 import Sighting, SourceEvent, UploadSightingsRequest
@@ -15,6 +17,8 @@ from huntaway_selector.gathering import outcomes
 
 MAX_RECORDS = 1_000
 _LONGEST_PATH = 4_096
+_DIRECTIONS = "up", "down", "left", "right"
+_END_OF_TIME = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 
 
 def store_sightings(
@@ -24,8 +28,15 @@ def store_sightings(
     with database.reading() as connection:
         known_tasks = tasks.names(connection)
     checked = outcomes(lambda call: _check(call, known_tasks), calls)
+    incoming = [each for call in checked if isinstance(call, list) for each in call]
+    by_task = defaultdict(list)
+    for each in incoming:
+        if isinstance(each.record, Sighting):
+            by_task[each.source.task].append(each.record)
     with database.writing() as connection:
-        sightings.add(connection, [each for call in checked if isinstance(call, list) for each in call])
+        sightings.add(connection, incoming)
+        for task, seen in by_task.items():
+            routes.add(connection, task, seen)
     return [None if isinstance(call, list) else call for call in checked]
 
 
@@ -39,6 +50,7 @@ def _check(call: UploadSightingsRequest, known_tasks: Mapping[str, str]) -> list
             )
         if sighting.kind:
             check_text("sighting's kind", sighting.kind)
+        _check_route(sighting)
         # A sighting is worth more than the whole of its path.
         sighting.path = sighting.path.replace("\0", "")[-_LONGEST_PATH:]
     sender, received = sender_of(call), now()
@@ -51,3 +63,24 @@ def _check(call: UploadSightingsRequest, known_tasks: Mapping[str, str]) -> list
         return sightings.Incoming(source, time_of(record, received), record)
 
     return [*map(incoming, call.sightings), *map(incoming, call.source_events)]
+
+
+def _check_route(sighting: Sighting) -> None:
+    def refuse(problem: str) -> InvalidInput:
+        return InvalidInput(f"The sighting {sighting.id!r} has {problem}.")
+
+    if len(sighting.crossings) > MOST_CROSSINGS or len(sighting.zones) > MOST_SHAPES:
+        raise refuse(f"over {MOST_CROSSINGS:,} crossings or {MOST_SHAPES:,} zones")
+    for crossing in sighting.crossings:
+        check_text("line's name", crossing.line)
+        if crossing.direction not in _DIRECTIONS:
+            raise refuse(f"a direction that is none of {', '.join(_DIRECTIONS)}")
+        # A second's slack, for rounding.
+        if not sighting.start - 1 <= crossing.seconds <= sighting.end + 1:
+            raise refuse("a crossing before its start or after its end")
+        if not 0 <= time_of(sighting, now()).timestamp() + crossing.seconds - sighting.start < _END_OF_TIME:
+            raise refuse("a crossing whose time is out of range")
+    for stay in sighting.zones:
+        check_text("zone's name", stay.name)
+        if not 0 <= stay.seconds < _END_OF_TIME:
+            raise refuse("a time in a zone that is no number of seconds")

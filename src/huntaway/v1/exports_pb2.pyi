@@ -33,6 +33,8 @@ class _TableEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Table.ValueType
     """Every sighting."""
     TABLE_PREDICTIONS: _Table.ValueType  # 3
     """Every imported file, with a person's label or else the model's."""
+    TABLE_CROSSINGS: _Table.ValueType  # 4
+    """Every crossing of a line."""
 
 class Table(_Table, metaclass=_TableEnumTypeWrapper):
     """What a CSV file lists."""
@@ -44,6 +46,8 @@ TABLE_SIGHTINGS: Table.ValueType  # 2
 """Every sighting."""
 TABLE_PREDICTIONS: Table.ValueType  # 3
 """Every imported file, with a person's label or else the model's."""
+TABLE_CROSSINGS: Table.ValueType  # 4
+"""Every crossing of a line."""
 Global___Table: _TypeAlias = Table  # noqa: Y015
 
 @_typing.final

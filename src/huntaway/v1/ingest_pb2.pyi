@@ -271,6 +271,59 @@ class UploadFramesResponse(_message.Message):
 Global___UploadFramesResponse: _TypeAlias = UploadFramesResponse  # noqa: Y015
 
 @_typing.final
+class Crossing(_message.Message):
+    """An object's centre passed over a line."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LINE_FIELD_NUMBER: _builtins.int
+    SECONDS_FIELD_NUMBER: _builtins.int
+    DIRECTION_FIELD_NUMBER: _builtins.int
+    line: _builtins.str
+    seconds: _builtins.float
+    """Into the source: from the sighting's `start` to its `end`."""
+    direction: _builtins.str
+    """"up" or "down" for a line that is more level than upright, else "left" or "right"."""
+    def __init__(
+        self,
+        *,
+        line: _builtins.str = ...,
+        seconds: _builtins.float = ...,
+        direction: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["direction", b"direction", "line", b"line", "seconds", b"seconds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Crossing: _TypeAlias = Crossing  # noqa: Y015
+
+@_typing.final
+class ZoneStay(_message.Message):
+    """An object's whole time in one zone."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    SECONDS_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    seconds: _builtins.float
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        seconds: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "seconds", b"seconds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ZoneStay: _TypeAlias = ZoneStay  # noqa: Y015
+
+@_typing.final
 class Sighting(_message.Message):
     """One object's whole appearance before a source."""
 
@@ -287,6 +340,9 @@ class Sighting(_message.Message):
     CONFIDENCE_FIELD_NUMBER: _builtins.int
     RELEASE_FIELD_NUMBER: _builtins.int
     PATH_FIELD_NUMBER: _builtins.int
+    CROSSINGS_FIELD_NUMBER: _builtins.int
+    ZONES_FIELD_NUMBER: _builtins.int
+    CROWDED_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Chosen by the edge. A task stores each id once."""
@@ -302,6 +358,8 @@ class Sighting(_message.Message):
     """0 if the edge had none."""
     path: _builtins.str
     """The image or video file that it was seen in. Empty for a camera."""
+    crowded: _builtins.bool
+    """It may hold several objects, which motion could not tell apart."""
     kind: _builtins.str
     """Its source's detector's word for it. Empty if no detector found it."""
     @_builtins.property
@@ -311,6 +369,14 @@ class Sighting(_message.Message):
     @_builtins.property
     def box(self) -> _common_pb2.Box:
         """Unset means the whole image."""
+
+    @_builtins.property
+    def crossings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Crossing]:
+        """In order of time. At most 1,000."""
+
+    @_builtins.property
+    def zones(self) -> _containers.RepeatedCompositeFieldContainer[Global___ZoneStay]:
+        """The named zones that it entered. At most 1,000."""
 
     def __init__(
         self,
@@ -326,11 +392,14 @@ class Sighting(_message.Message):
         confidence: _builtins.float = ...,
         release: _builtins.int = ...,
         path: _builtins.str = ...,
+        crossings: _abc.Iterable[Global___Crossing] | None = ...,
+        zones: _abc.Iterable[Global___ZoneStay] | None = ...,
+        crowded: _builtins.bool = ...,
         kind: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "class_id", b"class_id", "confidence", b"confidence", "end", b"end", "id", b"id", "kind", b"kind", "path", b"path", "release", b"release", "source", b"source", "start", b"start", "task", b"task", "time", b"time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "class_id", b"class_id", "confidence", b"confidence", "crossings", b"crossings", "crowded", b"crowded", "end", b"end", "id", b"id", "kind", b"kind", "path", b"path", "release", b"release", "source", b"source", "start", b"start", "task", b"task", "time", b"time", "zones", b"zones"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

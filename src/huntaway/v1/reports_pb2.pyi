@@ -267,6 +267,7 @@ class SightingCounts(_message.Message):
     CLASS_NAME_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int
     COUNTS_FIELD_NUMBER: _builtins.int
+    CROWDED_FIELD_NUMBER: _builtins.int
     class_id: _builtins.int
     """0 for sightings that were unlike every known class, or made without a release."""
     class_name: _builtins.str
@@ -275,6 +276,10 @@ class SightingCounts(_message.Message):
     def counts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """One for each period."""
 
+    @_builtins.property
+    def crowded(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """How many of each period's may hold several objects. Where there are any, read its count as "at least"."""
+
     def __init__(
         self,
         *,
@@ -282,14 +287,78 @@ class SightingCounts(_message.Message):
         class_name: _builtins.str = ...,
         kind: _common_pb2.ClassKind.ValueType = ...,
         counts: _abc.Iterable[_builtins.int] | None = ...,
+        crowded: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["class_id", b"class_id", "class_name", b"class_name", "counts", b"counts", "kind", b"kind"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["class_id", b"class_id", "class_name", b"class_name", "counts", b"counts", "crowded", b"crowded", "kind", b"kind"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SightingCounts: _TypeAlias = SightingCounts  # noqa: Y015
+
+@_typing.final
+class LineCounts(_message.Message):
+    """The crossings of one line in one direction, each in the period of its own time."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LINE_FIELD_NUMBER: _builtins.int
+    DIRECTION_FIELD_NUMBER: _builtins.int
+    CLASSES_FIELD_NUMBER: _builtins.int
+    line: _builtins.str
+    direction: _builtins.str
+    @_builtins.property
+    def classes(self) -> _containers.RepeatedCompositeFieldContainer[Global___SightingCounts]: ...
+    def __init__(
+        self,
+        *,
+        line: _builtins.str = ...,
+        direction: _builtins.str = ...,
+        classes: _abc.Iterable[Global___SightingCounts] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["classes", b"classes", "direction", b"direction", "line", b"line"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LineCounts: _TypeAlias = LineCounts  # noqa: Y015
+
+@_typing.final
+class ZoneCounts(_message.Message):
+    """The sightings in one named zone."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ZONE_FIELD_NUMBER: _builtins.int
+    CLASSES_FIELD_NUMBER: _builtins.int
+    VISITS_FIELD_NUMBER: _builtins.int
+    SECONDS_FIELD_NUMBER: _builtins.int
+    zone: _builtins.str
+    visits: _builtins.int
+    """All that entered it, in any period."""
+    seconds: _builtins.float
+    """Their whole time in it."""
+    @_builtins.property
+    def classes(self) -> _containers.RepeatedCompositeFieldContainer[Global___SightingCounts]:
+        """Those that stayed here longer than in any other zone, so that the zones' counts add up."""
+
+    def __init__(
+        self,
+        *,
+        zone: _builtins.str = ...,
+        classes: _abc.Iterable[Global___SightingCounts] | None = ...,
+        visits: _builtins.int = ...,
+        seconds: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["classes", b"classes", "seconds", b"seconds", "visits", b"visits", "zone", b"zone"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ZoneCounts: _TypeAlias = ZoneCounts  # noqa: Y015
 
 @_typing.final
 class Outage(_message.Message):
@@ -335,13 +404,24 @@ class CountSightingsResponse(_message.Message):
     PERIOD_SECONDS_FIELD_NUMBER: _builtins.int
     CLASSES_FIELD_NUMBER: _builtins.int
     OUTAGES_FIELD_NUMBER: _builtins.int
+    LINES_FIELD_NUMBER: _builtins.int
+    ZONES_FIELD_NUMBER: _builtins.int
+    AT_LEAST_FIELD_NUMBER: _builtins.int
     period_seconds: _builtins.int
+    at_least: _builtins.bool
+    """Some of the sightings are crowded, so the true counts may be higher."""
     @_builtins.property
     def since(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
     def classes(self) -> _containers.RepeatedCompositeFieldContainer[Global___SightingCounts]: ...
     @_builtins.property
     def outages(self) -> _containers.RepeatedCompositeFieldContainer[Global___Outage]: ...
+    @_builtins.property
+    def lines(self) -> _containers.RepeatedCompositeFieldContainer[Global___LineCounts]:
+        """By name. Lines of one name on several sources are counted together, as are zones."""
+
+    @_builtins.property
+    def zones(self) -> _containers.RepeatedCompositeFieldContainer[Global___ZoneCounts]: ...
     def __init__(
         self,
         *,
@@ -349,10 +429,13 @@ class CountSightingsResponse(_message.Message):
         period_seconds: _builtins.int = ...,
         classes: _abc.Iterable[Global___SightingCounts] | None = ...,
         outages: _abc.Iterable[Global___Outage] | None = ...,
+        lines: _abc.Iterable[Global___LineCounts] | None = ...,
+        zones: _abc.Iterable[Global___ZoneCounts] | None = ...,
+        at_least: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["since", b"since"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["classes", b"classes", "outages", b"outages", "period_seconds", b"period_seconds", "since", b"since"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["at_least", b"at_least", "classes", b"classes", "lines", b"lines", "outages", b"outages", "period_seconds", b"period_seconds", "since", b"since", "zones", b"zones"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

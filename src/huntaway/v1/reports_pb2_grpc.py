@@ -71,7 +71,7 @@ class ReportServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def CountSightings(self, request, context):
-        """Counts sightings by class over time.
+        """Counts sightings by class over time: all of them, and those of each line and zone.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

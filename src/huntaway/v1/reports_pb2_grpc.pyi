@@ -38,7 +38,7 @@ class ReportServiceStub:
     GetProgress: _grpc.UnaryUnaryMultiCallable[_reports_pb2.GetProgressRequest, _reports_pb2.GetProgressResponse]
     """Says how good the live release is, and whether more corrections are still helping."""
     CountSightings: _grpc.UnaryUnaryMultiCallable[_reports_pb2.CountSightingsRequest, _reports_pb2.CountSightingsResponse]
-    """Counts sightings by class over time."""
+    """Counts sightings by class over time: all of them, and those of each line and zone."""
 
 @_typing.type_check_only
 class ReportServiceAsyncStub(ReportServiceStub):
@@ -50,7 +50,7 @@ class ReportServiceAsyncStub(ReportServiceStub):
     GetProgress: _aio.UnaryUnaryMultiCallable[_reports_pb2.GetProgressRequest, _reports_pb2.GetProgressResponse]  # type: ignore[assignment]
     """Says how good the live release is, and whether more corrections are still helping."""
     CountSightings: _aio.UnaryUnaryMultiCallable[_reports_pb2.CountSightingsRequest, _reports_pb2.CountSightingsResponse]  # type: ignore[assignment]
-    """Counts sightings by class over time."""
+    """Counts sightings by class over time: all of them, and those of each line and zone."""
 
 class ReportServiceServicer(metaclass=_abc_1.ABCMeta):
     """Counts, accuracy and the fleet."""
@@ -77,6 +77,6 @@ class ReportServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _reports_pb2.CountSightingsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_reports_pb2.CountSightingsResponse, _abc.Awaitable[_reports_pb2.CountSightingsResponse]]:
-        """Counts sightings by class over time."""
+        """Counts sightings by class over time: all of them, and those of each line and zone."""
 
 def add_ReportServiceServicer_to_server(servicer: ReportServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -15,6 +15,7 @@ _BUILD_SECONDS = 1_800
 _TABLES = {
     pb.TABLE_LABELS: tables.labels,
     pb.TABLE_SIGHTINGS: tables.sightings,
+    pb.TABLE_CROSSINGS: tables.crossings,
     pb.TABLE_PREDICTIONS: tables.predictions,
 }
 _MODEL_FILES = {

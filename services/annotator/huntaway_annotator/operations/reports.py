@@ -13,7 +13,7 @@ from huntaway.v1 import reports_pb2 as pb
 from huntaway.v1.trainer_pb2 import ScoreReleaseRequest
 from huntaway_annotator import fields
 from huntaway_annotator.backend import CALL_SECONDS, Backend
-from huntaway_annotator.reports import fleet, health, progress
+from huntaway_annotator.reports import counts, fleet, health, progress
 
 _HOUR = 3_600
 _YEAR = 366 * 24 * _HOUR
@@ -64,12 +64,11 @@ def count_sightings(backend: Backend, request: pb.CountSightingsRequest) -> pb.C
     )
     with backend.reading(request.task) as (connection, task):
         chosen = fleet.chosen_sources(connection, task, request.source, request.source_id)
-        return pb.CountSightingsResponse(
-            since=fields.timestamp(periods.since),
-            period_seconds=seconds,
-            classes=fleet.sighting_counts(connection, task, chosen, periods),
-            outages=fleet.outages(connection, task, chosen, periods),
-        )
+        counted = counts.sighting_counts(connection, task, chosen, periods)
+        counted.outages.extend(fleet.outages(connection, task, chosen, periods))
+    counted.since.FromDatetime(periods.since)
+    counted.period_seconds = seconds
+    return counted
 
 
 def _attention(connection: Connection, task: str, state: release_states.ReleaseState) -> str:

@@ -12,7 +12,7 @@ from huntaway.store.fleet import edges, sightings, sources
 from huntaway.store.fleet.sources import Source
 from huntaway.store.labelling.tasks import Task
 from huntaway.v1.common_pb2 import Class
-from huntaway.v1.reports_pb2 import Edge, Outage, SightingCounts
+from huntaway.v1.reports_pb2 import Edge, Outage
 from huntaway_annotator.fields import timestamp
 from huntaway_annotator.labels.class_book import ClassBook
 
@@ -72,29 +72,6 @@ def chosen_sources(connection: Connection, task: str, name: str, source_id: int)
         for each in sources.every(connection, task)
         if name in ("", each.name) and source_id in (0, each.id)
     ]
-
-
-def sighting_counts(
-    connection: Connection, task: str, chosen: Sequence[Source] | None, periods: Periods
-) -> list[SightingCounts]:
-    """The commonest class first. Those of a merged class count towards the class that it joined."""
-    ids, length = (
-        None if chosen is None else [each.id for each in chosen],
-        (periods.until - periods.since) / periods.count,
-    )
-    book = ClassBook(connection, task)
-    series: dict[tuple[int, str], SightingCounts] = {}
-    for class_id, kind, period, count in sightings.count(
-        connection, task, ids, periods.since, periods.until, length
-    ):
-        seen = class_seen(book, class_id, kind)
-        if (key := (seen.id, seen.name)) not in series:
-            series[key] = SightingCounts(
-                class_id=seen.id, class_name=seen.name, kind=seen.kind, counts=[0] * periods.count
-            )
-        # Databases round to the second, which can carry the very last sighting past the end.
-        series[key].counts[min(period, periods.count - 1)] += count
-    return sorted(series.values(), key=lambda each: -sum(each.counts))
 
 
 def class_seen(book: ClassBook, class_id: int | None, kind: str | None) -> Class:

@@ -35,7 +35,11 @@ def unguarded(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
+def time_text(time: datetime) -> str:
+    return time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
 def _guarded(cell: Cell) -> Cell:
     if isinstance(cell, datetime):
-        return cell.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        return time_text(cell)
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell

@@ -1,9 +1,12 @@
 """The rows of each exported table, header first."""
 
+import json
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from huntaway.store.database import Connection
+from huntaway.store.fleet import routes
+from huntaway.store.fleet.sightings import Stored
 from huntaway.store.fleet.sightings import page as sighting_page
 from huntaway.store.labelling import catalogue
 from huntaway.store.pool import samples
@@ -12,7 +15,7 @@ from huntaway_annotator.fields import MAX_ITEMS
 from huntaway_annotator.labels.class_book import ClassBook
 from huntaway_annotator.labels.predictions import predict
 from huntaway_annotator.reports.fleet import class_seen
-from huntaway_annotator.transfer.spreadsheet import Row
+from huntaway_annotator.transfer.spreadsheet import Row, time_text
 
 T = TypeVar("T")
 
@@ -63,18 +66,46 @@ def predictions(backend: Backend, given_task: str) -> Iterator[Row]:
 
 
 def sightings(backend: Backend, given_task: str) -> Iterator[Row]:
-    yield (*_SIGHTING_COLUMNS, "label", "confidence", "release", "path", "kind")
+    yield (
+        *_SIGHTING_COLUMNS,
+        *["label", "confidence", "release", "path", "kind", "crowded", "crossings", "zones"],
+    )
+    for row, label, crossed, stays in _sightings(backend, given_task):
+        yield (
+            *(getattr(row, column) for column in _SIGHTING_COLUMNS),
+            label,
+            round(row.confidence, 4),
+            row.release,
+            row.path,
+            row.kind,
+            "yes" if row.crowded else "no",
+            _json([each._asdict() for each in crossed]),
+            _json([{"name": each.zone, "seconds": round(each.seconds, 3)} for each in stays]),
+        )
+
+
+def crossings(backend: Backend, given_task: str) -> Iterator[Row]:
+    yield (*routes.Crossing._fields, "source", "edge", "id", "label", "kind", "crowded")
+    for row, label, crossed, _ in _sightings(backend, given_task):
+        for each in crossed:
+            yield (*each, row.source, row.edge, row.id, label, row.kind, "yes" if row.crowded else "no")
+
+
+def _sightings(
+    backend: Backend, given_task: str
+) -> Iterator[tuple[Stored, str, list[routes.Crossing], list[routes.Stay]]]:
+    """Each with its label."""
     for book, page in _pages(backend, given_task, sighting_page, lambda row: row.number):
+        numbers = [row.number for row in page]
+        with backend.store.database.reading() as connection:
+            crossed, stays = routes.crossings_of(connection, numbers), routes.stays_of(connection, numbers)
         for row in page:
-            cells = (getattr(row, column) for column in _SIGHTING_COLUMNS)
-            yield (
-                *cells,
-                class_seen(book, row.class_id, None if row.release else row.kind).name,
-                round(row.confidence, 4),
-                row.release,
-                row.path,
-                row.kind,
-            )
+            label = class_seen(book, row.class_id, None if row.release else row.kind).name
+            yield row, label, crossed.get(row.number, []), stays.get(row.number, [])
+
+
+def _json(items: Sequence[object]) -> str | None:
+    return json.dumps(items, ensure_ascii=False, default=time_text) if items else None
 
 
 def label_cells(book: ClassBook, row: catalogue.Record) -> Row:

@@ -43,7 +43,15 @@ sightings = sa.Table(
     sa.Column("path", sa.Text),
     # The word of the detector that found it.
     sa.Column("kind", sa.Text),
+    sa.Column("crowded", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.UniqueConstraint("task", "id"),
+    sa.Index(
+        "ix_sightings_crowded",
+        "task",
+        "time",
+        sqlite_where=sa.text("crowded = 1"),
+        postgresql_where=sa.text("crowded"),
+    ),
     sa.Index(None, "task", "time", "class_id"),
     sa.Index(None, "source_id", "time", "class_id"),
     sqlite_autoincrement=True,
@@ -83,8 +91,27 @@ class Stored(NamedTuple):
     release: int | None
     path: str | None
     kind: str | None
+    crowded: bool
     source: str
     edge: str | None
+
+
+class Span(NamedTuple):
+    """What to count."""
+
+    task: str
+    source_ids: Sequence[int] | None  # None means every source
+    since: datetime  # a whole second
+    until: datetime
+    period: timedelta
+
+
+class Count(NamedTuple):
+    class_id: int | None
+    kind: str | None  # only of those made without a release
+    period: int
+    number: int
+    crowded: int = 0  # how many of them
 
 
 class Event(NamedTuple):
@@ -119,30 +146,30 @@ def page(connection: sa.Connection, task: str, after: int, limit: int) -> list[S
     return [Stored._make(row) for row in connection.execute(query.order_by(sightings.c.number).limit(limit))]
 
 
-def count(
-    connection: sa.Connection,
-    task: str,
-    source_ids: Sequence[int] | None,
-    since: datetime,
-    until: datetime,
-    period: timedelta,
-) -> list[tuple[int | None, str | None, int, int]]:
-    """A class id, the kind of those made without a release, a period's index, and how many.
+def count(connection: sa.Connection, span: Span) -> list[Count]:
+    query = counting(span, *sightings.c["time", "task", "source_id"])
+    # Apart, each is counted from an index.
+    crowded = connection.execute(query.where(sightings.c.crowded)).all()
+    return [Count(*row) for row in connection.execute(query)] + [
+        Count(class_id, kind, period, 0, number) for class_id, kind, period, number in crowded
+    ]
 
-    `since` is a whole second. None means every source.
-    """
+
+def counting(
+    span: Span, time: sa.ColumnElement[Any], task: sa.ColumnElement[Any], source_id: sa.ColumnElement[Any]
+) -> sa.Select[*tuple[Any, ...]]:
+    """Selects the first four fields of a `Count`."""
     # The class comes first, so that a sighting that has one is counted from the index alone.
     unlabelled = sightings.c.class_id.is_(None) & sightings.c.release.is_(None)
     kind = sa.case((unlabelled, sightings.c.kind)).label("stand_in")
-    seconds = sa.cast(sa.func.floor(sa.extract("epoch", sightings.c.time)), sa.BigInteger)
-    index = (seconds - int(since.timestamp())) // int(period.total_seconds())
-    query = (
+    seconds = sa.cast(sa.func.floor(sa.extract("epoch", time)), sa.BigInteger)
+    index = (seconds - int(span.since.timestamp())) // int(span.period.total_seconds())
+    return (
         sa.select(sightings.c.class_id, kind, index.label("period"), sa.func.count())
-        .where(sightings.c.task == task if source_ids is None else sightings.c.source_id.in_(source_ids))
-        .where(sightings.c.time >= since, sightings.c.time < until)
+        .where(task == span.task if span.source_ids is None else source_id.in_(span.source_ids))
+        .where(time >= span.since, time < span.until)
         .group_by(sightings.c.class_id, "stand_in", "period")
     )
-    return [(class_id, kind, index, number) for class_id, kind, index, number in connection.execute(query)]
 
 
 def events(connection: sa.Connection, task: str, until: datetime) -> list[Event]:
@@ -176,4 +203,5 @@ def _what_was_seen(sighting: Sighting) -> dict[str, Any]:
         "release": sighting.release or None,
         "path": sighting.path or None,
         "kind": sighting.kind or None,
+        "crowded": sighting.crowded,
     }

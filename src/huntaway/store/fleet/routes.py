@@ -1,0 +1,128 @@
+"""The lines that sightings crossed, and the zones that they stayed in. They go when their sighting does."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from huntaway.store.database import Id, Time, insert_new, metadata
+from huntaway.store.fleet.sightings import Count, Span, counting, sightings
+from huntaway.v1.ingest_pb2 import Sighting
+
+_IDS_AT_ONCE = 1_000
+
+
+def _sighting_column() -> sa.Column[int]:
+    return sa.Column("sighting", Id, sa.ForeignKey("sightings.number", ondelete="CASCADE"), primary_key=True)
+
+
+crossings = sa.Table(
+    "crossings",
+    metadata,
+    _sighting_column(),
+    sa.Column("line", sa.Text, primary_key=True),
+    # Among the sighting's crossings of this line.
+    sa.Column("place", sa.Integer, primary_key=True),
+    sa.Column("time", Time, nullable=False, index=True),
+    sa.Column("direction", sa.Text, nullable=False),
+)
+
+zone_stays = sa.Table(
+    "zone_stays",
+    metadata,
+    _sighting_column(),
+    sa.Column("zone", sa.Text, primary_key=True),
+    sa.Column("seconds", sa.Double, nullable=False),
+    # The sighting's, so that a count reads no sighting that has no zone.
+    sa.Column("time", Time, nullable=False, index=True),
+)
+
+
+class Crossing(NamedTuple):
+    line: str
+    time: datetime
+    direction: str
+
+
+class Stay(NamedTuple):
+    zone: str
+    seconds: float
+
+
+class Stays(NamedTuple):
+    zone: str
+    longest: bool  # each of these sightings stayed in no other zone for longer
+    seconds: float
+    counted: Count
+
+
+def add(connection: sa.Connection, task: str, seen: Sequence[Sighting]) -> None:
+    """Of stored sightings. A file that is read again adds only those of lines and zones that are new."""
+    by_id = {each.id: each for each in seen if each.crossings or each.zones}
+    ids, crossed, stayed = list(by_id), [], []
+    for first in range(0, len(ids), _IDS_AT_ONCE):
+        query = sa.select(*sightings.c["id", "number", "time"]).filter_by(task=task)
+        for id_, number, time in connection.execute(
+            query.where(sightings.c.id.in_(ids[first : first + _IDS_AT_ONCE]))
+        ):
+            sighting, places = by_id[id_], Counter[str]()
+            for each in sighting.crossings:
+                places[each.line] += 1
+                crossed.append(
+                    {
+                        "sighting": number,
+                        "line": each.line,
+                        "place": places[each.line],
+                        "time": time + timedelta(seconds=each.seconds - sighting.start),
+                        "direction": each.direction,
+                    }
+                )
+            stayed += [
+                {"sighting": number, "zone": each.name, "seconds": each.seconds, "time": time}
+                for each in sighting.zones
+            ]
+    insert_new(connection, crossings, crossed)
+    insert_new(connection, zone_stays, stayed)
+
+
+def crossings_of(connection: sa.Connection, numbers: Sequence[int]) -> Mapping[int, list[Crossing]]:
+    """Each sighting's, in order of time."""
+    query = sa.select(*crossings.c["sighting", *Crossing._fields]).where(crossings.c.sighting.in_(numbers))
+    found = defaultdict(list)
+    for number, *fields in connection.execute(query.order_by(crossings.c.time)):
+        found[number].append(Crossing(*fields))
+    return found
+
+
+def stays_of(connection: sa.Connection, numbers: Sequence[int]) -> Mapping[int, list[Stay]]:
+    """Each sighting's, the longest first."""
+    query = sa.select(*zone_stays.c["sighting", *Stay._fields]).where(zone_stays.c.sighting.in_(numbers))
+    found = defaultdict(list)
+    for number, *fields in connection.execute(query.order_by(zone_stays.c.seconds.desc(), zone_stays.c.zone)):
+        found[number].append(Stay(*fields))
+    return found
+
+
+def count_crossings(connection: sa.Connection, span: Span) -> list[tuple[str, str, Count]]:
+    """By line and direction, each at its own time."""
+    rows = connection.execute(_counting(span, crossings, *crossings.c["line", "direction"]))
+    return [(line, direction, Count(*count)) for *count, line, direction in rows]
+
+
+def count_stays(connection: sa.Connection, span: Span) -> list[Stays]:
+    own, other = zone_stays.c, zone_stays.alias().c
+    outdone = (other.seconds > own.seconds) | ((other.seconds == own.seconds) & (other.zone < own.zone))
+    longest = (~sa.exists().where(other.sighting == own.sighting, outdone)).label("longest")
+    query = _counting(span, zone_stays, own.zone).add_columns(longest, sa.func.sum(own.seconds))
+    rows = connection.execute(query.group_by("longest"))
+    return [Stays(zone, is_longest, seconds, Count(*count)) for *count, zone, is_longest, seconds in rows]
+
+
+def _counting(span: Span, table: sa.Table, *keys: sa.ColumnElement[str]) -> sa.Select[*tuple[Any, ...]]:
+    """Selects a `Count`, and then the keys."""
+    # The sums keep the planner from reading all of a task's sightings, of which few may have a route.
+    query = counting(span, table.c.time, sightings.c.task + "", sightings.c.source_id + 0)
+    crowded = sa.func.count().filter(sightings.c.crowded)
+    return query.add_columns(crowded, *keys).select_from(table.join(sightings)).group_by(*keys)
