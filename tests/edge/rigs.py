@@ -221,6 +221,10 @@ class Releases:
             while self._release is announced:
                 await asyncio.sleep(0.02)
 
+    async def WatchDetector(self, request, context):
+        yield release_pb2.WatchDetectorResponse()
+        await asyncio.Event().wait()
+
     async def FetchFile(self, request, context):
         self.fetches.append((request.sha256, request.offset))
         data = self.files[request.sha256]
