@@ -47,7 +47,7 @@ def store_release(home):
     rng, kinds = np.random.default_rng(0), {1: "bolt", 2: "gear"}
     ids = [*kinds] * 20
     embeddings = Backbone(tiny_backbone()).embed(draw_part(kinds[each], rng) for each in ids)
-    cache, files = ReleaseCache(State.named(home, None).releases("default")), {}
+    cache, files = ReleaseCache(State.named(home, None).releases("default"), release_pb2.Release), {}
     basis, head = student_for(embeddings, ids).to_files()
     for role, data in {"backbone": tiny_backbone().read_bytes(), "basis": basis, "head": head}.items():
         files[role] = release_pb2.File(sha256=hashlib.sha256(data).hexdigest(), size=len(data))

@@ -45,6 +45,7 @@ class _Flag:
 
 
 _FLAGS = {
+    "find": _Flag("find", "NAME,...", "teach a detector to find these, such as person,car", ",".join),
     "cascade": _Flag(
         "cascade", "NAME_OR_XML", "a Haar cascade, such as frontalface_default", lambda texts: texts[-1]
     ),

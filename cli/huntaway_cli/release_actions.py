@@ -15,6 +15,7 @@ from huntaway.errors import Conflict
 from huntaway.v1 import history_pb2 as pb
 from huntaway.v1 import trainings_pb2
 from huntaway.v1.release_pb2 import Accuracy, ReleaseSettings
+from huntaway_cli import detector_actions
 
 _SECONDS_BETWEEN_LOOKS = 1
 
@@ -31,11 +32,16 @@ def run(client: Client, arguments: argparse.Namespace) -> None:
         for line in [json.dumps(as_dict)] if arguments.json else lines:
             print(line)
 
+    if arguments.source:
+        detector_actions.run(client, arguments, show)
+        return
     releases = client.releases
     match arguments.action:
         case "list" | None:
             history = releases.history(arguments.limit)
             show(history, _history(history))
+            for each in () if arguments.json else client.detectors.every():
+                print("", *detector_actions.history(each), sep="\n")
         case "compare":
             compared = releases.compare(arguments.first, arguments.second)
             show(compared, _comparison(compared, {each.id: each.name for each in client.classes()}))

@@ -142,14 +142,15 @@ def test_only_the_health_check_needs_no_token(methods):
 
 
 def test_an_edge_can_only_upload_and_receive_releases(methods):
-    uploading, receiving = {"UploadSamples", "UploadSightings", "ReportEdge"}, {"WatchReleases", "FetchFile"}
+    uploading = {"UploadSamples", "UploadSightings", "UploadFrames", "ReportEdge"}
+    receiving = {"WatchReleases", "WatchDetector", "FetchFile"}
     assert names(allowed(methods, "edge")) == uploading | receiving | {"LocateServices", "Watch"}
     assert not [route.name for route in routes(None) if ROLES["edge"] in rules.rule_of(route.name).roles]
 
 
 def test_an_annotator_changes_nothing_but_labels(methods):
     changing = {each.method.name for each in TABLE if not each.reads_only}
-    review = {"GetBatch", "RenewLease", "ReturnBatch", "SubmitLabels", "RetractLabels"}
+    review = {"GetBatch", "RenewLease", "ReturnBatch", "SubmitLabels", "RetractLabels", "CorrectFrame"}
     assert names(allowed(methods, "annotator")) & changing == review | {"CreateClass", "ClassifyImage"}
 
 

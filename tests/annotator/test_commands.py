@@ -33,6 +33,7 @@ def test_import_status_classes_and_export(command, tmp_path):
         "attention": "",
         "warnings": [],
         "training": None,
+        "detectors": [],
         "edges": [],
     }
     assert command("export", tmp_path / "out", *task).returncode == 0

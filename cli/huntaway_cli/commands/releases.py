@@ -11,6 +11,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     task_help, json_help = "the task (default: the oldest that has samples)", "print JSON"
     parser.add_argument("--task", default="", help=task_help)
     parser.add_argument("--json", action="store_true", help=json_help)
+    source_help = "the detectors of this source, in place of the task's releases"
+    parser.add_argument("--source", default="", metavar="NAME", help=source_help)
     parser.set_defaults(limit=20)
     actions = parser.add_subparsers(dest="action", metavar="ACTION")
 
@@ -18,6 +20,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         added = actions.add_parser(name, help=description, description=description)
         added.add_argument("--task", default=argparse.SUPPRESS, help=task_help)
         added.add_argument("--json", action="store_true", default=argparse.SUPPRESS, help=json_help)
+        if edge or name == "list":
+            added.add_argument("--source", default=argparse.SUPPRESS, metavar="NAME", help=source_help)
         if edge:
             added.add_argument("--edge", default="", metavar="NAME", help="only this edge")
         return added

@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Any
 
 _FIELDS = ("server", "task", "samples", "labels", "corrections", "release")
-_DETAILS = ("attention", "warnings", "embedding_backlog", "training", "edges")
+_DETAILS = ("attention", "warnings", "embedding_backlog", "training", "detectors", "edges")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,6 +18,7 @@ def run(arguments: argparse.Namespace) -> None:
     from google.protobuf.json_format import MessageToDict
 
     from huntaway.client import Client
+    from huntaway_cli.detector_actions import describe
     from huntaway_cli.release_actions import describe_training
 
     with Client.find(arguments.home) as client:
@@ -43,9 +44,11 @@ def run(arguments: argparse.Namespace) -> None:
         print(f"{'to embed':<12} {answer.embedding_backlog}")
     if answer.HasField("training"):
         print(f"{'training':<12} {describe_training(answer.training)}")
+    for state in answer.detectors:
+        print(f"{'find':<12} {describe(state)}")
     for edge in status["edges"]:
-        state = "alive" if edge["alive"] else f"silent since {edge['seen'][:19]}Z"
-        print(f"{'edge':<12} {edge['name']}: {state}, backlog {edge['backlog']}")
+        heard = "alive" if edge["alive"] else f"silent since {edge['seen'][:19]}Z"
+        print(f"{'edge':<12} {edge['name']}: {heard}, backlog {edge['backlog']}")
         if error := edge["clock_error_seconds"]:
             how = f"{timedelta(seconds=round(abs(error)))} {'fast' if error > 0 else 'slow'}"
             print(f"{'  clock':<12} {how}. The times that it uploads are corrected.")
@@ -59,4 +62,5 @@ def _state(source: dict[str, Any]) -> str:
     if not source["up"]:
         return f"down. {source['problem']}"
     release = f"release {source['release']}" if source["release"] else "no release yet"
-    return f"{source['frame_rate']:.1f} frames a second, {release}"
+    detector = f", detector {source['detector']}" if source["detector"] else ""
+    return f"{source['frame_rate']:.1f} frames a second, {release}{detector}"

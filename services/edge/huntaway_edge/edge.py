@@ -16,6 +16,8 @@ from huntaway import machine
 from huntaway.home import Home
 from huntaway.metrics import exposed
 from huntaway.v1 import ingest_pb2
+from huntaway.v1.release_pb2 import Release
+from huntaway_edge.detectors.teaching import Teaching
 from huntaway_edge.link import Link
 from huntaway_edge.metrics import Metrics
 from huntaway_edge.outputs import URL_OUTPUTS
@@ -71,7 +73,8 @@ class _Edge:
         self._turns = threading.Semaphore(max(machine.cores() // 2, 1))
         tasks = {source.task for source in sources}
         self._followers = {
-            task: Follower(task, state.name, ReleaseCache(state.releases(task)), metrics) for task in tasks
+            task: Follower(task, state.name, ReleaseCache(state.releases(task), Release), metrics)
+            for task in tasks
         }
         spool_bytes = int(settings.spool_megabytes * 2**20)
         self._uplink = Uplink(link, state, spool_bytes, self._reports, metrics) if link else None
@@ -153,10 +156,18 @@ class _Edge:
         if self._uplink and isinstance(source.pictures, Conveyor):
             source.pictures.release = lambda: follower.release
         reporter = Reporter(source, follower, self._outputs, provisional, self._uplink, self._metrics)
-        return Watcher(source, reporter, status, preview, self._stop, self._turns)
+        teaching = None
+        if source.settings.find:
+            teaching = Teaching(source, self._state, self._uplink, self._endless(source), self._metrics)
+        return Watcher(source, reporter, status, preview, self._stop, self._turns, teaching)
 
     def _reports(self) -> list[ingest_pb2.SourceReport]:
-        return [each.status.report(self._followers[each.source.task].release) for each in self._watchers]
+        return [
+            each.status.report(
+                self._followers[each.source.task].release, each.teaching.number if each.teaching else 0
+            )
+            for each in self._watchers
+        ]
 
     def _health(self) -> dict[str, Any]:
         """A camera or a server that is away does not make the edge unhealthy: a restart would not help."""

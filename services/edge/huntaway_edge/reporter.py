@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from huntaway_edge.identities import digest
 from huntaway_edge.metrics import Metrics
@@ -94,7 +94,7 @@ class Reporter:
     def labels(self) -> dict[Box, str]:
         """Where each open sighting is now, and what it seems to be."""
         return {
-            track.box: (case.reviewed and case.reviewed.label) or "object"
+            track.box: (case.reviewed and case.reviewed.label) or track.kind or "object"
             for track, case in self._cases.items()
         }
 
@@ -140,6 +140,8 @@ class Reporter:
     def _sighting(self, track: Track, case: _Case, final: bool = False) -> Sighting:
         source, crops = self._source, track.crops.best()
         opinion = self._follower.judge(crops)
+        if track.kind and not opinion.release:
+            opinion = replace(opinion, label=track.kind)
         return Sighting(
             case.id,
             source.task,
@@ -153,6 +155,7 @@ class Reporter:
             crossings=track.route.crossings(final) if track.route else (),
             zones=track.route.zones if track.route else {},
             crowded=track.crowded,
+            kind=track.kind,
         )
 
     def _send(self, sighting: Sighting, final: bool) -> None:

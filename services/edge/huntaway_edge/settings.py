@@ -18,7 +18,7 @@ from pydantic import (
     model_validator,
 )
 
-from huntaway import names
+from huntaway import frame_boxes, names
 from huntaway.errors import InvalidInput
 from huntaway.rpc.server_address import Server
 from huntaway_edge.addresses import is_url, redacted
@@ -46,6 +46,20 @@ def _numbered(zones: object) -> object:
     return dict(enumerate(zones)) if isinstance(zones, list) else zones
 
 
+def _words(given: object) -> object:
+    """A list of names, or one text with commas between them."""
+    return [word.strip() for word in given.strip(", ").split(",")] if isinstance(given, str) else given
+
+
+def _findable(find: list[str]) -> list[str]:
+    try:
+        if find:
+            frame_boxes.check_names(find)
+    except InvalidInput as error:
+        raise ValueError(str(error).rstrip(".")) from None
+    return find
+
+
 def _not_empty(text: str) -> str:
     if not text:
         raise ValueError("it is empty")
@@ -70,6 +84,7 @@ class SourceSettings(_Table):
     name: Name | None = None
     task: Name | None = None
     password: str | None = Field(default=None, repr=False)
+    find: Annotated[list[str], BeforeValidator(_words), AfterValidator(_findable)] = []
     cascade: str | None = None
     # Chance patterns in the sample clips seldom drew more votes than this from frontalface_default.
     cascade_votes: int = Field(default=14, ge=1)
@@ -88,6 +103,8 @@ class SourceSettings(_Table):
     def _one_way_of_looking(self) -> Self:
         if self.region and (self.cascade or self.zones or self.lines):
             raise ValueError("a fixed region cannot be combined with a cascade, zones or lines")
+        if self.find and (self.cascade or self.region):
+            raise ValueError("find cannot be combined with a cascade or a fixed region")
         return self
 
 

@@ -25,6 +25,7 @@ class Sighting:
     crossings: Sequence[Crossing] = ()
     zones: Mapping[str, float] = field(default_factory=dict)  # the seconds in each
     crowded: bool = False
+    kind: str = ""  # the word of the detector that found it
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -39,6 +40,7 @@ class Sighting:
             "label": self.opinion.label,
             "confidence": round(self.opinion.confidence, 4),
             "release": self.opinion.release,
+            "kind": self.kind or None,
             "crowded": self.crowded,
             "crossings": [
                 {
@@ -64,6 +66,7 @@ class Sighting:
             confidence=self.opinion.confidence,
             release=self.opinion.release,
             path=self.path or "",
+            kind=self.kind,
             crossings=[ingest_pb2.Crossing(**asdict(each)) for each in self.crossings],
             zones=[ingest_pb2.ZoneStay(name=name, seconds=seconds) for name, seconds in self.zones.items()],
             crowded=self.crowded,

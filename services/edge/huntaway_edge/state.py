@@ -33,6 +33,9 @@ class State:
     def releases(self, task: str) -> Path:
         return self.folder / "releases" / digest(task)
 
+    def detectors(self, task: str, source: str) -> Path:
+        return self.folder / "detectors" / digest(task, source)
+
     @property
     def clock_error(self) -> Path:
         return self.folder / "clock-error"

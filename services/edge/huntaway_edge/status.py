@@ -65,7 +65,7 @@ class Status:
         since = self._busy_since
         return since is not None and time.monotonic() - since > _STUCK_SECONDS
 
-    def report(self, release: int) -> ingest_pb2.SourceReport:
+    def report(self, release: int, detector: int) -> ingest_pb2.SourceReport:
         waited = time.monotonic() - self._counting_since
         rate = self._rate if waited < 2 * _RATE_SECONDS else self._counted / waited
         return ingest_pb2.SourceReport(
@@ -74,6 +74,7 @@ class Status:
             up=bool(self._up),
             frame_rate=rate if self._up else 0,
             release=release,
+            detector=detector,
             simulated=self._source.simulated,
             finished=self._finished,
             problem=self._problem,

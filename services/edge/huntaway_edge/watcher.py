@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from huntaway.errors import InvalidInput
+from huntaway_edge.detectors.teaching import TaughtObjects, Teaching
 from huntaway_edge.outputs.preview import Preview
 from huntaway_edge.reporter import Reporter
 from huntaway_edge.retries import Retries
@@ -38,6 +39,7 @@ class Watcher:
     preview: Preview | None
     stop: threading.Event
     turns: threading.Semaphore  # shared by all watchers
+    teaching: Teaching | None = None  # if the source has `find`
 
     def read_once(self) -> None:
         """Read a file or a folder to its end."""
@@ -63,6 +65,8 @@ class Watcher:
         self.status.down("The edge has stopped.")
 
     def _read(self, watching: bool) -> None:
+        if self.teaching:
+            self.teaching.prepare(self.stop)
         if isinstance(self.source.pictures, Folder):
             self._read_folder(self.source.pictures, watching)
         else:
@@ -111,6 +115,8 @@ class Watcher:
         settings = self.source.settings
         # What crosses a line may come from anywhere.
         zones = Zones([] if settings.lines else list(settings.zones.values()), settings.masks)
+        if self.teaching:
+            return TaughtObjects(first, self.teaching, zones, later)
         if settings.region:
             return FixedRegion(first, settings.region, zones)
         if settings.cascade:

@@ -10,6 +10,7 @@ from pathlib import Path
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from huntaway.client import folders, importing
+from huntaway.client.detectors import Detectors
 from huntaway.client.fleet import Fleet
 from huntaway.client.releases import Releases
 from huntaway.client.session import Session
@@ -63,6 +64,10 @@ class Client(Session):
     @property
     def teaching(self) -> Teaching:
         return Teaching(self)
+
+    @property
+    def detectors(self) -> Detectors:
+        return Detectors(self)
 
     @property
     def fleet(self) -> Fleet:

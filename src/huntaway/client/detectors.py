@@ -26,11 +26,10 @@ class Detectors:
         )
         return self._call(self._service.PinDetector, request).state
 
-    def roll_back(self, source_id: int) -> DetectorState:
-        """It stays until `unpin`."""
-        live = next((each.state.live for each in self.every() if each.state.source_id == source_id), 0)
+    def roll_back(self, source_id: int, bad_detector: int = 0) -> DetectorState:
+        """It stays until `unpin`. To go further back, name the detector to leave."""
         request = pb.RollBackDetectorRequest(
-            task=self._task, source_id=source_id, bad_detector=live, by=self._person
+            task=self._task, source_id=source_id, bad_detector=bad_detector, by=self._person
         )
         return self._call(self._service.RollBackDetector, request).state
 

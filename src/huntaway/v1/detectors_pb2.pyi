@@ -189,7 +189,7 @@ class RollBackDetectorRequest(_message.Message):
     task: _builtins.str
     source_id: _builtins.int
     bad_detector: _builtins.int
-    """0 means the live one. With a number, a retry goes no further back."""
+    """0 means the live one, unless the source has gone back to that already: so a retry is harmless."""
     by: _builtins.str
     def __init__(
         self,

@@ -31,7 +31,7 @@ from huntaway.v1 import trainer_pb2 as huntaway_dot_v1_dot_trainer__pb2
 from huntaway.v1 import trainings_pb2 as huntaway_dot_v1_dot_trainings__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19huntaway/v1/reports.proto\x12\x0bhuntaway.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18huntaway/v1/common.proto\x1a\x18huntaway/v1/ingest.proto\x1a\x19huntaway/v1/options.proto\x1a\x19huntaway/v1/release.proto\x1a\x19huntaway/v1/trainer.proto\x1a\x1bhuntaway/v1/trainings.proto\"=\n\x10GetStatusRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x15\n\rcount_backlog\x18\x02 \x01(\x08\"\xb3\x01\n\x04\x45\x64ge\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x61live\x18\x02 \x01(\x08\x12(\n\x04seen\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07\x62\x61\x63klog\x18\x04 \x01(\x03\x12*\n\x07sources\x18\x05 \x03(\x0b\x32\x19.huntaway.v1.SourceReport\x12\n\n\x02id\x18\x06 \x01(\x05\x12\x1b\n\x13\x63lock_error_seconds\x18\x07 \x01(\x01\"\xf3\x01\n\x11GetStatusResponse\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x0f\n\x07samples\x18\x02 \x01(\x03\x12\x0e\n\x06labels\x18\x03 \x01(\x03\x12\x13\n\x0b\x63orrections\x18\x04 \x01(\x03\x12\x0f\n\x07release\x18\x05 \x01(\x05\x12 \n\x05\x65\x64ges\x18\x06 \x03(\x0b\x32\x11.huntaway.v1.Edge\x12\x11\n\tattention\x18\x07 \x01(\t\x12\'\n\x08training\x18\x08 \x01(\x0b\x32\x15.huntaway.v1.Training\x12\x19\n\x11\x65mbedding_backlog\x18\t \x01(\x03\x12\x10\n\x08warnings\x18\n \x03(\t\"(\n\x12GetProgressRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\"\x9e\x01\n\x13GetProgressResponse\x12\x0f\n\x07summary\x18\x01 \x01(\t\x12\x31\n\x06scores\x18\x02 \x01(\x0b\x32!.huntaway.v1.ScoreReleaseResponse\x12\x1b\n\x13\x61udit_labels_needed\x18\x03 \x01(\x05\x12&\n\x08releases\x18\x04 \x03(\x0b\x32\x14.huntaway.v1.Release\"\xa2\x01\n\x15\x43ountSightingsRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x0e\n\x06source\x18\x02 \x01(\t\x12)\n\x05since\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x16\n\x0eperiod_seconds\x18\x04 \x01(\x05\x12\x0f\n\x07periods\x18\x05 \x01(\x05\x12\x11\n\tsource_id\x18\x06 \x01(\x05\"}\n\x0eSightingCounts\x12\x10\n\x08\x63lass_id\x18\x01 \x01(\x05\x12\x12\n\nclass_name\x18\x02 \x01(\t\x12$\n\x04kind\x18\x03 \x01(\x0e\x32\x16.huntaway.v1.ClassKind\x12\x0e\n\x06\x63ounts\x18\x04 \x03(\x05\x12\x0f\n\x07\x63rowded\x18\x05 \x03(\x05\"[\n\nLineCounts\x12\x0c\n\x04line\x18\x01 \x01(\t\x12\x11\n\tdirection\x18\x02 \x01(\t\x12,\n\x07\x63lasses\x18\x03 \x03(\x0b\x32\x1b.huntaway.v1.SightingCounts\"i\n\nZoneCounts\x12\x0c\n\x04zone\x18\x01 \x01(\t\x12,\n\x07\x63lasses\x18\x02 \x03(\x0b\x32\x1b.huntaway.v1.SightingCounts\x12\x0e\n\x06visits\x18\x03 \x01(\x05\x12\x0f\n\x07seconds\x18\x04 \x01(\x01\"\x81\x01\n\x06Outage\x12\x0e\n\x06source\x18\x01 \x01(\t\x12)\n\x05since\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x05until\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\tsource_id\x18\x04 \x01(\x05\"\x91\x02\n\x16\x43ountSightingsResponse\x12)\n\x05since\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x16\n\x0eperiod_seconds\x18\x02 \x01(\x05\x12,\n\x07\x63lasses\x18\x03 \x03(\x0b\x32\x1b.huntaway.v1.SightingCounts\x12$\n\x07outages\x18\x04 \x03(\x0b\x32\x13.huntaway.v1.Outage\x12&\n\x05lines\x18\x05 \x03(\x0b\x32\x17.huntaway.v1.LineCounts\x12&\n\x05zones\x18\x06 \x03(\x0b\x32\x17.huntaway.v1.ZoneCounts\x12\x10\n\x08\x61t_least\x18\x07 \x01(\x08\x32\xa3\x02\n\rReportService\x12S\n\tGetStatus\x12\x1d.huntaway.v1.GetStatusRequest\x1a\x1e.huntaway.v1.GetStatusResponse\"\x07\x90\x02\x01\xc0\xf3\x18\x03\x12Y\n\x0bGetProgress\x12\x1f.huntaway.v1.GetProgressRequest\x1a .huntaway.v1.GetProgressResponse\"\x07\x90\x02\x01\xc0\xf3\x18\x03\x12\x62\n\x0e\x43ountSightings\x12\".huntaway.v1.CountSightingsRequest\x1a#.huntaway.v1.CountSightingsResponse\"\x07\x90\x02\x01\xc0\xf3\x18\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19huntaway/v1/reports.proto\x12\x0bhuntaway.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18huntaway/v1/common.proto\x1a\x18huntaway/v1/ingest.proto\x1a\x19huntaway/v1/options.proto\x1a\x19huntaway/v1/release.proto\x1a\x19huntaway/v1/trainer.proto\x1a\x1bhuntaway/v1/trainings.proto\"=\n\x10GetStatusRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x15\n\rcount_backlog\x18\x02 \x01(\x08\"\xb3\x01\n\x04\x45\x64ge\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x61live\x18\x02 \x01(\x08\x12(\n\x04seen\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07\x62\x61\x63klog\x18\x04 \x01(\x03\x12*\n\x07sources\x18\x05 \x03(\x0b\x32\x19.huntaway.v1.SourceReport\x12\n\n\x02id\x18\x06 \x01(\x05\x12\x1b\n\x13\x63lock_error_seconds\x18\x07 \x01(\x01\"\xa2\x02\n\x11GetStatusResponse\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x0f\n\x07samples\x18\x02 \x01(\x03\x12\x0e\n\x06labels\x18\x03 \x01(\x03\x12\x13\n\x0b\x63orrections\x18\x04 \x01(\x03\x12\x0f\n\x07release\x18\x05 \x01(\x05\x12 \n\x05\x65\x64ges\x18\x06 \x03(\x0b\x32\x11.huntaway.v1.Edge\x12\x11\n\tattention\x18\x07 \x01(\t\x12\'\n\x08training\x18\x08 \x01(\x0b\x32\x15.huntaway.v1.Training\x12\x19\n\x11\x65mbedding_backlog\x18\t \x01(\x03\x12\x10\n\x08warnings\x18\n \x03(\t\x12-\n\tdetectors\x18\x0f \x03(\x0b\x32\x1a.huntaway.v1.DetectorState\"(\n\x12GetProgressRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\"\x9e\x01\n\x13GetProgressResponse\x12\x0f\n\x07summary\x18\x01 \x01(\t\x12\x31\n\x06scores\x18\x02 \x01(\x0b\x32!.huntaway.v1.ScoreReleaseResponse\x12\x1b\n\x13\x61udit_labels_needed\x18\x03 \x01(\x05\x12&\n\x08releases\x18\x04 \x03(\x0b\x32\x14.huntaway.v1.Release\"\xa2\x01\n\x15\x43ountSightingsRequest\x12\x12\n\x04task\x18\x01 \x01(\tB\x04\xc0\xf3\x18\x01\x12\x0e\n\x06source\x18\x02 \x01(\t\x12)\n\x05since\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x16\n\x0eperiod_seconds\x18\x04 \x01(\x05\x12\x0f\n\x07periods\x18\x05 \x01(\x05\x12\x11\n\tsource_id\x18\x06 \x01(\x05\"}\n\x0eSightingCounts\x12\x10\n\x08\x63lass_id\x18\x01 \x01(\x05\x12\x12\n\nclass_name\x18\x02 \x01(\t\x12$\n\x04kind\x18\x03 \x01(\x0e\x32\x16.huntaway.v1.ClassKind\x12\x0e\n\x06\x63ounts\x18\x04 \x03(\x05\x12\x0f\n\x07\x63rowded\x18\x05 \x03(\x05\"[\n\nLineCounts\x12\x0c\n\x04line\x18\x01 \x01(\t\x12\x11\n\tdirection\x18\x02 \x01(\t\x12,\n\x07\x63lasses\x18\x03 \x03(\x0b\x32\x1b.huntaway.v1.SightingCounts\"i\n\nZoneCounts\x12\x0c\n\x04zone\x18\x01 \x01(\t\x12,\n\x07\x63lasses\x18\x02 \x03(\x0b\x32\x1b.huntaway.v1.SightingCounts\x12\x0e\n\x06visits\x18\x03 \x01(\x05\x12\x0f\n\x07seconds\x18\x04 \x01(\x01\"\x81\x01\n\x06Outage\x12\x0e\n\x06source\x18\x01 \x01(\t\x12)\n\x05since\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x05until\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\tsource_id\x18\x04 \x01(\x05\"\x91\x02\n\x16\x43ountSightingsResponse\x12)\n\x05since\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x16\n\x0eperiod_seconds\x18\x02 \x01(\x05\x12,\n\x07\x63lasses\x18\x03 \x03(\x0b\x32\x1b.huntaway.v1.SightingCounts\x12$\n\x07outages\x18\x04 \x03(\x0b\x32\x13.huntaway.v1.Outage\x12&\n\x05lines\x18\x05 \x03(\x0b\x32\x17.huntaway.v1.LineCounts\x12&\n\x05zones\x18\x06 \x03(\x0b\x32\x17.huntaway.v1.ZoneCounts\x12\x10\n\x08\x61t_least\x18\x07 \x01(\x08\x32\xa3\x02\n\rReportService\x12S\n\tGetStatus\x12\x1d.huntaway.v1.GetStatusRequest\x1a\x1e.huntaway.v1.GetStatusResponse\"\x07\x90\x02\x01\xc0\xf3\x18\x03\x12Y\n\x0bGetProgress\x12\x1f.huntaway.v1.GetProgressRequest\x1a .huntaway.v1.GetProgressResponse\"\x07\x90\x02\x01\xc0\xf3\x18\x03\x12\x62\n\x0e\x43ountSightings\x12\".huntaway.v1.CountSightingsRequest\x1a#.huntaway.v1.CountSightingsResponse\"\x07\x90\x02\x01\xc0\xf3\x18\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -55,23 +55,23 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EDGE']._serialized_start=301
   _globals['_EDGE']._serialized_end=480
   _globals['_GETSTATUSRESPONSE']._serialized_start=483
-  _globals['_GETSTATUSRESPONSE']._serialized_end=726
-  _globals['_GETPROGRESSREQUEST']._serialized_start=728
-  _globals['_GETPROGRESSREQUEST']._serialized_end=768
-  _globals['_GETPROGRESSRESPONSE']._serialized_start=771
-  _globals['_GETPROGRESSRESPONSE']._serialized_end=929
-  _globals['_COUNTSIGHTINGSREQUEST']._serialized_start=932
-  _globals['_COUNTSIGHTINGSREQUEST']._serialized_end=1094
-  _globals['_SIGHTINGCOUNTS']._serialized_start=1096
-  _globals['_SIGHTINGCOUNTS']._serialized_end=1221
-  _globals['_LINECOUNTS']._serialized_start=1223
-  _globals['_LINECOUNTS']._serialized_end=1314
-  _globals['_ZONECOUNTS']._serialized_start=1316
-  _globals['_ZONECOUNTS']._serialized_end=1421
-  _globals['_OUTAGE']._serialized_start=1424
-  _globals['_OUTAGE']._serialized_end=1553
-  _globals['_COUNTSIGHTINGSRESPONSE']._serialized_start=1556
-  _globals['_COUNTSIGHTINGSRESPONSE']._serialized_end=1829
-  _globals['_REPORTSERVICE']._serialized_start=1832
-  _globals['_REPORTSERVICE']._serialized_end=2123
+  _globals['_GETSTATUSRESPONSE']._serialized_end=773
+  _globals['_GETPROGRESSREQUEST']._serialized_start=775
+  _globals['_GETPROGRESSREQUEST']._serialized_end=815
+  _globals['_GETPROGRESSRESPONSE']._serialized_start=818
+  _globals['_GETPROGRESSRESPONSE']._serialized_end=976
+  _globals['_COUNTSIGHTINGSREQUEST']._serialized_start=979
+  _globals['_COUNTSIGHTINGSREQUEST']._serialized_end=1141
+  _globals['_SIGHTINGCOUNTS']._serialized_start=1143
+  _globals['_SIGHTINGCOUNTS']._serialized_end=1268
+  _globals['_LINECOUNTS']._serialized_start=1270
+  _globals['_LINECOUNTS']._serialized_end=1361
+  _globals['_ZONECOUNTS']._serialized_start=1363
+  _globals['_ZONECOUNTS']._serialized_end=1468
+  _globals['_OUTAGE']._serialized_start=1471
+  _globals['_OUTAGE']._serialized_end=1600
+  _globals['_COUNTSIGHTINGSRESPONSE']._serialized_start=1603
+  _globals['_COUNTSIGHTINGSRESPONSE']._serialized_end=1876
+  _globals['_REPORTSERVICE']._serialized_start=1879
+  _globals['_REPORTSERVICE']._serialized_end=2170
 # @@protoc_insertion_point(module_scope)

@@ -111,12 +111,13 @@ class GetStatusResponse(_message.Message):
     TRAINING_FIELD_NUMBER: _builtins.int
     EMBEDDING_BACKLOG_FIELD_NUMBER: _builtins.int
     WARNINGS_FIELD_NUMBER: _builtins.int
+    DETECTORS_FIELD_NUMBER: _builtins.int
     task: _builtins.str
     samples: _builtins.int
     labels: _builtins.int
     """How many samples have a label, their own or a near-duplicate's."""
     corrections: _builtins.int
-    """Not counting those that were retracted."""
+    """Of labels and of boxes, not counting those that were retracted."""
     release: _builtins.int
     """The live release. 0 if there is none yet."""
     attention: _builtins.str
@@ -133,6 +134,10 @@ class GetStatusResponse(_message.Message):
     def warnings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """A full disk, damaged files, and networks that have yet to forget what was removed: a sentence or two each."""
 
+    @_builtins.property
+    def detectors(self) -> _containers.RepeatedCompositeFieldContainer[_release_pb2.DetectorState]:
+        """One for each source that has `find`."""
+
     def __init__(
         self,
         *,
@@ -146,10 +151,11 @@ class GetStatusResponse(_message.Message):
         training: _trainings_pb2.Training | None = ...,
         embedding_backlog: _builtins.int = ...,
         warnings: _abc.Iterable[_builtins.str] | None = ...,
+        detectors: _abc.Iterable[_release_pb2.DetectorState] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["training", b"training"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attention", b"attention", "corrections", b"corrections", "edges", b"edges", "embedding_backlog", b"embedding_backlog", "labels", b"labels", "release", b"release", "samples", b"samples", "task", b"task", "training", b"training", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attention", b"attention", "corrections", b"corrections", "detectors", b"detectors", "edges", b"edges", "embedding_backlog", b"embedding_backlog", "labels", b"labels", "release", b"release", "samples", b"samples", "task", b"task", "training", b"training", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

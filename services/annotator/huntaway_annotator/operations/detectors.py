@@ -45,6 +45,8 @@ def roll_back_detector(backend: Backend, request: pb.RollBackDetectorRequest) ->
     by = fields.person(request.by, "by")
     with backend.changing(request.task) as (connection, task):
         state = states.get(connection, task, request.source_id)
+        if not request.bad_detector and 0 < state.pinned < state.passed:
+            return pb.RollBackDetectorResponse(state=state.message())
         bad = detectors.get(connection, state.source_id, _or_live(request.bad_detector, state)).number
         for each in detectors.every_kept(connection, state.source_id):
             if each.number < bad and each.passed and each.suits(state):

@@ -5,6 +5,7 @@ from datetime import timedelta
 from huntaway.errors import Conflict
 from huntaway.learning import audits
 from huntaway.store.database import Connection
+from huntaway.store.detection import frames, states
 from huntaway.store.labelling import catalogue, labels, provenance, tasks
 from huntaway.store.models import deep_trainings, release_states, releases
 from huntaway.store.pool import samples
@@ -29,13 +30,14 @@ def get_status(backend: Backend, request: pb.GetStatusRequest) -> pb.GetStatusRe
             task=record.title,
             samples=samples.count(connection, task),
             labels=catalogue.label_counts(connection, task).total(),
-            corrections=labels.corrections(connection, task),
+            corrections=labels.corrections(connection, task) + frames.corrections(connection, task),
             release=state.live,
             attention=_attention(connection, task, state),
             edges=fleet.edges_of(connection, record),
             training=deep_trainings.message(training) if training else None,
             embedding_backlog=health.embedding_backlog(connection, task) if request.count_backlog else 0,
             warnings=health.warnings(connection, backend.store.blobs, task),
+            detectors=(each.message() for each in states.every(connection, task)),
         )
 
 

@@ -1,35 +1,44 @@
-"""One task's release on disk. A file has its hash for a name only once it has been checked."""
+"""A task's release, or a source's detector, on disk. A file has its hash for a name only once checked."""
 
+import functools
 import hashlib
 import os
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from google.protobuf.message import DecodeError
 
 from huntaway.errors import InvalidInput, Unavailable
 from huntaway.files import make_folder, sync_folder, write_durably
 from huntaway.v1 import release_pb2
+from huntaway.v1.release_pb2_grpc import ReleaseServiceStub
 
 _LARGEST_FILE_BYTES = 2**30
 _SHA256 = re.compile(r"[0-9a-f]{64}")
 
+R = TypeVar("R", bound=release_pb2.Release | release_pb2.Detector)
 
-def files_of(release: release_pb2.Release) -> tuple[release_pb2.File, ...]:
+
+def files_of(release: release_pb2.Release | release_pb2.Detector) -> tuple[release_pb2.File, ...]:
+    if isinstance(release, release_pb2.Detector):
+        return (release.model,)
     return release.backbone, release.basis, release.head
 
 
-class ReleaseCache:
-    def __init__(self, folder: Path) -> None:
+class ReleaseCache(Generic[R]):
+    def __init__(self, folder: Path, kind: type[R]) -> None:
+        self._kind = kind
         self._folder = folder
         self._current = folder / "current"
         self._checked: set[Path] = set()
 
-    def current(self) -> release_pb2.Release | None:
+    def current(self) -> R | None:
         """The release last kept. Raises InvalidInput if it has since been damaged."""
         try:
-            release = release_pb2.Release.FromString(self._current.read_bytes())
+            release = self._kind()
+            release.ParseFromString(self._current.read_bytes())
         except FileNotFoundError:
             return None
         except DecodeError:
@@ -46,6 +55,18 @@ class ReleaseCache:
                 f"It has a file of {file.size >> 20:,} MB; the limit is {_LARGEST_FILE_BYTES >> 20:,}."
             )
         return self._folder / file.sha256
+
+    def download(
+        self, release: R, trainer: ReleaseServiceStub, request: release_pb2.FetchFileRequest
+    ) -> None:
+        """`request` names the release."""
+
+        def chunks(sha256: str, offset: int) -> Iterable[bytes]:
+            request.sha256, request.offset = sha256, offset
+            return (response.chunk for response in trainer.FetchFile(request))
+
+        for file in files_of(release):
+            self.fetch(file, functools.partial(chunks, file.sha256))
 
     def fetch(self, file: release_pb2.File, chunks_from: Callable[[int], Iterable[bytes]]) -> None:
         """Get whatever part of the file is not here yet. `chunks_from` takes the offset to start at."""
@@ -66,10 +87,10 @@ class ReleaseCache:
         self._checked.add(partial.replace(self.path(file)))
         sync_folder(self._folder)
 
-    def keep(self, release: release_pb2.Release | None) -> None:
+    def keep(self, release: R | None) -> None:
         """Make this the release to start with, and clear away all else."""
         wanted = set()
-        if release:
+        if release is not None:
             write_durably(self._current, release.SerializeToString())
             wanted = {self._current, *map(self.path, files_of(release))}
         self._checked &= wanted

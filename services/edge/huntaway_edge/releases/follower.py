@@ -1,10 +1,9 @@
 """Keeping one task's release in use."""
 
-import functools
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 from huntaway.errors import InvalidInput, Unavailable
 from huntaway.v1 import release_pb2, release_pb2_grpc
@@ -23,7 +22,9 @@ _ANSWER_SECONDS = 15
 
 
 class Follower:
-    def __init__(self, task: str, edge: str, cache: ReleaseCache, metrics: Metrics) -> None:
+    def __init__(
+        self, task: str, edge: str, cache: ReleaseCache[release_pb2.Release], metrics: Metrics
+    ) -> None:
         """Starts with the release in the cache, so that an edge classifies while the server is away."""
         self._task, self._edge = task, edge
         self._cache = cache
@@ -79,25 +80,13 @@ class Follower:
             self._model = None
         elif self._model is None or release != self._model.release:
             try:
-                for file in files_of(release):
-                    self._cache.fetch(file, functools.partial(self._chunks, trainer, release, file))
+                asked = release_pb2.FetchFileRequest(task=self._task, release=release.number)
+                self._cache.download(release, trainer, asked)
                 self._use(release)
             except InvalidInput as error:
                 self._refusals.inc()
                 log.warning("Release %d of task %r is refused. %s", release.number, self._task, error)
         self._cache.keep(self._model.release if self._model else None)
-
-    def _chunks(
-        self,
-        trainer: release_pb2_grpc.ReleaseServiceStub,
-        release: release_pb2.Release,
-        file: release_pb2.File,
-        offset: int,
-    ) -> Iterator[bytes]:
-        request = release_pb2.FetchFileRequest(
-            task=self._task, release=release.number, sha256=file.sha256, offset=offset
-        )
-        return (response.chunk for response in trainer.FetchFile(request))
 
     def _use(self, release: release_pb2.Release) -> None:
         backbone, basis, head = map(self._cache.path, files_of(release))

@@ -50,6 +50,16 @@ class VideoFile:
                 return
             yield frame
 
+    def frame_count(self) -> float:
+        """About how many `frames` would give. 0 if the file does not say."""
+        with _opened(self._file) as (container, stream):
+            rate = min(self._frame_rate, float(stream.guessed_rate or self._frame_rate))
+            return float(rate * (container.duration or 0) / av.time_base)
+
+    def excerpt(self, place: float) -> Iterator[Frame]:
+        """From the key frame before this share of its length. Their seconds count from there."""
+        return thinned(_every_frame(self._file, self._changed, place), self._frame_rate)
+
     def opening(self, stop: threading.Event) -> Iterator[Frame]:
         """A few frames from each of the first seconds, for a finder that gains by looking ahead."""
         with contextlib.suppress(InvalidInput):
@@ -76,10 +86,12 @@ def _opened(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         raise InvalidInput(f"{as_text(path)} cannot be read: {error.strerror}.") from None
 
 
-def _every_frame(path: Path, began: datetime) -> Iterator[Frame]:
+def _every_frame(path: Path, began: datetime, place: float = 0) -> Iterator[Frame]:
     with _opened(path) as (container, stream):
         timeline, aspect = Timeline(container, stream), pixel_aspect(stream)
         try:
+            if place:
+                container.seek((container.start_time or 0) + round(place * (container.duration or 0)))
             for packet in container.demux(stream):
                 for picture in pictures_in(packet):
                     seconds = timeline.of(picture)

@@ -66,7 +66,7 @@ class Clock:
         """`setting_then` is None if the record's time is from an earlier run."""
         timed = record.origin if isinstance(record, ingest_pb2.NewSample) else record
         # A file's time is that of its recording, by another clock.
-        recorded = not isinstance(timed, ingest_pb2.SourceEvent) and timed.path
+        recorded = getattr(timed, "path", "") or getattr(timed, "footage", "")
         if self._servers_setting is None or recorded or not timed.HasField("time"):
             return
         then = self._earlier_error if setting_then is None else self._error_of(setting_then)

@@ -8,7 +8,7 @@ from enum import StrEnum
 from huntaway.v1 import ingest_pb2
 from huntaway_edge.identities import digest
 
-Record = ingest_pb2.NewSample | ingest_pb2.Sighting | ingest_pb2.SourceEvent
+Record = ingest_pb2.NewSample | ingest_pb2.Sighting | ingest_pb2.SourceEvent | ingest_pb2.NewFrame
 
 _HEADER = struct.Struct("<II")  # the length and the CRC-32 of what follows
 _BLOCK_BYTES = 4096
@@ -19,6 +19,7 @@ class Kind(StrEnum):
     AUDIT = "audit"
     SIGHTING = "sighting"
     EVENT = "event"
+    FRAME = "frame"
 
 
 _TYPES: dict[Kind, type[Record]] = {
@@ -26,6 +27,7 @@ _TYPES: dict[Kind, type[Record]] = {
     Kind.AUDIT: ingest_pb2.NewSample,
     Kind.SIGHTING: ingest_pb2.Sighting,
     Kind.EVENT: ingest_pb2.SourceEvent,
+    Kind.FRAME: ingest_pb2.NewFrame,
 }
 
 

@@ -139,7 +139,7 @@ class Spool:
             self._metrics.spool_dropped.labels(entry.kind, cause).inc()
 
     def _cut_back(self, entries: Collection[Entry], limit: int) -> None:
-        """If they exceed the limit, give up samples, then the oldest sightings, and source events last."""
+        """If they exceed the limit, give up old frames, then samples, then old sightings, and events last."""
         if _room(entries) <= limit:
             return
         if not self._warned_full:
@@ -147,10 +147,12 @@ class Spool:
             log.warning("The spool is full. Its least useful samples are being dropped.")
         left = list(entries)
         while (excess := _room(left) - _ROOMY_SHARE * limit) > 0:
-            samples, audits, sightings, events = (
+            samples, audits, sightings, events, frames = (
                 [each for each in left if each.kind == kind] for kind in Kind
             )
-            if _room(audits) > _room(samples):
+            if frames:
+                self._drop(_first_filling(frames, excess), "full")
+            elif _room(audits) > _room(samples):
                 self._thin(audits)
             else:
                 candidates = sorted(samples, key=lambda each: each.weight) or sightings or events

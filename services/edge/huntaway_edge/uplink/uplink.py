@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Collection, Iterable
 
 from huntaway.v1 import ingest_pb2
+from huntaway_edge.detectors.follower import DetectorFollower
 from huntaway_edge.link import Link
 from huntaway_edge.metrics import Metrics
 from huntaway_edge.releases.follower import Follower
@@ -50,8 +51,11 @@ class Uplink:
         self._delivery = start_thread("uploader", lambda: self._uploader.run(self._link, self._closed))
         self._threads = [self._delivery, start_thread("upkeep", self._upkeep)]
         for follower in followers:
-            follow = functools.partial(follower.follow, self._link, self._closed, self.report_soon)
-            self._threads.append(start_thread("releases", follow))
+            self.follow(follower)
+
+    def follow(self, follower: Follower | DetectorFollower) -> None:
+        follow = functools.partial(follower.follow, self._link, self._closed, self.report_soon)
+        self._threads.append(start_thread("releases", follow))
 
     def deliver_all(self, tasks: Collection[str], stop: threading.Event) -> None:
         """Wait until the spool is empty, or `stop` is set. Raises if the server will not take it."""

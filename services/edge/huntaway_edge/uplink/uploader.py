@@ -22,7 +22,7 @@ _REPORT_SECONDS = 3
 _LONGEST_WAIT_SECONDS = 5
 # A batch gets through in time even at 35 kbit/s.
 _BATCH_RECORDS, _BATCH_BYTES, _CALL_SECONDS = 128, 2**19, 120
-_QUEUES = ((Kind.SIGHTING, Kind.EVENT), (Kind.SAMPLE, Kind.AUDIT))
+_QUEUES = ((Kind.SIGHTING, Kind.EVENT), (Kind.FRAME,), (Kind.SAMPLE, Kind.AUDIT))
 
 Selector = ingest_pb2_grpc.IngestServiceStub
 Batch = Sequence[tuple[Entry, Record]]
@@ -138,8 +138,11 @@ class Uploader:
     def _upload(self, selector: Selector, batch: Batch) -> None:
         samples = ingest_pb2.UploadSamplesRequest(edge=self._edge)
         others = ingest_pb2.UploadSightingsRequest(edge=self._edge)
+        frames = ingest_pb2.UploadFramesRequest(edge=self._edge)
         for _, record in batch:
             match record:
+                case ingest_pb2.NewFrame():
+                    frames.frames.append(record)
                 case ingest_pb2.NewSample():
                     samples.samples.append(record)
                 case ingest_pb2.Sighting():
@@ -152,6 +155,8 @@ class Uploader:
                 for (entry, _), receipt in zip(batch, receipts, strict=True):
                     if receipt.outcome == ingest_pb2.OUTCOME_REFUSED:
                         self._refused(entry, receipt.problem)
+            elif frames.frames:
+                selector.UploadFrames(frames, timeout=_CALL_SECONDS)
             else:
                 selector.UploadSightings(others, timeout=_CALL_SECONDS)
         self._metrics.uploaded_bytes.inc(sum(entry.size for entry, _ in batch))
