@@ -124,9 +124,9 @@ def count_matching(
 ) -> tuple[int, int]:
     """How many samples are listed, and how many near-duplicates they stand for."""
     matching, count = _matching(task, request, period).subquery(), sa.select(sa.func.count())
-    following = count.join_from(samples, matching, samples.c.leader_id == matching.c.id)
-    # Unlike `IS NOT NULL`, this leads every planner to start from the index of near-duplicates.
-    following = following.where(samples.c.leader_id > 0, ~_labelled_itself)
+    # A join would start from every sample that is listed, rather than from the near-duplicates.
+    leader = sa.select(matching.c.id).where(matching.c.id == samples.c.leader_id).correlate(samples)
+    following = count.where(samples.c.leader_id > 0, leader.scalar_subquery() > 0, ~_labelled_itself)
     listed = connection.execute(count.select_from(matching)).scalar_one()
     return listed, connection.execute(following).scalar_one()
 

@@ -7,7 +7,7 @@ import { notify } from "../notices.js";
 
 export function retractionText(retracted) {
   const labels = count(retracted, "label");
-  return `${labels} will be taken back, counting near-duplicates'. Each sample gets the label it had before.`;
+  return `${labels} will be taken back, including any that near-duplicates inherited. Each sample gets the label it had before.`;
 }
 
 export async function askRetraction(session, people) {

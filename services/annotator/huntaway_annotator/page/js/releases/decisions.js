@@ -78,11 +78,14 @@ export class Decisions {
     const ids = submissions.map(({ id }) => id);
     const asked = ids.length === 1 ? { submission_id: ids[0] } : { submission_ids: ids };
     const { retracted } = await this.session.call("RetractLabels", { ...asked, dry_run: true });
+    const { live, pins } = await this.#listed();
     const people = [...new Set(submissions.map(({ person }) => person))].join(", ");
     const text = [
       `These are all the labels of ${count(submissions.length, "submit")} by ${people}, suspect or not.`,
       retractionText(retracted),
-      "A new release is then made without them.",
+      pins.some(({ edge }) => !edge)
+        ? `A new release is then made without them. Cameras stay on release ${live} until the task is unpinned.`
+        : "A new release is then made without them.",
     ].map((each) => h("p", {}, each));
     return this.#ask("Retract labels", text, "Retract", async () => {
       const { retracted } = await this.#call("RetractLabels", asked);

@@ -3,6 +3,7 @@
 import { fill, h, svg } from "../dom.js";
 
 const HEIGHT = 260;
+const TICK_WIDTH = 75;
 const MARGIN = { top: 12, right: 20, bottom: 42, left: 50 };
 
 /**
@@ -21,7 +22,10 @@ export function plot(description, across, up, draw) {
     ]);
     const under = (at, line, text) =>
       svg("text", { x: at, y: y(up.from) + 18 * line, "text-anchor": "middle" }, text);
-    const ticks = across.ticks.map((value) => under(x(value), 1, across.text(value)));
+    const every = Math.ceil((across.ticks.length * TICK_WIDTH) / width);
+    const ticks = across.ticks
+      .filter((_, index) => index % every === 0)
+      .map((value) => under(x(value), 1, across.text(value)));
     const marks = [grid, ticks, under(x((across.from + across.to) / 2), 2, across.title), draw(x, y)];
     fill(
       holder,

@@ -29,9 +29,12 @@ export async function show({ root, session, signal }) {
   ];
   const figure = ([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value));
   // The live release's own score is the newest, as it includes the audits made since the release.
-  const history = releases.map((each) =>
-    each.number === scores.release ? { ...each, accuracy: scores.accuracy } : each,
-  );
+  // One that was pinned without passing the gate is not among the others.
+  const { corrections } = releases.find((each) => each.number === scores.release) ?? status;
+  const history = [
+    ...releases.filter((each) => each.number !== scores.release),
+    { corrections, accuracy: scores.accuracy },
+  ];
   fill(
     root,
     heading,

@@ -100,7 +100,6 @@ export class Sync extends EventTarget {
       }
     }
     this.busy = false;
-    if (this.view === "opening" && !this.work.leads) this.view = "open";
     this.#report(undefined);
   }
 
@@ -112,8 +111,9 @@ export class Sync extends EventTarget {
       problem && notifyOfRetry(problem, this.refused ? "Your last labels are not stored yet. " : "");
     if (notice !== this.#notice) this.#notice?.remove();
     this.#notice = notice;
-    // The batch can be worked on without the server.
-    if (problem && this.view === "opening") this.view = "open";
+    // The batch can be worked on without the server, or with another tab talking to it.
+    const ready = this.session.classes.size > 0 && (problem || !this.work.leads);
+    if (ready && this.view === "opening") this.view = "open";
     this.dispatchEvent(new Event("change"));
   }
 
@@ -157,7 +157,11 @@ export class Sync extends EventTarget {
     ]);
     if (classes.some((each) => !session.classes.has(each.id))) await session.refreshClasses();
     const opening = this.view === "opening" && !drafts;
-    if (opening) this.view = "open";
+    if (opening) {
+      // Only now are the classes known to be fresh.
+      work.discardIfStale();
+      this.view = "open";
+    }
     if (!drafts && !tiles.length && !batch.tiles.length && id === work.batch.id) await this.#rest();
     this.upcoming = batch.upcoming_sample_ids;
     const leased = batch.tiles.map((tile) => ({ ...tile, id: tile.sample_id }));

@@ -13,9 +13,6 @@ import { stalled, waiting } from "./waiting.js";
 import { SKIP } from "./work.js";
 
 export async function show({ root, session, signal }) {
-  // In an outage, the classes that are known will do.
-  await (session.classes.size ? session.refreshClasses().catch(() => {}) : session.readClasses(signal));
-  signal.throwIfAborted();
   const review = new Review(session, signal);
   fill(root, h("h1", { class: "unseen" }, "Review"), review.board.element);
   session.sync.open(signal);
