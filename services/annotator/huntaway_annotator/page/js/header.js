@@ -10,7 +10,10 @@ export function showHeader(session, tasks) {
   showPerson(session);
   document.querySelector('.top nav a[href="/api/"]').search = new URLSearchParams({ task: session.task });
   if (!session.admin) document.querySelector('.top nav a[href="#transfer"]').remove();
-  session.addEventListener("status", () => showCounts(session.status));
+  session.addEventListener("status", () => {
+    showCounts(session.status);
+    document.querySelector('.top nav a[href="#boxes"]').hidden = !session.status.detectors.length;
+  });
 }
 
 function showTasks(session, tasks) {

@@ -10,6 +10,7 @@ import { acceptDrops } from "./transfer/dropping.js";
 // Each exports `show({ root, session, query, signal })`. The signal is aborted when the person leaves the view.
 const VIEWS = new Map([
   ["review", "./review/view.js"],
+  ["boxes", "./boxes/view.js"],
   ["library", "./library/view.js"],
   ["classes", "./library/classes.js"],
   ["progress", "./reports/progress.js"],
@@ -71,5 +72,6 @@ if (!task) notify(`There is no task “${asked}”. This is “${suggested}”.`
 history.replaceState(null, "", `?${new URLSearchParams({ task: session.task })}${location.hash}`);
 showHeader(session, tasks);
 if (session.admin) acceptDrops(session);
+session.drafts.send();
 addEventListener("hashchange", () => route(session));
 await route(session);

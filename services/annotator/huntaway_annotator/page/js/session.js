@@ -1,6 +1,7 @@
 // The task on show, its classes, and the person looking at it.
 
 import { address, call, insist, newId } from "./api.js";
+import { Drafts } from "./boxes/drafts.js";
 import { byName } from "./format.js";
 import { Pictures } from "./pictures.js";
 import { Sync } from "./review/sync.js";
@@ -26,6 +27,7 @@ export class Session extends EventTarget {
     this.created = task.created;
     // Even a person who gives no name gets one of their own, so that their labels can be told apart.
     this.person ??= `guest-${newId().slice(-4)}`;
+    this.drafts = new Drafts(this);
     this.work = new Work(this);
     this.sync = new Sync(this, this.work);
   }

@@ -1,6 +1,7 @@
 // Fleet: each edge and source, and what they have seen.
 
 import { pause } from "../api.js";
+import { describe } from "../boxes/detectors.js";
 import { card, emptyState, field, fill, fillFor, h, scrolling, select, table } from "../dom.js";
 import { count, edgeCommand, number, time } from "../format.js";
 import { namesCard } from "./names.js";
@@ -9,7 +10,7 @@ import { SPANS, readSightings } from "./sightings.js";
 const REFRESH_MS = 5000;
 
 export async function show({ root, session, signal }) {
-  const [edges, chart, names] = [h("div"), h("div"), h("div")];
+  const [edges, detectors, chart, names] = [h("div"), h("div"), h("div"), h("div")];
   const span = select(
     SPANS.map(({ name }, index) => [index, name]),
     0,
@@ -40,6 +41,8 @@ export async function show({ root, session, signal }) {
       counted.classes.map(({ class_id, class_name }) => [class_id, class_name]),
     );
     fill(edges, status.edges.length ? card("Edges", edgeTable(status.edges)) : noEdges(session.task));
+    fillFor(detectors, status.detectors, () => detectorsCard(status.detectors));
+    detectors.hidden = !status.detectors.length;
     fillFor(chart, counted.data, counted.draw);
     const known = status.edges.map(({ id, name }) => ({ id, name }));
     fillFor(names, [known, sources], () => session.admin && namesCard(session, known, sources, refresh));
@@ -57,7 +60,7 @@ export async function show({ root, session, signal }) {
   }
 
   await refresh();
-  fill(root, h("header", { class: "heading" }, h("h1", {}, "Fleet")), edges, sightings, names);
+  fill(root, h("header", { class: "heading" }, h("h1", {}, "Fleet")), edges, detectors, sightings, names);
   keepFresh();
 }
 
@@ -92,6 +95,15 @@ function edgeTable(edges) {
   );
   const headings = ["Edge", "Source", "State", "Frames a second", "Release", "Edge's backlog", "Last heard"];
   return scrolling("Edges", table(headings, rows));
+}
+
+function detectorsCard(states) {
+  const row = (state) => [
+    h("a", { href: `#boxes?source=${state.source_id}` }, state.source),
+    state.find.join(", "),
+    describe(state),
+  ];
+  return card("Detectors", scrolling("Detectors", table(["Source", "Finds", "With"], states.map(row))));
 }
 
 function clockError(seconds) {
