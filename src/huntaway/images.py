@@ -13,14 +13,11 @@ from pathlib import Path, PurePath
 
 import numpy as np
 import pillow_heif
-from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageCms, ImageFile, PngImagePlugin, UnidentifiedImageError
 
 from huntaway import png_strips
 from huntaway.errors import InvalidInput
-
-Pixels = NDArray[np.uint8]
-"""An upright sRGB image: (height, width, 3)."""
+from huntaway.learning.arrays import Pixels as Pixels
 
 MAX_BYTES = 100 * 2**20
 MAX_PIXELS = 120_000_000

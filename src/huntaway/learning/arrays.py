@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float32]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+Pixels = NDArray[np.uint8]
+"""An upright sRGB image: (height, width, 3)."""
 
 
 class Rows:

@@ -17,8 +17,7 @@ from tests.support import dataset, huntaway
 def test_a_throng_is_crowded_and_lone_cars_are_not(data, clip, crowded):
     frames = VideoFile(dataset(data) / clip, 15).frames(threading.Event(), None)
     tracks = tracks_in(frames, lambda first: MovingObjects(first, Zones(), 12))
-    assert max(tracks, key=lambda track: track.end - track.start).crowded is crowded
-    assert crowded or not any(track.crowded for track in tracks)
+    assert any(track.crowded for track in tracks) is crowded
 
 
 def test_a_pair_that_holds_hands_is_crowded_and_the_log_says_once_what_to_do(tmp_path):

@@ -201,3 +201,12 @@ def test_two_that_arrive_together_and_part_are_two():
     upper = Thing([(1, -60, 60), (3, 200, 60), (5, 480, 0)])
     lower = Thing([(1, -60, 120), (3, 200, 120), (5, 480, 200)], colour=BLUE)
     assert len(found(Scene(6.5, [upper, lower]))) == 2
+
+
+def test_an_object_keeps_its_identity_for_seconds_behind_a_wall():
+    def wall(picture, _):
+        picture[:, 150:330] = 90
+        return picture
+
+    (track,) = found(Scene(12, [crossing(1, seconds=10)], effect=wall))
+    assert track.start < 2 < 10 < track.end

@@ -1,13 +1,14 @@
 """Finding objects with a Haar cascade, and following each by its look between the cascade's visits."""
 
-import math
 from collections.abc import Sequence
 
 import cv2
 
+from huntaway_edge.vision import tracker
 from huntaway_edge.vision.boxes import Box
 from huntaway_edge.vision.cascade import Cascade, view
 from huntaway_edge.vision.frames import Frame
+from huntaway_edge.vision.kalman import Noise
 from huntaway_edge.vision.search_plan import SearchPlan
 from huntaway_edge.vision.tracks import MOST_TRACKS, Track
 from huntaway_edge.vision.zones import Zones
@@ -29,6 +30,8 @@ _SAME_LOOK = 0.6
 
 
 class _Object(Track):
+    noise = Noise(place=0.3, speed=2.0, size=0.35)
+
     def __init__(self, frame: Frame, box: Box, strength: float) -> None:
         super().__init__(frame, box)
         self.evidence = 0.0
@@ -49,16 +52,15 @@ class _Object(Track):
         if best < _SAME_LOOK:
             return False
         self.box = self.box.moved(around.x + x / factor - self.box.x, around.y + y / factor - self.box.y)
-        self.end = frame.seconds
+        self.stay(frame)
         return True
 
     def lost(self, frame: Frame) -> bool:
         if not self.confirmed:
             failed = self.evidence < _PROOF_SHARE and frame.seconds - self.start > _TRIAL_SECONDS
             return failed or frame.seconds - self.detected > 1.5 * _EXAMINE_SECONDS
-        return (
-            frame.seconds - self.end > _LOST_SECONDS or frame.seconds - self.detected > _UNCONFIRMED_SECONDS
-        )
+        gone = frame.seconds - self.end > _LOST_SECONDS and not self.hidden(frame)
+        return gone or frame.seconds - self.detected > _UNCONFIRMED_SECONDS
 
 
 class CascadeObjects:
@@ -98,16 +100,8 @@ class CascadeObjects:
         if not (hit := self._examine(frame, proposal)):
             return
         box, strength = hit
-        missing = [
-            each
-            for each in self._objects
-            if each.end < frame.seconds
-            and box.gap(each.box) < box.side
-            and 0.6 < box.side / each.box.side < 1.6
-        ]
-        if missing:
-            nearest = min(missing, key=lambda each: math.dist(each.box.centre, box.centre))
-            nearest.detect(frame, box, strength)
+        if known := tracker.match([each for each in self._objects if each.end < frame.seconds], [box], frame):
+            next(iter(known)).detect(frame, box, strength)
         elif len(self._objects) < MOST_TRACKS:
             self._objects.append(_Object(frame, box, strength))
 

@@ -14,11 +14,14 @@ from huntaway_edge.vision.tracks import MOST_TRACKS, Track
 from huntaway_edge.vision.zones import Zones
 
 # An object counts once it has been seen this often and for this long, with scores that add up to this.
-_PROOF_SIGHTS, _PROOF_SECONDS, _PROOF_SCORE = 3, 0.25, 2.0
+_PROOF_SIGHTS, _PROOF_SECONDS, _PROOF_SCORE = 3, 0.25, 2.5
 # A mere glimpse continues only a track that was seen this lately, and must fit it well.
-_GLIMPSE_SECONDS, _GLIMPSE_COST = 0.5, 7.0
+_GLIMPSE_SECONDS, _GLIMPSE_COST = 0.5, 5.0
 _CLEAR_SCORE = 0.6
-_LEAVING_SECONDS = 0.3
+# A new box that lies this much within a known object's is a part of it.
+_PART_SHARE = 0.6
+# After the longer time unseen, an object must prove itself again, and is then known by its look and heading.
+_LEAVING_SECONDS, _COASTING_SECONDS = 0.3, 1.5
 
 
 class _Object(Track):
@@ -39,8 +42,7 @@ class _Object(Track):
         return lasting and self.scores.total() >= _PROOF_SCORE
 
     def lost(self, frame: Frame) -> bool:
-        in_view = self.proven and self.expected(frame).share_in(Box(0, 0, *frame.size)) > 0.7
-        return frame.seconds - self.end > (tracker.HIDDEN_SECONDS if in_view else _LEAVING_SECONDS)
+        return frame.seconds - self.end > _LEAVING_SECONDS and not (self.proven and self.hidden(frame))
 
 
 class DetectedObjects:
@@ -56,6 +58,10 @@ class DetectedObjects:
         # Whether this frame has something that the detector can neither take for an object nor dismiss.
         self.unsure = False
 
+    def use(self, frame: Frame, detector: Detector) -> None:
+        """Change detectors, and keep the open tracks."""
+        self._plan = DetectionPlan(frame, detector, self._zones)
+
     def update(self, frame: Frame) -> Sequence[Track]:
         seen = [each for each in self._objects if each.end == self._seconds]
         found = self._plan.boxes(frame, again=not all(each.proven for each in seen))
@@ -66,8 +72,11 @@ class DetectedObjects:
             self._follow(frame, found)
         self._seconds = frame.seconds
         self._objects = [each for each in self._objects if not each.lost(frame)]
-        for each in self._objects:
-            if not each.confirmed and each.proven and each.box.side >= self._smallest:
+        for each in [each for each in self._objects if each.proven and not each.confirmed]:
+            if earlier := tracker.earlier_track(each, self._objects, frame):
+                earlier.resume(frame, each)
+                self._objects.remove(each)
+            elif each.box.side >= self._smallest:
                 each.confirmed = self._zones.admit(each.box, frame.size)
         return list(self._objects)
 
@@ -77,14 +86,17 @@ class DetectedObjects:
             [Box.between(*row) for row in found.corners.tolist()],
             int((found.scores >= FOUND).sum()),
         )
-        rows = tracker.match(self._objects, boxes[:clear], frame)
+        followed = [each for each in self._objects if each.end >= self._seconds - _COASTING_SECONDS]
+        rows = tracker.match(followed, boxes[:clear], frame)
         recent = frame.seconds - _GLIMPSE_SECONDS
         left = [each for each in self._objects if each not in rows and each.proven and each.end >= recent]
         for each, row in tracker.match(left, boxes[clear:], frame, _GLIMPSE_COST).items():
             rows[each] = clear + row
-        for row in sorted(set(range(clear)) - set(rows.values()))[: MOST_TRACKS - len(self._objects)]:
-            self._objects.append(_Object(frame, boxes[row]))
-            rows[self._objects[-1]] = row
+        for row in sorted(set(range(clear)) - set(rows.values())):
+            part = any(boxes[row].share_in(boxes[other]) > _PART_SHARE for other in rows.values())
+            if not part and found.scores[row] >= _CLEAR_SCORE and len(self._objects) < MOST_TRACKS:
+                self._objects.append(_Object(frame, boxes[row]))
+                rows[self._objects[-1]] = row
         for each, row in rows.items():
             each.detect(frame, boxes[row], self._kind_names[found.kinds[row]], float(found.scores[row]))
         doubts = int((abs(found.scores - FOUND) < _CLEAR_SCORE - FOUND).sum())

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from huntaway.detector import Detector
+from huntaway.learning.arrays import Flags
 from huntaway.learning.detection.boxes import Boxes, intersections
 from huntaway.learning.detection.examples import resized
 from huntaway.learning.detection.maps import SIDE_STEP
@@ -31,7 +32,7 @@ class DetectionPlan:
             # Masks are black in the frames that it learnt from.
             part = np.asarray(cv2.copyTo(pixels[area.slices], self._unmasked[area.slices]), np.uint8)
             old, new = self._found or Boxes(), self._detector.detect_in(part).placed((1, 1), (area.x, area.y))
-            self._found = (old[~_touching(old, area.grown(-_CONTEXT / 2))] + new).distinct()
+            self._found = (old[~self._within(old, area)] + new).distinct()
         elif not again:
             return None
         (width, height), found = self._detector.size, self._found or Boxes()
@@ -54,17 +55,18 @@ class DetectionPlan:
         # An object that reaches into the area must be seen whole, and so must any that the area then reaches.
         while True:
             steps = _in_steps(area.grown(_CONTEXT)) & whole
-            reached = self._found.corners[_touching(self._found, steps.grown(-_CONTEXT / 2))].tolist()
+            reached = self._found.corners[self._within(self._found, steps)].tolist()
             before = area
             for corners in reached:
                 area |= Box.between(*corners)
             if area == before:
                 return steps
 
-
-def _touching(boxes: Boxes, area: Box) -> np.ndarray:
-    corners = np.array([[area.x, area.y, area.right, area.bottom]], np.float32)
-    return intersections(boxes.corners, corners)[:, 0] > 0
+    def _within(self, boxes: Boxes, area: Box) -> Flags:
+        """Those that reach past the area's rim. It has none along the frame's edges."""
+        corners = np.array([[area.x, area.y, area.right, area.bottom]], np.float32)
+        inward = np.where(corners == (0, 0, *self._detector.size), -_CONTEXT, _CONTEXT / 2) * (1, 1, -1, -1)
+        return intersections(boxes.corners, corners + inward)[:, 0] > 0
 
 
 def _in_steps(box: Box) -> Box:

@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 from cv2.typing import MatLike
 
+from huntaway.frame_boxes import FIRST_FRAMES
 from huntaway.learning.detection.boxes import Boxes, areas, intersections
 from huntaway_edge.vision.frames import Frame
 from huntaway_edge.vision.tracks import Track
 
-FIRST_FRAMES = 30
 _FIRST_SECONDS = 1.0
 # After those, a frame is earned this often, and a few may be saved up for when the scene changes.
 _EARNING_SECONDS, _MOST_SAVED, _LATER_SECONDS = 300, 12, 5.0

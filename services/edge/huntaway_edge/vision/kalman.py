@@ -1,19 +1,29 @@
 """Where an object is going: a Kalman filter of constant velocity. Uncertainties are in the object's sizes."""
 
+from dataclasses import dataclass
+
 from huntaway_edge.vision.boxes import Box
 
-# The spread of a new object's speed, in sizes a second, and how much that changes in a second.
-_FIRST_SPEED, _ACCELERATION = 4.0, 0.5
+# The spread of a new object's speed, in sizes a second.
+_FIRST_SPEED = 6.0
 # A box changes its size slowly, so each new one counts for this much.
 _SIZE_TRUST = 0.4
 
 
+@dataclass(frozen=True)
+class Noise:
+    """How unsteady a finder's boxes are."""
+
+    place: float  # how far a box's centre strays from its object's
+    speed: float  # how much its speed changes in a second
+    size: float  # how much the logarithm of a side changes from one box to the next
+
+
 class Kalman:
-    def __init__(self, box: Box, seconds: float, jitter: float) -> None:
-        """`jitter` is how far a box's centre strays from its object's."""
+    def __init__(self, box: Box, seconds: float, noise: Noise) -> None:
         self.centre, self.velocity = complex(*box.centre), 0j  # across and down, as one number
         self.width, self.height = float(box.width), float(box.height)
-        self._seconds, self._noise = seconds, jitter**2
+        self._seconds, self._noise, self._drift = seconds, noise.place**2, noise.speed**2
         self._variances = self._noise, 0.0, _FIRST_SPEED**2  # of the place, of both, and of the speed
 
     def box(self, seconds: float) -> Box:
@@ -40,7 +50,7 @@ class Kalman:
         return self.centre + self.velocity * (seconds - self._seconds)
 
     def _ahead(self, seconds: float) -> tuple[float, float, float]:
-        (place, both, speed), ahead, drift = self._variances, seconds - self._seconds, _ACCELERATION**2
+        (place, both, speed), ahead, drift = self._variances, seconds - self._seconds, self._drift
         return (
             place + 2 * ahead * both + ahead**2 * speed + drift * ahead**3 / 3,
             both + ahead * speed + drift * ahead**2 / 2,

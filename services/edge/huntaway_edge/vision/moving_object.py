@@ -6,14 +6,14 @@ from collections.abc import Sequence
 
 from huntaway_edge.vision.boxes import Box
 from huntaway_edge.vision.frames import Frame
+from huntaway_edge.vision.kalman import Noise
 from huntaway_edge.vision.parking import Parking
-from huntaway_edge.vision.tracks import Track
+from huntaway_edge.vision.tracks import HIDDEN_SECONDS, Track
 
 # An object must be seen for this long to count, and a stationary one must be checked too.
 _PROOF_SECONDS = 0.25
-# A track waits this long for an object that has vanished, and the longer time for one behind another.
+# A track waits this long for an object that has vanished, unless it may be behind something.
 LOST_SECONDS = 1.0
-HIDDEN_SECONDS = 5.0
 # An object is at rest while its box overlaps this much with the one in which it stopped.
 _STILL_OVERLAP = 0.8
 # Pieces that span no more than this many times the unbroken object's area are still that object.
@@ -23,10 +23,11 @@ _SLIVER_GAP, _BREAK_GAP = 0.7, 0.05
 
 
 class MovingObject(Track):
+    noise = Noise(place=0.15, speed=0.4, size=0.5)
+
     def __init__(self, frame: Frame, box: Box, elapsed: float) -> None:
         """`elapsed` is the time since the frame before."""
         super().__init__(frame, box)
-        self.velocity = (0.0, 0.0)
         self.seconds_seen = 0.0
         self.last_clear = frame.seconds
         self.resting_box, self.resting_since = box, frame.seconds
@@ -39,19 +40,13 @@ class MovingObject(Track):
         self.follow(frame, [box], elapsed)
 
     def expected(self, frame: Frame) -> Box:
-        ahead = frame.seconds - self.end
-        return self.box.moved(self.velocity[0] * ahead, self.velocity[1] * ahead)
+        step = self.kalman.velocity * (frame.seconds - self.end)
+        return self.box.moved(step.real, step.imag)
 
     def follow(self, frame: Frame, pieces: Sequence[Box], elapsed: float) -> None:
         box = functools.reduce(Box.__or__, pieces)
         if len(pieces) == 1:
             self._unbroken_area = box.area
-        if interval := frame.seconds - self.end:
-            (x, y), (old_x, old_y), (across, down) = box.centre, self.box.centre, self.velocity
-            trust = 1 if self.end == self.start else 0.4
-            across += trust * ((x - old_x) / interval - across)
-            down += trust * ((y - old_y) / interval - down)
-            self.velocity = across, down
         if box.overlap(self.resting_box) < _STILL_OVERLAP:
             self.resting_box, self.resting_since = box, frame.seconds
         if not (box & self._home).area and math.dist(box.centre, self._home.centre) >= box.side / 2:
@@ -98,7 +93,8 @@ class MovingObject(Track):
 
     def lost(self, frame: Frame) -> bool:
         patience = LOST_SECONDS if self.confirmed else _PROOF_SECONDS
-        return frame.seconds - self.end > patience or frame.seconds - self.last_clear > HIDDEN_SECONDS
+        gone = frame.seconds - self.end > patience and not (self.travelling and self.hidden(frame))
+        return gone or frame.seconds - self.last_clear > HIDDEN_SECONDS + LOST_SECONDS
 
 
 def _is_entering(frame: Frame, box: Box) -> bool:

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from huntaway_edge.vision import tracker
 from huntaway_edge.vision.background import Background
+from huntaway_edge.vision.blobs import joined
 from huntaway_edge.vision.boxes import Box
 from huntaway_edge.vision.crowds import Crowds
 from huntaway_edge.vision.empty_scene import empty_scene
 from huntaway_edge.vision.frames import Frame
-from huntaway_edge.vision.moving_object import HIDDEN_SECONDS, LOST_SECONDS, MovingObject
-from huntaway_edge.vision.pairing import joined, pair
+from huntaway_edge.vision.kalman import Kalman
+from huntaway_edge.vision.moving_object import LOST_SECONDS, MovingObject
 from huntaway_edge.vision.parking import Parking
-from huntaway_edge.vision.tracks import MOST_TRACKS, Track
+from huntaway_edge.vision.tracks import HIDDEN_SECONDS, MOST_TRACKS, Track
 from huntaway_edge.vision.zones import Zones
 
 # What stays in one place for this long is compared with the scenery, and counts if it is something else.
@@ -54,13 +56,18 @@ class MovingObjects:
 
     def _follow(self, frame: Frame, blobs: list[Box], elapsed: float) -> list[Box]:
         """Move each object to its blob. Returns the blobs that belong to none."""
-        expected = {each: each.expected(frame) for each in self._objects if not each.parking}
-        paired = pair(expected, blobs, elapsed)
+        recent = frame.seconds - elapsed - LOST_SECONDS
+        expected = {
+            each: each.expected(frame) for each in self._objects if not each.parking and each.end >= recent
+        }
+        paired = {
+            each: blobs[row] for each, row in tracker.match([*expected], blobs, frame, blobs=True).items()
+        }
         spare = [blob for blob in blobs if blob not in paired.values()]
         crowded = _hide_the_covered(frame, expected, paired)
         for each, blob in paired.items():
             # One that has long shared its blob takes it over, and the others end.
-            if each in crowded and frame.seconds - each.last_clear < HIDDEN_SECONDS - LOST_SECONDS:
+            if each in crowded and frame.seconds - each.last_clear < HIDDEN_SECONDS:
                 each.hide_in(frame, blob)
                 continue
             pieces = [piece for piece in spare if each.owns(piece, blob, expected[each])]
@@ -107,13 +114,19 @@ class MovingObjects:
             self._confirm(frame, each)
 
     def _confirm(self, frame: Frame, each: MovingObject) -> None:
-        if not each.confirmed and each.box.side >= self._smallest:
+        if each.confirmed or each.box.side < self._smallest:
+            return
+        if earlier := tracker.earlier_track(each, self._objects, frame):
+            earlier.resume(frame, each)
+            earlier.last_clear = frame.seconds
+            self._objects.remove(each)
+        else:
             each.confirmed = self._zones.admit(each.box, frame.size)
 
     def _park(self, frame: Frame, after_seconds: float) -> None:
         for each in self._objects:
             if not each.parking and each.last_clear - each.resting_since >= after_seconds:
-                each.parking, each.velocity = Parking(frame, each.box, self._background), (0, 0)
+                each.parking = Parking(frame, each.box, self._background)
 
     def _watch_parked(self, frame: Frame) -> None:
         """A parked object is there for as long as its place looks the same, or something passes in front."""
@@ -126,6 +139,7 @@ class MovingObjects:
                 ):
                     each.parking.leave()
                     each.parking, each.resting_since = None, frame.seconds
+                    each.kalman = Kalman(each.box, frame.seconds, each.noise)
 
 
 def _hide_the_covered(

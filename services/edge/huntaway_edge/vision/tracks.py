@@ -10,25 +10,28 @@ from huntaway.learning.arrays import Floats
 from huntaway_edge.vision.boxes import Box
 from huntaway_edge.vision.crops import BestCrops
 from huntaway_edge.vision.frames import Frame
-from huntaway_edge.vision.kalman import Kalman
+from huntaway_edge.vision.kalman import Kalman, Noise
 from huntaway_edge.vision.routes import Layout, Route
 
 # A finder follows no more than this at once, which bounds its time and memory in a snowstorm.
 MOST_TRACKS = 100
+# A track waits this long for an object that is behind something.
+HIDDEN_SECONDS = 4.0
+_IN_VIEW = 0.7
 # Grey changes with the light more than colour does.
 _COLOUR_WEIGHTS = np.array([1, 3, 3], np.float32) / 255
 
 
 class Track:
-    # How far a box's centre strays from its object's, in the object's sizes.
-    jitter = 0.08
+    # Tuned on footage of walkers and of a junction.
+    noise = Noise(place=0.08, speed=0.35, size=0.2)
 
     def __init__(self, frame: Frame, box: Box) -> None:
         self.time = frame.time
         self.start = self.end = frame.seconds
         self.first_box = self.box = box
         self.crops = BestCrops()
-        self.kalman = Kalman(box, frame.seconds, self.jitter)
+        self.kalman = Kalman(box, frame.seconds, self.noise)
         self.colours = colours(frame, box)
         self.kind = ""  # a detector's word for it
         # Set once the finder is sure of the object, and never unset. Only such tracks become sightings.
@@ -42,14 +45,30 @@ class Track:
     def expected(self, frame: Frame) -> Box:
         return self.kalman.box(frame.seconds)
 
+    def whole(self, frame: Frame) -> Box:
+        """As `expected`, at the size of its best view, since an object shrinks as it goes out of sight."""
+        best = next((each.box for each in self.crops.crops), None) or self.box
+        x, y = self.expected(frame).centre
+        return best.moved(x - best.centre[0], y - best.centre[1])
+
+    def hidden(self, frame: Frame) -> bool:
+        """Whether an object that is not seen may be behind something, and has not left the picture."""
+        in_view = self.expected(frame).share_in(Box(0, 0, *frame.size)) > _IN_VIEW
+        return in_view and frame.seconds - self.end <= HIDDEN_SECONDS
+
     def see(self, frame: Frame, box: Box) -> None:
         """The object is here, in plain view."""
         self.end, self.box = frame.seconds, box
         self.kalman.correct(box, frame.seconds)
         self.crops.consider(frame, box)
 
+    def resume(self, frame: Frame, later: "Track") -> None:
+        """The later track is of this object, come back into view."""
+        self.kalman = later.kalman
+        self.end, self.box = frame.seconds, later.box
+
     def stay(self, frame: Frame) -> None:
-        """Nothing has changed since it was last seen."""
+        """It is at `box`, though this frame was not searched for it."""
         self.end = frame.seconds
         self.kalman.correct(self.box, frame.seconds)
 

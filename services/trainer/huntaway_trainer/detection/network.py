@@ -16,7 +16,7 @@ from huntaway_trainer.networks.litert import to_litert
 
 Tensor = Any
 
-_STEPS, _BATCH, _RATE = 1000, 8, 0.01
+_STEPS, _BATCH, _RATE = 1000, 6, 0.01
 _USUAL_DISTANCE = 12  # pixels from an object's middle to its sides
 _RARE = -4.0  # the logit of a cell at first
 
@@ -121,7 +121,8 @@ def _train(
 
 
 def _distances(raw: Tensor) -> Tensor:
-    return _USUAL_DISTANCE * ops.exp(ops.minimum(raw[..., -4:], 4))
+    """Not by an exponential, which makes a large object's box fly apart."""
+    return _USUAL_DISTANCE * ops.softplus(raw[..., -4:] + 0.5)
 
 
 def _loss(targets: Tensor, raw: Tensor) -> Tensor:

@@ -6,16 +6,15 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from huntaway.images import Pixels
-from huntaway.learning.arrays import Floats
+from huntaway.learning.arrays import Floats, Pixels
 from huntaway.learning.detection import maps
 from huntaway.learning.detection.boxes import Boxes, areas, intersections
 from huntaway.learning.detection.examples import Example
 
-SIDE = 160
-_MOST_ZOOM, _MOST_GAIN, _MOST_TINT, _MOST_OFFSET = 1.25, 1.35, 1.12, 20
+SIDE = 192
+_MOST_ZOOM, _MOST_GAIN, _MOST_TINT, _MOST_OFFSET = 1.5, 1.35, 1.12, 20
 _AIMED_SHARE = 0.6
-_MOST_PASTED = 3
+_MOST_PASTED = 4
 # An object with less of it in view need not be found.
 _LEAST_IN_VIEW = 0.4
 _LEVELS_OF_AN_OBJECT = 18
@@ -48,7 +47,9 @@ class Augmenter:
         zoom = _MOST_ZOOM ** rng.uniform(-1, 1) * 1.1 ** rng.uniform(-1, 1, 2)
         middle = rng.uniform(0, size)
         if len(example.boxes) and rng.random() < _AIMED_SHARE:
-            aim = example.boxes.corners[rng.integers(len(example.boxes))]
+            # Large objects are few, and take the most learning.
+            sides = np.sqrt(areas(example.boxes.corners), dtype=float) + 1
+            aim = rng.choice(example.boxes.corners, p=sides / sides.sum())
             middle = (aim[:2] + aim[2:]) / 2 + rng.uniform(-0.4, 0.4, 2) * SIDE
         shift = -(middle * zoom - SIDE / 2).clip(0, (size * zoom - SIDE).clip(0))
         warp = np.column_stack([np.diag(zoom), shift + (zoom - 1) / 2])

@@ -10,8 +10,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from huntaway.images import Pixels
-from huntaway.learning.arrays import Floats
+from huntaway.learning.arrays import Floats, Pixels
 from huntaway.learning.detection.boxes import Boxes, areas, intersections, overlaps
 from huntaway.learning.detection.examples import Example
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from huntaway.images import Pixels
+from huntaway.learning.arrays import Pixels
 from huntaway.learning.detection import maps
 from huntaway.learning.detection.boxes import Boxes, areas
 

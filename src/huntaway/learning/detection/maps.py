@@ -40,7 +40,7 @@ def targets(boxes: Boxes, kinds: int, side: int) -> Floats:
         heat[y, x] = own = bell[y, x]
         made[y, x, :kinds], made[y, x, kinds] = 0, 1
         made[y, x, boxes.kinds[row]] = own
-        made[y, x, kinds + 1] = own**2 / (bell**2).sum()
+        made[y, x, kinds + 1] = own**2 / (bell**2).sum() * ((right - left) * (bottom - top)) ** 0.25
         made[y, x, -4:] = np.stack(
             [middles[x] - left, middles[y] - top, right - middles[x], bottom - middles[y]], 1
         )
@@ -50,6 +50,7 @@ def targets(boxes: Boxes, kinds: int, side: int) -> Floats:
 def read(output: Floats, least_score: float) -> Boxes:
     """From (rows, columns, kinds + 4): each kind's score, and the distances to the box's sides, in pixels."""
     scores: Floats = np.sum(cv2.split(output)[:-4], axis=0)
+    scores = np.asarray(cv2.GaussianBlur(scores, (3, 3), 0.5), np.float32)
     y, x = np.nonzero((scores >= least_score) & (scores == cv2.dilate(scores, np.ones((3, 3), np.uint8))))
     best = np.argsort(-scores[y, x])[:_MOST_PEAKS]
     y, x = y[best], x[best]
