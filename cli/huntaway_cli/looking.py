@@ -8,6 +8,7 @@ from typing import Any
 from huntaway.errors import InvalidInput
 
 Shape = list[tuple[float, float]]
+_NO_VALUE: dict[str, Any] = {"action": "append_const", "const": ""}
 
 
 def _shape(text: str) -> Shape:
@@ -39,7 +40,7 @@ def _lines(texts: Sequence[str]) -> dict[str | int, Shape]:
 @dataclass(frozen=True)
 class _Flag:
     key: str  # of a source, in the config file
-    metavar: str
+    metavar: str  # empty if it takes no value
     meaning: str
     value: Callable[[Sequence[str]], Any]  # from each time that it was given
 
@@ -57,17 +58,23 @@ _FLAGS = {
         "zones", "[NAME=]SHAPE", "count only what enters a zone; with a name, report the time in it", _zones
     ),
     "mask": _Flag("masks", "SHAPE", "never look here", lambda texts: [*map(_shape, texts)]),
+    "whole": _Flag("whole", "", "take each image of a folder whole, with no crops or bursts", bool),
 }
 
 
-def add_looking(parser: argparse.ArgumentParser) -> None:
+def add_looking(
+    parser: argparse.ArgumentParser, usual: str = "whatever moves", without: Sequence[str] = ()
+) -> "argparse._ArgumentGroup":
     group = parser.add_argument_group(
         "what to look for",
-        "By default, whatever moves. A SHAPE is X,Y,X,Y,... in fractions of the picture: "
+        f"By default, {usual}. A SHAPE is X,Y,X,Y,... in fractions of the picture: "
         "two corners of a rectangle, or all those of a polygon.",
     )
     for name, flag in _FLAGS.items():
-        group.add_argument(f"--{name}", action="append", metavar=flag.metavar, help=flag.meaning)
+        if name not in without:
+            taking = {"action": "append", "metavar": flag.metavar} if flag.metavar else _NO_VALUE
+            group.add_argument(f"--{name}", help=flag.meaning, **taking)
+    return group
 
 
 @dataclass(frozen=True)
@@ -86,4 +93,8 @@ class Looking:
     @property
     def words(self) -> list[str]:
         """As a command line."""
-        return [f"--{name}={text}" for name, texts in self.given.items() for text in texts]
+        return [
+            f"--{name}={text}" if _FLAGS[name].metavar else f"--{name}"
+            for name, texts in self.given.items()
+            for text in texts
+        ]

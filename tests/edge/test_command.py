@@ -105,12 +105,10 @@ def test_a_file_that_is_not_a_video_is_refused(tmp_path, name, content):
         (["rtsp://admin:hunter2/camera"], None, "no valid host"),
         (["rtsp://admin:hunter2@my camera/"], None, "no valid host"),
         (["a=simulated", "a=/dev/video0"], None, "Two sources are named 'a'"),
-        (["INBOX"], "eye", "classified whole"),
         ([], None, "Name a camera"),
     ],
 )
-def test_bad_input_is_one_line_without_the_password(sources, cascade, problem, inbox):
-    sources = [each.replace("INBOX", str(inbox.path)) for each in sources]
+def test_bad_input_is_one_line_without_the_password(sources, cascade, problem):
     with pytest.raises(HuntawayError, match=problem) as raised:
         check_inputs(sources, {"cascade": cascade})
     assert "hunter2" not in str(raised.value) and "\n" not in str(raised.value)

@@ -5,8 +5,12 @@ If the folder has a labels.csv, as an export does, the labels come from that.
 """
 
 import argparse
+import contextlib
 import sys
 from pathlib import Path
+from typing import NoReturn
+
+from huntaway_cli.looking import Looking, add_looking
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -31,6 +35,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--source", default="", help="a name for where they came from (default: the folder's)"
     )
     parser.add_argument("--person", default="", help="who gave the labels (default: import of SOURCE)")
+    add_looking(parser, "each image is stored whole", without=("line", "whole")).add_argument(
+        "--crop", action="store_true", help="cut out the subject of each still from a fixed camera"
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -38,6 +45,10 @@ def run(arguments: argparse.Namespace) -> int:
 
     from huntaway.client import Client, ImportReport
     from huntaway.folder_walk import some_of
+    from huntaway.home import Home
+
+    def progress_bar(doing: str) -> "tqdm[NoReturn]":
+        return tqdm(desc=doing, unit=" images", delay=1, mininterval=0.2 if sys.stderr.isatty() else 10)
 
     def show(report: ImportReport) -> None:
         bar.total = report.total
@@ -45,16 +56,27 @@ def run(arguments: argparse.Namespace) -> int:
 
     with (
         Client.find(arguments.home, arguments.task, arguments.person) as client,
-        tqdm(
-            desc="Importing", unit=" images", delay=1, mininterval=0.2 if sys.stderr.isatty() else 10
-        ) as bar,
+        contextlib.ExitStack() as closing,
     ):
+        crops, looking = None, Looking.of(arguments)
+        if looking.given or arguments.crop:
+            from huntaway_edge.stills.crops import crops_of
+
+            path = arguments.path.resolve()
+            flags = looking.settings | {"task": client.task}
+            if "find" in flags:
+                client.create_task()
+            with progress_bar("Cropping") as bar:
+                folder = path.parent if path.suffix.lower() in (".csv", ".tsv") else path
+                crops = closing.enter_context(crops_of(folder, flags, Home.find(arguments.home), bar.update))
+        bar = closing.enter_context(progress_bar("Importing"))
         report = client.import_files(
             arguments.path,
             csv=arguments.labels,
             class_level=arguments.class_level,
             source=arguments.source,
             overwrite=arguments.overwrite,
+            crops=crops,
             progress=show,
         )
     for problem in report.problem_lines():

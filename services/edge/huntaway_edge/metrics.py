@@ -20,6 +20,7 @@ class Metrics:
         self.lag = gauge("lag_seconds", "From reading the last frame to being done with it.", "source")
         self.sightings = counter("sightings", "Final sightings.", "source", "label")
         self.ignored = counter("ignored", "Tracks that the release took to be not an object.", "source")
+        self.set_aside = counter("stills_set_aside", "Stills in which nothing was found.", "source")
         self.forwarded = counter("samples_forwarded", "Samples put in the spool.", "source", "reason")
         self.withheld = counter("samples_withheld", "Samples wanted but not forwarded.", "source", "cause")
         self.spooled = gauge("spool_records", "Records waiting for the server.")

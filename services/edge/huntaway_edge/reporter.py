@@ -11,7 +11,8 @@ from huntaway_edge.releases.follower import Follower
 from huntaway_edge.releases.model import Opinion
 from huntaway_edge.sightings import Sighting
 from huntaway_edge.sources.catalogue import Source
-from huntaway_edge.sources.folder import Image
+from huntaway_edge.stills.bursts import Burst
+from huntaway_edge.stills.search import Find, Search
 from huntaway_edge.uplink.uplink import Uplink
 from huntaway_edge.vision.boxes import Box
 from huntaway_edge.vision.crops import Crop
@@ -83,13 +84,33 @@ class Reporter:
         self._last_answer = crops, new
         return (new.class_id, new.label) != (old.class_id, old.label)
 
-    def whole_image(self, image: Image) -> None:
-        source, opinion = self._source, self._follower.judge([image.crop])
-        identity = source.identity(image.identity, image.path)
-        sighting = Sighting(
-            identity, source.task, source.name, image.crop.time, 0, 0, None, opinion, image.path
-        )
-        self._conclude(sighting, image.crop, _Case(sighting.id, 0, image.path))
+    def burst(self, burst: Burst, search: Search) -> dict[Find, str]:
+        """Report each of its objects. Returns their best views, and what they seem to be."""
+        source, first, labels = self._source, burst.shots[0].image, {}
+        identity, objects = source.identity(first.identity, first.path), burst.objects(search)
+        stills = burst.empty(finds[0] for finds in objects)
+        self._metrics.set_aside.labels(source.name).inc(sum(stills.values()))
+        for number, finds in enumerate(objects):
+            crops, best = [*map(search.crop, finds)], finds[0]
+            route = burst.route(search, best if len(objects) > 1 else None)
+            sighting = Sighting(
+                digest(identity, number) if number else identity,
+                source.task,
+                source.name,
+                first.crop.time,
+                0,
+                burst.seconds[-1],
+                crops[0].box,
+                self._opinion(crops, best.kind),
+                best.image.path,
+                crossings=route.crossings(final=True),
+                zones=route.zones,
+                kind=best.kind,
+                stills=stills if len(stills) > 1 else {},
+            )
+            self._conclude(sighting, crops[0], _Case(sighting.id, 0, sighting.path))
+            labels[best] = sighting.opinion.label or "object"
+        return labels
 
     def labels(self) -> dict[Box, str]:
         """Where each open sighting is now, and what it seems to be."""
@@ -139,9 +160,7 @@ class Reporter:
 
     def _sighting(self, track: Track, case: _Case, final: bool = False) -> Sighting:
         source, crops = self._source, track.crops.best()
-        opinion = self._follower.judge(crops)
-        if track.kind and not opinion.release:
-            opinion = replace(opinion, label=track.kind)
+        opinion = self._opinion(crops, track.kind)
         return Sighting(
             case.id,
             source.task,
@@ -157,6 +176,10 @@ class Reporter:
             crowded=track.crowded,
             kind=track.kind,
         )
+
+    def _opinion(self, crops: Sequence[Crop], kind: str) -> Opinion:
+        opinion = self._follower.judge(crops)
+        return replace(opinion, label=kind) if kind and not opinion.release else opinion
 
     def _send(self, sighting: Sighting, final: bool) -> None:
         for output in self._outputs:

@@ -86,14 +86,14 @@ class SourceSettings(_Table):
     password: str | None = Field(default=None, repr=False)
     find: Annotated[list[str], BeforeValidator(_words), AfterValidator(_findable)] = []
     cascade: str | None = None
-    # Chance patterns in the sample clips seldom drew more votes than this from frontalface_default.
-    cascade_votes: int = Field(default=14, ge=1)
+    cascade_votes: int | None = Field(default=None, ge=1)
     region: Shape | None = None
     lines: dict[Name, Line] = Field(default={}, max_length=names.MOST_SHAPES)
     zones: Annotated[dict[Name | StrictInt, Shape], BeforeValidator(_numbered)] = Field(
         default={}, max_length=names.MOST_SHAPES
     )
     masks: list[Shape] = []
+    whole: bool = False
     min_size: int = Field(default=12, ge=1)
     max_frame_rate: float = Field(default=15, gt=0, le=240)
     snapshot_seconds: float = Field(default=1, ge=0.05, le=86400)
@@ -103,6 +103,8 @@ class SourceSettings(_Table):
     def _one_way_of_looking(self) -> Self:
         if self.region and (self.cascade or self.zones or self.lines):
             raise ValueError("a fixed region cannot be combined with a cascade, zones or lines")
+        if self.whole and (self.find or self.cascade or self.zones or self.lines):
+            raise ValueError("whole images cannot be combined with find, a cascade, zones or lines")
         if self.find and (self.cascade or self.region):
             raise ValueError("find cannot be combined with a cascade or a fixed region")
         return self

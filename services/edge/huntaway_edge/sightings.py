@@ -26,8 +26,12 @@ class Sighting:
     zones: Mapping[str, float] = field(default_factory=dict)  # the seconds in each
     crowded: bool = False
     kind: str = ""  # the word of the detector that found it
+    # Of a burst, each still's path, and whether it was set aside as empty.
+    stills: Mapping[str, bool] = field(default_factory=dict)
 
     def as_json(self) -> dict[str, Any]:
+        stills = [{"path": path, "empty": empty} for path, empty in self.stills.items()]
+        of_files = {"path": self.path, "stills": stills}
         return {
             "id": self.id,
             "task": self.task,
@@ -52,7 +56,7 @@ class Sighting:
                 for each in self.crossings
             ],
             "zones": [{"name": name, "seconds": round(seconds, 3)} for name, seconds in self.zones.items()],
-        } | ({"path": self.path} if self.path else {})
+        } | {key: value for key, value in of_files.items() if value}
 
     def as_message(self) -> ingest_pb2.Sighting:
         message = ingest_pb2.Sighting(

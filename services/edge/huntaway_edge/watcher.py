@@ -4,10 +4,11 @@ import functools
 import logging
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from huntaway.errors import InvalidInput
+from huntaway.folder_walk import some_of
 from huntaway_edge.detectors.teaching import TaughtObjects, Teaching
 from huntaway_edge.outputs.preview import Preview
 from huntaway_edge.reporter import Reporter
@@ -17,6 +18,9 @@ from huntaway_edge.sources.folder import Folder
 from huntaway_edge.sources.footage import Footage
 from huntaway_edge.sources.video_file import VideoFile
 from huntaway_edge.status import Status
+from huntaway_edge.stills.bursts import Burst, Bursts
+from huntaway_edge.stills.search import Find, Search
+from huntaway_edge.vision.boxes import Box
 from huntaway_edge.vision.cascade import Cascade
 from huntaway_edge.vision.cascade_objects import CascadeObjects
 from huntaway_edge.vision.fixed_region import FixedRegion
@@ -29,6 +33,8 @@ from huntaway_edge.vision.zones import Zones
 log = logging.getLogger(__name__)
 
 _LONGEST_WAIT_SECONDS = 15
+# A watched folder waits this long for the rest of a burst.
+_BURST_PAUSE_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -65,24 +71,51 @@ class Watcher:
         self.status.down("The edge has stopped.")
 
     def _read(self, watching: bool) -> None:
-        if self.teaching:
-            self.teaching.prepare(self.stop)
         if isinstance(self.source.pictures, Folder):
             self._read_folder(self.source.pictures, watching)
         else:
+            self._prepare()
             self._read_frames(self.source.pictures)
 
+    def _prepare(self) -> None:
+        if self.teaching:
+            self.teaching.prepare(self.stop)
+
     def _read_folder(self, folder: Folder, watching: bool) -> None:
-        for file in folder.new_files(self.stop, watching):
-            if isinstance(file, VideoFile):
-                try:
-                    self._read_frames(file)
-                except InvalidInput as error:
-                    log.warning("%s", error)
-            else:
-                with self.status.looking(time.monotonic()):
-                    self.reporter.whole_image(file)
-        self.status.up()
+        search = Search(self.source.settings, self.teaching)
+        bursts, unreported, arrived = Bursts(search), list[str](), 0.0
+
+        def report(finished: Iterable[Burst]) -> None:
+            for burst in finished:
+                if not (labels := self.reporter.burst(burst, search)):
+                    unreported.extend(shot.image.path for shot in burst.shots)
+                if self.preview:
+                    self.preview.show(*_pictured(burst, labels))
+                for shot in burst.shots:
+                    folder.done(shot.image)
+
+        folder.start_again()
+        while True:
+            self._prepare()
+            for file in folder.new_files(self.stop, watching):
+                if isinstance(file, VideoFile):
+                    try:
+                        self._read_frames(file)
+                    except InvalidInput as error:
+                        log.warning("%s", error)
+                else:
+                    with self.status.looking(time.monotonic()):
+                        report(bursts.add(file))
+                    arrived = time.monotonic()
+            self.status.up()
+            over = not watching or self.stop.is_set()
+            if over or not bursts.expecting or time.monotonic() - arrived > _BURST_PAUSE_SECONDS:
+                report(bursts.flush())
+            if unreported:
+                log.info("%s: found nothing in %s.", self.source.name, some_of(unreported))
+                unreported.clear()
+            if over:
+                return
 
     def _read_frames(self, footage: Footage) -> None:
         path = footage.path if isinstance(footage, VideoFile) else None
@@ -120,7 +153,16 @@ class Watcher:
         if settings.region:
             return FixedRegion(first, settings.region, zones)
         if settings.cascade:
-            return CascadeObjects(
-                first, Cascade(settings.cascade), zones, settings.min_size, settings.cascade_votes
-            )
+            cascade = Cascade(settings.cascade)
+            votes = cascade.votes(settings.cascade_votes)
+            return CascadeObjects(first, cascade, zones, settings.min_size, round(votes.still))
         return MovingObjects(first, zones, settings.min_size, later)
+
+
+def _pictured(burst: Burst, labels: Mapping[Find, str]) -> tuple[Frame, dict[Box, str]]:
+    """Its best still, with the boxes in that."""
+    best = next((find.image for find in labels), burst.shots[0].image)
+    frame = Frame.of(best.crop.pixels, 0)
+    return frame, {
+        find.box.scaled(frame.size[0] / find.size[0]): label for find, label in labels.items() if find.box
+    }

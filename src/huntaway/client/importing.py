@@ -102,12 +102,14 @@ def import_files(
     source: str = "",
     overwrite: bool = False,
     never_audit: bool = False,
+    crops: Mapping[Path, Sequence[Path]] | None = None,
     progress: Callable[[ImportReport], object] = lambda _: None,
 ) -> ImportReport:
     """Import a folder, an image, or a CSV of labels beside its images. Creates the task if need be.
 
     Labels come from `csv`, or from the folders at `class_level` (0 if there is only one level), or else
-    from the folder's labels.csv, if it has one.
+    from the folder's labels.csv, if it has one. `crops` gives files to send in place of an image, with its
+    path, time and label.
     """
     imports, report = session.stub(ImportServiceStub), ImportReport()
     selection = Selection.at(Path(path), Path(csv) if csv else None, report)
@@ -135,19 +137,18 @@ def import_files(
         return session.call(imports.ImportImages, request).results
 
     session.call(session.stub(TaskServiceStub).CreateTask, CreateTaskRequest(task=session.task))
-    for _ in _send(selection, plan.files, upload, report):
+    for _ in _send(_read(selection, plan.files, crops or {}, report), upload, report):
         progress(report)
     return report
 
 
 def _send(
-    selection: Selection,
-    planned: Sequence[pb.PlannedFile],
+    read: Iterator[pb.ImportedImage],
     upload: Callable[[list[pb.ImportedImage]], Sequence[pb.ImportResult]],
     report: ImportReport,
 ) -> Iterator[None]:
     """Upload the files and keep the report up to date. Yields after each call."""
-    for group in _groups(_read(selection, planned, report)):
+    for group in _groups(read):
         for image, result in zip(group, upload(group), strict=True):
             report.done += 1
             report.new += result.outcome == OUTCOME_STORED
@@ -159,7 +160,10 @@ def _send(
 
 
 def _read(
-    selection: Selection, planned: Sequence[pb.PlannedFile], report: ImportReport
+    selection: Selection,
+    planned: Sequence[pb.PlannedFile],
+    crops: Mapping[Path, Sequence[Path]],
+    report: ImportReport,
 ) -> Iterator[pb.ImportedImage]:
     for each in planned:
         path = selection.files[each.path]
@@ -169,17 +173,23 @@ def _read(
                 raise InvalidInput("It is not an ordinary file.")
             images.check_size(status.st_size)
             data = path.read_bytes()
+            parts = [data if part == path else part.read_bytes() for part in crops.get(path, [path])]
+            if not parts:
+                raise InvalidInput("Nothing was found in it.")
         except (OSError, InvalidInput) as error:
             report.done += 1
             report.problems.append(f"{as_text(path)}: {getattr(error, 'strerror', error)}")
         else:
             modified = Timestamp(seconds=int(status.st_mtime))
-            image = pb.ImportedImage(
-                path=as_text(path), image=data, class_name=each.class_name, time=modified
-            )
-            if taken := images.capture_time(data):
-                image.capture_time.FromDatetime(taken)
-            yield image
+            taken = images.capture_time(data)
+            report.total += len(parts) - 1
+            for part in parts:
+                image = pb.ImportedImage(
+                    path=as_text(path), image=part, class_name=each.class_name, time=modified
+                )
+                if taken:
+                    image.capture_time.FromDatetime(taken)
+                yield image
 
 
 def _groups(read: Iterator[pb.ImportedImage]) -> Iterator[list[pb.ImportedImage]]:

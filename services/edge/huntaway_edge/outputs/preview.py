@@ -37,10 +37,6 @@ class Preview(Protocol):
 
 def open_preview(path: Path, source: Source) -> Preview:
     settings = source.settings
-    if isinstance(source.pictures, Folder) and not source.pictures.has_videos:
-        raise InvalidInput(
-            f"The images in {settings.input} are classified whole, so there is nothing to preview."
-        )
     if not path.parent.is_dir():
         raise InvalidInput(f"There is no folder {path.parent} to write the preview in.")
     inputs = source.pictures.files() if isinstance(source.pictures, Folder) else [Path(settings.input)]

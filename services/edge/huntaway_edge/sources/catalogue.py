@@ -100,14 +100,7 @@ def _open(settings: SourceSettings) -> tuple[str, Footage | Folder]:
     if text == names.SIMULATED_SOURCE:
         return text, Conveyor()
     if path.is_dir() or (path.is_file() and is_still(path)):
-        folder = Folder(path, settings.max_frame_rate)
-        if (
-            settings.cascade or settings.region or settings.zones or settings.masks
-        ) and not folder.has_videos:
-            raise (InvalidInput if path.is_dir() else _UnreadableFile)(
-                f"The images in {path} are classified whole, so it takes no cascade, region, zone or mask."
-            )
-        return path.resolve().name or text, folder
+        return path.resolve().name or text, Folder(path, settings.max_frame_rate)
     if path.is_file():
         try:
             return path.name, VideoFile(path, settings.max_frame_rate)

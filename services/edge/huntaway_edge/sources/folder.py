@@ -1,4 +1,4 @@
-"""A folder of images and videos. Each image is one sighting, and each video is played."""
+"""A folder of images and videos. Its images are read in order, and each video is played."""
 
 import contextlib
 import hashlib
@@ -35,7 +35,17 @@ _JPEG_JOINT, _MOST_JOINTS, _JOINT_BYTES = b"\xff\xd9\xff\xd8", 4, 2**23
 class Image:
     path: str
     identity: str  # of its place in the folder and its content
-    crop: Crop
+    crop: Crop  # all of it, shrunk
+    timed: bool  # its time is the camera's, and not only the file's
+    file: Path
+    mark: str
+
+    def full(self, longest_side: int | None = None) -> images.Pixels:
+        """Read again, as few stills are needed at full size. If the file has gone, what was read of it."""
+        if max(self.crop.pixels.shape) >= images.PREVIEW_SIDE:
+            with contextlib.suppress(InvalidInput, OSError):
+                return images.decode(images.start_of(self.file, images.MAX_BYTES + 1), longest_side)
+        return self.crop.pixels
 
 
 class Folder:
@@ -44,6 +54,7 @@ class Folder:
         self.path = path
         self._frame_rate = frame_rate
         self._handled: set[str] = set()
+        self._in_hand: set[str] = set()
         self._ledger: Path | None = None
         self._mentioned: set[str] | None = None
 
@@ -66,7 +77,7 @@ class Folder:
             log.info("%s: passing over the files that an earlier run handled.", self.path)
 
     def new_files(self, stop: threading.Event, watching: bool) -> Iterator[Image | VideoFile]:
-        """Those not yet handled. One counts as handled when the next is asked for."""
+        """Those not yet handled. A video is handled when the next is asked for, and an image by `done`."""
         began = time.monotonic()
         listing = self._listing()
         present = dict(self._marks(listing))
@@ -80,18 +91,22 @@ class Folder:
             if stop.is_set():
                 return
             path = listing.files[name]
-            if mark in self._handled or (watching and _is_being_written(path, changed)):
+            if mark in self._handled or mark in self._in_hand:
+                continue
+            if watching and _is_being_written(path, changed):
                 continue
             try:
-                if (read := self._read(path, changed)) is None:
+                if (read := self._read(path, changed, mark)) is None:
                     others.append(name)
             except (InvalidInput, OSError) as error:
                 log.warning("Passing over %s: %s", as_text(path), getattr(error, "strerror", error))
                 read = None
+            if isinstance(read, Image):
+                self._in_hand.add(mark)
             if read:
                 found = True
                 yield read
-            if not (isinstance(read, VideoFile) and stop.is_set()):
+            if not read or (isinstance(read, VideoFile) and not stop.is_set()):
                 self._remember(mark)
         if others:
             log.info("%s: passed over, as not images or videos: %s.", as_text(self.path), some_of(others))
@@ -99,6 +114,14 @@ class Folder:
             stop.wait(pause)
         elif not found:
             log.warning("There are no images or videos in %s.", as_text(self.path))
+
+    def done(self, image: Image) -> None:
+        self._in_hand.discard(image.mark)
+        self._remember(image.mark)
+
+    def start_again(self) -> None:
+        """Images that were given out, and are not done, are new again."""
+        self._in_hand.clear()
 
     def _listing(self) -> Listing:
         if not self.path.exists():
@@ -118,7 +141,7 @@ class Folder:
             else:
                 yield digest(self._inner(path), found.st_size, found.st_mtime_ns), (name, found.st_mtime)
 
-    def _read(self, path: Path, changed: float) -> Image | VideoFile | None:
+    def _read(self, path: Path, changed: float, mark: str) -> Image | VideoFile | None:
         """None for a file that neither is nor claims to be an image or a video."""
         if not path.is_file():
             raise InvalidInput("It is not a regular file.")
@@ -131,8 +154,10 @@ class Folder:
         with path.open("rb") as file:
             data = file.read(images.MAX_BYTES + 1)
         pixels = images.decode(data, images.PREVIEW_SIDE)
-        crop = Crop(pixels, images.capture_time(data) or datetime.fromtimestamp(changed, UTC))
-        return Image(as_text(path), digest(self._inner(path), hashlib.sha256(data).hexdigest()), crop)
+        taken = images.capture_time(data)
+        crop = Crop(pixels, taken or datetime.fromtimestamp(changed, UTC))
+        identity = digest(self._inner(path), hashlib.sha256(data).hexdigest())
+        return Image(as_text(path), identity, crop, taken is not None, path, mark)
 
     def _inner(self, path: Path) -> str:
         return str(path).removeprefix(str(self.path))

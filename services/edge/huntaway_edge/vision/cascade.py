@@ -1,7 +1,8 @@
-"""A Haar cascade, and the two ways in which the edge asks it about a frame."""
+"""A Haar cascade, and the ways in which the edge asks it about a frame."""
 
+import functools
 import math
-from dataclasses import astuple
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import cv2
@@ -10,17 +11,32 @@ from cv2.typing import MatLike
 
 from huntaway.errors import InvalidInput
 from huntaway_edge.vision.boxes import Box, Size
+from huntaway_edge.vision.calibration import clutter
 from huntaway_edge.vision.frames import Frame
 
 _BUILT_IN_PREFIX = "haarcascade_"
 _SCALE_STEP = 1.1
+# Chance patterns in real footage seldom drew more votes than this from frontalface_default, which is about
+# `_CLUTTER_FACTOR` times what it gives to clutter. Other cascades are measured on clutter alone.
+_FACE_CASCADE, _FACE_VOTES, _CLUTTER_FACTOR = "haarcascade_frontalface_default.xml", 14, 1.7
+# OpenCV's own default asks for more than this many.
+_FEWEST_VOTES = 3
+
+
+@dataclass(frozen=True)
+class Votes:
+    """How many overlapping detections a chance pattern may draw."""
+
+    still: float
+    # Scenery stays where it is, so what travels has less to prove.
+    travelling: float
 
 
 class Cascade:
     """Each thread needs its own."""
 
     def __init__(self, name_or_path: str) -> None:
-        path = _find(name_or_path)
+        path = self._path = _find(name_or_path)
         self._classifier = cv2.CascadeClassifier()
         try:
             loaded = self._classifier.load(str(path))
@@ -30,6 +46,27 @@ class Cascade:
             raise InvalidInput(f"{path} is not an OpenCV cascade file.")
         width, height = self._classifier.getOriginalWindowSize()
         self.window: Size = (width, height)
+
+    def votes(self, given: int | None) -> Votes:
+        """Those given, or else those that suit this cascade."""
+        if given or self._path.name == _FACE_CASCADE:
+            return Votes(given or _FACE_VOTES, given or _FACE_VOTES)
+        chance = _CLUTTER_FACTOR * _votes_for_clutter(self._path)
+        return Votes(min(max(chance, _FEWEST_VOTES), _FACE_VOTES), _FEWEST_VOTES)
+
+    def search(self, frame: Frame, chance: float, octaves: int | None = None) -> list[tuple[Box, int]]:
+        """Each object in the whole frame that draws more votes than `chance`, the clearest first."""
+        count = min(frame.size[0] // self.window[0], frame.size[1] // self.window[1]).bit_length()
+        hits = [
+            self.examine(frame, proposal)
+            for octave in range(count)[:octaves]
+            for proposal in self.propose(frame, octave, Box(0, 0, *frame.grey(octave).shape[::-1]))
+        ]
+        kept: list[tuple[Box, int]] = []
+        for box, votes in sorted(hits, key=lambda hit: -hit[1]):
+            if votes > chance and all(max(box.share_in(old), old.share_in(box)) <= 0.5 for old, _ in kept):
+                kept.append((box, votes))
+        return kept
 
     def propose(self, frame: Frame, octave: int, area: Box) -> list[Box]:
         """A credulous search for objects from 2**octave to 2**(octave + 1) times the window's size.
@@ -65,6 +102,13 @@ class Cascade:
             maxSize=(round(width * largest), round(height * largest)),
         )
         return [(Box(*map(int, box)), int(count)) for box, count in zip(boxes, votes, strict=True)]
+
+
+@functools.cache
+def _votes_for_clutter(path: Path) -> float:
+    """The mean of the two highest."""
+    hits = Cascade(str(path)).search(Frame.of(clutter(), 0), 0, octaves=2)
+    return sum(votes for _, votes in hits[:2]) / 2
 
 
 def view(frame: Frame, box: Box, factor: float) -> MatLike:
