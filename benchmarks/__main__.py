@@ -7,7 +7,7 @@ import argparse
 import subprocess
 import sys
 
-# `ranking_speed` is left out, as it needs scikit-activeml, which the project does not install.
+# `ranking_speed` and `detectors` are left out, as they need libraries that the project does not install.
 RUNS = """
 corrections DATA
 camera_pools DATA

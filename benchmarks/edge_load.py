@@ -18,7 +18,7 @@ import psutil
 
 from benchmarks.edge_support import CARS, create_store, decoded, parser, print_table, store_release
 from huntaway.home import Home
-from huntaway_edge.vision.moving_object import LOST_SECONDS
+from huntaway_edge.vision.tracks import HIDDEN_SECONDS
 from tests.edge import rigs
 from tests.edge.scenes import Thing, save_video
 from tests.support import eventually
@@ -59,7 +59,7 @@ def delays(edge, name, camera, began, ended):
     ]
     for number, sent in enumerate(camera.sent_at):
         if number % (CLIP_SECONDS * RATE) / RATE in MARKER_ENDS and began < sent < ended:
-            yield min((at for at in printed if at > sent), default=np.inf) - sent - LOST_SECONDS
+            yield min((at for at in printed if at > sent), default=np.inf) - sent - HIDDEN_SECONDS
 
 
 def load(home, port, clip, count, duration):
@@ -88,7 +88,7 @@ def load(home, port, clip, count, duration):
         seconds, cpu, frames, dropped = readings() - first
         late = sorted(
             itertools.chain.from_iterable(
-                delays(edge, name, camera, first[0] + 3, first[0] + seconds - 5)
+                delays(edge, name, camera, first[0] + 3, first[0] + seconds - 8)
                 for name, camera in cameras.items()
             )
         )

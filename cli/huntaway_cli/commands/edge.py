@@ -44,6 +44,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     outputs.add_argument(
         "--preview", type=Path, metavar="FILE", help="draw zones and boxes in a .png, .jpg or .mp4"
     )
+    outputs.add_argument(
+        "--tracks", type=Path, metavar="FILE", help="write a video's boxes in the MOTChallenge format"
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -57,7 +60,7 @@ def run(arguments: argparse.Namespace) -> None:
     from huntaway.home import Home
     from huntaway_edge import edge, settings
 
-    flags = {key: getattr(arguments, key) for key in ("name", "metrics", *URL_OUTPUTS)}
+    flags = {key: getattr(arguments, key) for key in ("name", "metrics", "tracks", *URL_OUTPUTS)}
     if address := arguments.environment.metrics:
         flags["metrics_host"], flags["metrics"] = address
     flags["join"] = arguments.join or arguments.environment.join or None

@@ -24,6 +24,7 @@ from huntaway_edge.outputs import URL_OUTPUTS
 from huntaway_edge.outputs.lines import Lines
 from huntaway_edge.outputs.output import Output, Sender
 from huntaway_edge.outputs.preview import open_preview
+from huntaway_edge.outputs.track_file import TrackFile
 from huntaway_edge.releases.cache import ReleaseCache
 from huntaway_edge.releases.follower import Follower
 from huntaway_edge.reporter import Reporter
@@ -89,6 +90,9 @@ class _Edge:
         for kind, url in urls.items():
             self._add(importlib.import_module(f"huntaway_edge.outputs.{kind}").open_output(url, sender))
 
+        self._track_file = TrackFile(settings.tracks, sources) if settings.tracks else None
+        if self._track_file:
+            closing.callback(self._track_file.close)
         provisional = bool(urls or preview)
         for number, source in enumerate(sources, 1):
             several = preview and len(sources) > 1
@@ -159,7 +163,7 @@ class _Edge:
         teaching = None
         if source.settings.find:
             teaching = Teaching(source, self._state, self._uplink, self._endless(source), self._metrics)
-        return Watcher(source, reporter, status, preview, self._stop, self._turns, teaching)
+        return Watcher(source, reporter, status, preview, self._stop, self._turns, teaching, self._track_file)
 
     def _reports(self) -> list[ingest_pb2.SourceReport]:
         return [

@@ -125,6 +125,7 @@ class Settings(_Outputs):
     mqtt_topic: Name = Field(default="huntaway", pattern=r"^[^$#+\x00-\x1f][^#+\x00-\x1f]*$")
     metrics: Annotated[int, Field(ge=1, le=65535)] | None = None
     metrics_host: str = "127.0.0.1"
+    tracks: Path | None = None
 
 
 def load(

@@ -11,6 +11,7 @@ from huntaway.errors import InvalidInput
 from huntaway.folder_walk import some_of
 from huntaway_edge.detectors.teaching import TaughtObjects, Teaching
 from huntaway_edge.outputs.preview import Preview
+from huntaway_edge.outputs.track_file import TrackFile
 from huntaway_edge.reporter import Reporter
 from huntaway_edge.retries import Retries
 from huntaway_edge.sources.catalogue import Source
@@ -46,6 +47,7 @@ class Watcher:
     stop: threading.Event
     turns: threading.Semaphore  # shared by all watchers
     teaching: Teaching | None = None  # if the source has `find`
+    track_file: TrackFile | None = None
 
     def read_once(self) -> None:
         """Read a file or a folder to its end."""
@@ -133,6 +135,8 @@ class Watcher:
                     with self.turns:
                         tracks = finder.update(frame)
                     report(tracks)
+                    if self.track_file:
+                        self.track_file.add(frame, tracks)
                     if self.preview:
                         self.preview.show(frame, self.reporter.labels())
         finally:

@@ -92,10 +92,12 @@ def _every_frame(path: Path, began: datetime, place: float = 0) -> Iterator[Fram
         try:
             if place:
                 container.seek((container.start_time or 0) + round(place * (container.duration or 0)))
-            for packet in container.demux(stream):
-                for picture in pictures_in(packet):
-                    seconds = timeline.of(picture)
-                    yield Frame(picture, seconds, began + timedelta(seconds=seconds), aspect)
+            pictures = itertools.chain.from_iterable(map(pictures_in, container.demux(stream)))
+            for number, picture in enumerate(pictures, 1):
+                seconds = timeline.of(picture)
+                frame = Frame(picture, seconds, began + timedelta(seconds=seconds), aspect)
+                frame.number = number
+                yield frame
         except (av.FFmpegError, OverflowError) as error:
             why = getattr(error, "strerror", "Its timestamps are damaged")
             raise InvalidInput(f"{as_text(path)} breaks off after {timeline.seconds:.1f} s: {why}.") from None

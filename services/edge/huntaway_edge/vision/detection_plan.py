@@ -66,7 +66,7 @@ class DetectionPlan:
         """Those that reach past the area's rim. It has none along the frame's edges."""
         corners = np.array([[area.x, area.y, area.right, area.bottom]], np.float32)
         inward = np.where(corners == (0, 0, *self._detector.size), -_CONTEXT, _CONTEXT / 2) * (1, 1, -1, -1)
-        return intersections(boxes.corners, corners + inward)[:, 0] > 0
+        return intersections(boxes.corners, (corners + inward).astype(np.float32))[:, 0] > 0
 
 
 def _in_steps(box: Box) -> Box:

@@ -25,6 +25,7 @@ class Frame:
         """`seconds` counts from the start of the source. Pixels that are not square are made so."""
         self.seconds = seconds
         self.time = time or datetime.now(UTC)
+        self.number = 0  # its place in a video file, from 1
         self.read_at = monotonic()
         self._picture = picture
         self._quarter_turns = round(picture.rotation / 90) % 4
