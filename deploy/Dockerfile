@@ -36,8 +36,9 @@ USER 10001:10001
 FROM server-libraries AS server
 RUN --mount=from=wheel,source=/wheel,target=/wheel pip install --no-deps /wheel/*.whl
 USER 10001:10001
-# Download and convert the default backbones, so that a pod starts at once, and with no network.
+# Download the default models and convert the backbones, so that a pod starts at once, and with no network.
 RUN python -c "from huntaway_trainer.networks import backbones; backbones.prepare([])"
+RUN python -c "from huntaway_trainer.networks import backbones; backbones.weights_of('facebook/detr-resnet-50')"
 
 FROM gpu-libraries AS gpu
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility LD_LIBRARY_PATH=/usr/local/nvidia/lib64

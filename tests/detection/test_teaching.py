@@ -33,8 +33,8 @@ def client(up, request):
         yield made
 
 
-def run(up, client, *arguments):
-    result = huntaway(*arguments, "--home", up.home.path, "--task", client.task)
+def run(up, client, command, *arguments):
+    result = huntaway(command, "--home", up.home.path, "--task", client.task, *arguments)
     assert result.returncode == 0, result.stderr
     return result
 

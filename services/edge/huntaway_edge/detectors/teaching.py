@@ -146,8 +146,10 @@ class TaughtObjects:
         self._loaded, zones, smallest = loaded, self._zones, self._settings.min_size
         if loaded is None:
             self._detected = None
-        else:
+        elif self._detected is None:
             self._detected = DetectedObjects(frame, loaded.detector, loaded.release.find, zones, smallest)
+        else:
+            self._detected.use(frame, loaded.detector)
         if loaded is None or (loaded.release.from_motion and self._teaching.keeps_up):
             self._moving = self._moving or MovingObjects(frame, zones, smallest, later)
         else:
