@@ -58,9 +58,11 @@ class Session:
             expect(pictured).to_have_count(0)
         return [] if pictured.count() else self.tab.tiles()
 
-    def shows_the_choices(self):
-        shown = {tile: self.now(tag) for tile, tag, _ in self.screen() if tag}
-        return shown == {tile: self.now(name) for tile, name in self.choices[-1].items()}
+    def shown(self):
+        return {tile: self.now(tag) for tile, tag, _ in self.screen() if tag}
+
+    def chosen(self):
+        return {tile: self.now(name) for tile, name in self.choices[-1].items()}
 
     def correct(self):
         if not (tiles := self.tiles()):
@@ -165,7 +167,7 @@ WEIGHTS = {
 }
 
 
-@pytest.mark.parametrize("seed", [0])
+@pytest.mark.parametrize("seed", [2])
 def test_the_stored_labels_are_exactly_those_last_shown(up, client, visit, seed):
     person, before = ready(up, client, visit, pool=66, size=4)
     session = Session(client, person, before, seed)
@@ -176,7 +178,7 @@ def test_the_stored_labels_are_exactly_those_last_shown(up, client, visit, seed)
         print(step.__name__, session.network)
         step(session)
         if session.tiles():
-            eventually(session.shows_the_choices)
+            eventually(lambda: session.shown() == session.chosen())
     session.network = "up"
     session.tab.settle()
     assert len(session.confirmed) > 3

@@ -48,7 +48,11 @@ export function historyCard(session, { state, records }, refresh) {
     records.length > 0 &&
     card(
       "Detectors",
-      h("p", { class: "muted" }, "Each is judged on frames that it did not learn from. To roll back, pin one."),
+      h(
+        "p",
+        { class: "muted" },
+        "Each is judged on frames that it did not learn from. To roll back, pin one.",
+      ),
       scrolling("Detectors", table(headings, records.map(row))),
     )
   );

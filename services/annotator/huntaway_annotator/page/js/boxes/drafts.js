@@ -32,7 +32,8 @@ export class Drafts {
 
   undo(frame) {
     const { submission, earlier, ...draft } = this.#started(frame);
-    if (earlier.length) this.#save(frame.id, { ...draft, boxes: earlier.at(-1), earlier: earlier.slice(0, -1) });
+    if (earlier.length)
+      this.#save(frame.id, { ...draft, boxes: earlier.at(-1), earlier: earlier.slice(0, -1) });
   }
 
   /** Resolves when the server has it. */

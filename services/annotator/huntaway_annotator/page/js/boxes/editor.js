@@ -146,7 +146,9 @@ export class Editor {
     } else if (drag) {
       // The smallest, or one that lies within another could not be reached.
       const [x, y] = drag.from;
-      const under = this.#boxes.filter((box) => box.left <= x && x <= box.right && box.top <= y && y <= box.bottom);
+      const under = this.#boxes.filter(
+        (box) => box.left <= x && x <= box.right && box.top <= y && y <= box.bottom,
+      );
       if (under.length) this.#remove(this.#boxes.indexOf(under.sort((a, b) => area(a) - area(b))[0]));
     }
   }
@@ -162,7 +164,12 @@ export class Editor {
   }
 
   #between([x1, y1], [x2, y2]) {
-    const [left, right, top, bottom] = [Math.min(x1, x2), Math.max(x1, x2), Math.min(y1, y2), Math.max(y1, y2)];
+    const [left, right, top, bottom] = [
+      Math.min(x1, x2),
+      Math.max(x1, x2),
+      Math.min(y1, y2),
+      Math.max(y1, y2),
+    ];
     return { left, top, right, bottom, kind: this.kind() };
   }
 }

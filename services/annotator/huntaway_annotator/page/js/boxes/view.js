@@ -36,7 +36,9 @@ export async function show({ root, session, query, signal }) {
     if (!source || `${source.state.find}` !== `${find}`) return dispatchEvent(new Event("hashchange"));
     const { state } = source;
     fillFor(standing, state, () => [`Finds ${find.join(", ")} with `, describe(state)]);
-    fillFor(history, [source.records, state.live, state.pinned_by], () => historyCard(session, source, refresh));
+    fillFor(history, [source.records, state.live, state.pinned_by], () =>
+      historyCard(session, source, refresh),
+    );
     const asOf = [state.phase, state.live, state.phase === "PHASE_COLLECTING" && state.done].join();
     if (asOf !== framesAsOf || frames.isEmpty) await frames.refresh();
     framesAsOf = asOf;
@@ -56,7 +58,13 @@ export async function show({ root, session, query, signal }) {
   const options = sources.map(({ state }) => [state.source_id, state.source]);
   const onchange = ({ target }) => (location.hash = `boxes?source=${target.value}`);
   const chooser = select(options, source_id, { "aria-label": "Source", onchange });
-  fill(root, h("header", { class: "heading" }, h("h1", {}, "Boxes"), chooser), standing, frames.element, history);
+  fill(
+    root,
+    h("header", { class: "heading" }, h("h1", {}, "Boxes"), chooser),
+    standing,
+    frames.element,
+    history,
+  );
   keepFresh();
 }
 
@@ -90,7 +98,11 @@ class Frames {
       "section",
       { class: "card", hidden: true },
       h("div", { class: "heading" }, this.caption, h("div", { class: "actions" }, actions)),
-      h("p", { class: "muted" }, "Click a wrong box, and drag around what is missed. Confirm when all are right."),
+      h(
+        "p",
+        { class: "muted" },
+        "Click a wrong box, and drag around what is missed. Confirm when all are right.",
+      ),
       this.editor.element,
       h("ul", { class: "keys muted" }, keys),
     );
@@ -183,7 +195,7 @@ class Frames {
     else if (undoing) this.#undo();
     else if (key === "ArrowLeft" || key === "ArrowRight") this.#go(key === "ArrowLeft" ? -1 : 1);
     else if (key.toLowerCase() === "a") event.repeat || this.editor.add();
-    else if (this.kinds[key - 1]) (this.kind.value = this.kinds[key - 1]), this.editor.rename();
+    else if (this.kinds[key - 1]) ((this.kind.value = this.kinds[key - 1]), this.editor.rename());
     else return;
     event.preventDefault();
   }

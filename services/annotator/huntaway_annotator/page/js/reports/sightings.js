@@ -29,7 +29,10 @@ export async function readSightings(session, { span, sourceId, classId, only }, 
   const answer = await session.insist("CountSightings", { source_id: sourceId, ...periods }, signal);
   const { outages } = answer;
   // A detector's kind that is no class has only its name.
-  const classes = answer.classes.map((each) => ({ ...each, class_id: each.class_id || `=${each.class_name}` }));
+  const classes = answer.classes.map((each) => ({
+    ...each,
+    class_id: each.class_id || `=${each.class_name}`,
+  }));
   const shown = classes.filter(({ class_id }) => !classId || `${class_id}` === classId);
   const growing = outages.some(({ until }) => !until) && Date.now();
   return { classes, data: [answer, classId, growing], draw: () => draw(span, start, shown, outages, only) };

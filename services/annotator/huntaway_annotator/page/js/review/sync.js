@@ -54,6 +54,7 @@ export class Sync extends EventTarget {
     });
     this.work.lead();
     this.work.discardIfStale();
+    this.#openUnchecked();
     this.#run();
   }
 
@@ -111,10 +112,14 @@ export class Sync extends EventTarget {
       problem && notifyOfRetry(problem, this.refused ? "Your last labels are not stored yet. " : "");
     if (notice !== this.#notice) this.#notice?.remove();
     this.#notice = notice;
-    // The batch can be worked on without the server, or with another tab talking to it.
-    const ready = this.session.classes.size > 0 && (problem || !this.work.leads);
-    if (ready && this.view === "opening") this.view = "open";
+    this.#openUnchecked();
     this.dispatchEvent(new Event("change"));
+  }
+
+  /** The batch can be worked on without the server, or with another tab talking to it. */
+  #openUnchecked() {
+    const ready = this.session.classes.size > 0 && (this.problem || !this.work.leads);
+    if (ready && this.view === "opening") this.view = "open";
   }
 
   #call(name, fields) {
