@@ -161,6 +161,9 @@ def test_another_tools_table_labels_each_stations_own_picture(text):
         ("/home/in/north/100MEDIA", ["south/100MEDIA/1.jpg"]),
         ("/home/in/north/100MEDIA", ["D:/in/south/100MEDIA/1.jpg"]),
         ("/home/2026/north", ["D:/2025/north/1.jpg"]),
+        ("/home/in/north", ["D:/cams/south/1.jpg"]),
+        ("/home/north/cam1", ["D:/south/cam1/1.jpg"]),
+        ("", ["south/1.jpg"]),
     ],
 )
 def test_a_row_for_another_folder_labels_nothing_and_is_listed(folder, rows):
@@ -169,9 +172,19 @@ def test_a_row_for_another_folder_labels_nothing_and_is_listed(folder, rows):
     assert sheet.problems[0].startswith("Line 1 ")
 
 
-def test_a_folder_that_has_moved_is_found_and_said():
-    sheet = read_labels(b"D:\\cams\\may\\1.jpg,fox\n", ["1.jpg"], "/home/ann/photos")
-    assert (sheet.labels, sheet.moved_from) == ({"1.jpg": "fox"}, "d:/cams/may")
+@pytest.mark.parametrize(
+    ("folder", "path"), [("may", "1.jpg"), ("photos", "pond/1.jpg"), ("photos", "fox.jpg")]
+)
+def test_a_folder_that_has_moved_is_found_and_said(folder, path):
+    sheet = read_labels(f"D:\\cams\\may\\{path},fox\n".encode(), [path], f"/home/ann/{folder}")
+    assert (sheet.labels, sheet.moved_from) == ({path: "fox"}, "d:/cams/may")
+
+
+def test_names_that_every_camera_gives_do_not_show_that_a_folder_has_moved():
+    path = "DCIM/100MEDIA/IMG_0001.JPG"
+    sheet = read_labels(f"D:/cams/south/{path},fox\n".encode(), [path], "/home/ann/north")
+    assert (sheet.labels, sheet.moved_from) == ({}, "")
+    assert "If it is the same folder" in sheet.problems[0]
 
 
 def test_files_that_a_tool_renamed_are_found():

@@ -28,6 +28,9 @@ _FOLDER_HEADINGS = (
     *("subfolder", "subdirectory", "relativepath"),
 )
 _PLACE_HEADING = re.compile("station|site|cam|deployment|location")
+_UNSURE = (
+    " Other cameras' files have such names too. If it is the same folder, cut it from the table's paths."
+)
 
 
 @dataclass
@@ -152,6 +155,7 @@ class _Table:
         if not found:
             at = "".join(f" in {_quoted(place)}" for place in places)
             hint = "".join(f" {each} is in another folder." for each in self._index.named(written)[:1])
+            hint += _UNSURE if hint and self._index.may_have_moved else ""
             sheet.report(line, f"names {_quoted(written)}{at}, which is not among the images.{hint}")
         return found[0] if found else None
 

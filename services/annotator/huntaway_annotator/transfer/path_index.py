@@ -27,7 +27,9 @@ _SERVED = "/data/local-files/?d="
 # A name with a UUID or a hash in it means the same file in any folder.
 _UNIQUE = re.compile(r"[\da-f]{32}|[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}")
 # Every card and data set has folders with these names.
-_COMMON = re.compile(r"dcim|\d{3}\w{5}|images?|imgs?")
+_COMMON = re.compile(r"dcim|\d{3}\w{5}|images?|imgs?|(?:cam|camera|card|sd)?[ _-]?\d{1,3}")
+# And every camera counts its files so, as in IMG_0001.JPG.
+_COUNTED = re.compile(r"\D{0,8}\d{1,8}(?: \(\d+\))?(?:\.\w+)?")
 
 
 class PathIndex:
@@ -41,6 +43,8 @@ class PathIndex:
         self._bases = {self._folder[start:] for start in range(len(self._folder))}
         self._whole: defaultdict[Parts, list[str]] = defaultdict(list)
         self._endings: defaultdict[Parts, list[str]] = defaultdict(list)
+        # Whether `relocate` found a place that nothing tells from another camera's folder.
+        self.may_have_moved = False
         self._by_place: dict[str, defaultdict[str, set[str]]] = {}
         self._folder_names = set(self._folder[-_NEAR_FOLDERS:])
         for path in sorted(paths):
@@ -81,7 +85,7 @@ class PathIndex:
         """Find where the imported folder was when these paths were written, if it has moved since.
 
         `find` then takes that place for it. A relative path is no sign of a move, as it names another folder
-        just as well.
+        just as well. Nor are names that every camera gives: some telling name has to fit.
         """
         outside = []
         for written in rows:
@@ -101,9 +105,12 @@ class PathIndex:
         if best < 0:
             return ""
         base = min(likeliest, key=len)
-        if (best and len(likeliest) == 1) or all(parts[: len(base)] == base for parts, _ in outside):
+        rests = [parts[len(base) :] for parts, _ in outside if parts[: len(base)] == base]
+        alone = (best and len(likeliest) == 1) or len(rests) == len(outside)
+        if alone and (best or any(_is_telling(rest) for rest in rests if rest in self._whole)):
             self._bases.add(base)
             return "/".join(base)
+        self.may_have_moved = True
         return ""
 
     def _likeness(self, base: Parts) -> int:
@@ -154,6 +161,10 @@ def names_an_image(written: str) -> bool:
 
 def has_folder(written: str) -> bool:
     return "/" in written or "\\" in written
+
+
+def _is_telling(path: Parts) -> bool:
+    return not (_COUNTED.fullmatch(path[-1]) and all(map(_COMMON.fullmatch, path[:-1])))
 
 
 def _parts(written: str) -> Parts:
