@@ -9,6 +9,8 @@ from PIL import Image
 
 from huntaway.errors import Conflict
 from huntaway.store.files.blobs import digest_of, name_of
+from huntaway.v1.imports_pb2 import ImportLabelsRequest
+from huntaway.v1.imports_pb2_grpc import ImportServiceStub
 from tests.annotator.fleets import report_sightings
 from tests.annotator.pictures import labels_of, noise, parts, teach, upload, write
 from tests.support import dataset, eventually
@@ -166,3 +168,15 @@ def test_damaged_and_lost_images_are_named_and_the_rest_is_exported(up, client, 
         (str(tmp_path / "in/fox" / name), "", "fox") for name in ("cut.png", "lost.png")
     ]
     assert "left out: 2" in caplog.text
+
+
+def test_a_crop_does_not_pass_for_the_file_that_it_is_from(up, client, tmp_path):
+    (crop,) = upload(up, client.task, {"clip.jpg": noise(1)}, box={"width": 9, "height": 9})
+    client.import_files(write(tmp_path / "in", {"a.jpg": noise(2)}))
+    table = b"path,label\nclip.jpg,dog\na.jpg,cat\n"
+    request = ImportLabelsRequest(task=client.task, csv=table)
+    assert client.call(client.stub(ImportServiceStub).ImportLabels, request).labelled == 1
+    client.submit({crop: "fox"})
+    for name, paths in (("predictions", ["a.jpg"]), ("labels", ["", "a.jpg"])):
+        client.export_table(tmp_path / f"{name}.csv", name)
+        assert [row["path"][-5:] for row in rows(tmp_path / f"{name}.csv")] == paths

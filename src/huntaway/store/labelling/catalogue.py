@@ -11,7 +11,7 @@ from huntaway.store.labelling.labels import label_log, labels
 from huntaway.store.labelling.tasks import classes
 from huntaway.store.labelling.training import unlabelled
 from huntaway.store.period import Period
-from huntaway.store.pool.samples import first_path, origin_of, samples
+from huntaway.store.pool.samples import first_path, is_whole, origin_of, samples
 from huntaway.v1.library_pb2 import Label, ListSamplesRequest, Sample
 
 _own = labels.alias("own")
@@ -37,7 +37,7 @@ class Record(NamedTuple):
     image: str
     source: str
     time: datetime
-    path: str | None
+    path: str | None  # None for a crop
     class_id: int | None
     person: str
     labelled: datetime
@@ -172,7 +172,8 @@ def _with_labels(task: str) -> sa.Select[Any]:
 
 def _records(task: str) -> sa.Select[Any]:
     query = _with_labels(task)
-    return query.with_only_columns(*query.selected_columns[Record._fields])
+    columns = {**query.selected_columns, "path": sa.case((is_whole, first_path)).label("path")}
+    return query.with_only_columns(*(columns[name] for name in Record._fields))
 
 
 def _label(row: sa.Row[Any]) -> Label | None:

@@ -52,7 +52,7 @@ samples = sa.Table(
     sqlite_autoincrement=True,
 )
 
-# Every path under which a sample was imported.
+# Every path under which a sample was imported, or the file that an edge took it from.
 sample_paths = sa.Table(
     "sample_paths",
     metadata,
@@ -69,6 +69,9 @@ tombstones = sa.Table(
     sa.Column("sample_id", Id, nullable=False),
     sa.Column("erased", Time, nullable=False),
 )
+
+# A crop has the path of its file, but what is said of the crop is not said of the file.
+is_whole = samples.c.box_x.is_(None)
 
 first_path = (
     sa.select(sa.func.min(sample_paths.c.path))
@@ -120,14 +123,14 @@ def ids_by_path(connection: sa.Connection, task: str) -> dict[str, list[int]]:
     """Files that differ can have been imported with one path."""
     query = sa.select(sample_paths.c.path, samples.c.id).join_from(sample_paths, samples)
     found = defaultdict(list)
-    for path, sample_id in connection.execute(query.where(samples.c.task == task)):
+    for path, sample_id in connection.execute(query.where(samples.c.task == task, is_whole)):
         found[path].append(sample_id)
     return found
 
 
 def paths(connection: sa.Connection, sample_ids: Sequence[int]) -> dict[int, list[str]]:
-    """In order, by sample id, for those that have any."""
-    query = sample_paths.select().where(sample_paths.c.sample_id.in_(sample_ids))
+    """In order, by sample id, for those that are whole files."""
+    query = sample_paths.select().join(samples).where(samples.c.id.in_(sample_ids), is_whole)
     found = defaultdict(list)
     for sample_id, path in connection.execute(query.order_by(*sample_paths.c)):
         found[sample_id].append(path)
