@@ -13,7 +13,6 @@ from pathlib import Path
 from huntaway import logs, machine
 from huntaway.environment import Environment
 from huntaway.errors import HuntawayError
-from huntaway.text import for_terminal
 from huntaway_cli import commands, supervised
 from huntaway_cli.monitoring import monitored
 from huntaway_cli.terminal import escaped_output
@@ -91,7 +90,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _fail(message: str) -> int:
-    print(f"huntaway: {for_terminal(message)}", file=sys.stderr)
+    with escaped_output():
+        print(f"huntaway: {message}", file=sys.stderr)
     return 1
 
 

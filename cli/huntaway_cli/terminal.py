@@ -10,26 +10,32 @@ from huntaway.text import for_terminal
 
 # A progress bar begins each drawing with a return, and goes up to an outer bar in a write of its own.
 _BAR = re.compile(r"\r|(?:\x1b\[A)+\Z")
+_INNER_NEWLINE = re.compile(r"\n(?!\n*\Z)")
 
 
 @contextlib.contextmanager
 def escaped_output() -> Iterator[None]:
     with (
-        contextlib.redirect_stdout(cast(TextIO, _Escaping(sys.stdout, bars=False))),
-        contextlib.redirect_stderr(cast(TextIO, _Escaping(sys.stderr, bars=True))),
+        contextlib.redirect_stdout(cast(TextIO, _Escaping(sys.stdout, errors=False))),
+        contextlib.redirect_stderr(cast(TextIO, _Escaping(sys.stderr, errors=True))),
     ):
         yield
 
 
 class _Escaping:
-    """The stream itself in all but `write`. Bytes written to its `buffer` pass untouched."""
+    """The stream itself in all but `write`. Bytes written to its `buffer` pass untouched.
 
-    def __init__(self, stream: TextIO, bars: bool) -> None:
-        self._stream, self._bars = stream, bars
+    Only the end of a write ends a line, so print a table a line at a time. On standard error, where
+    libraries write paragraphs, the later lines are indented instead.
+    """
+
+    def __init__(self, stream: TextIO, errors: bool) -> None:
+        self._stream, self._errors = stream, errors
 
     def write(self, text: str) -> int:
-        kept = bar.end() if self._bars and (bar := _BAR.match(text)) else 0
-        self._stream.write(text[:kept] + for_terminal(text[kept:]))
+        kept = bar.end() if self._errors and (bar := _BAR.match(text)) else 0
+        shown = _INNER_NEWLINE.sub("\n    " if self._errors else r"\\u000a", for_terminal(text[kept:]))
+        self._stream.write(text[:kept] + shown)
         return len(text)
 
     def __getattr__(self, name: str) -> Any:

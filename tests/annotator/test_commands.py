@@ -69,3 +69,4 @@ def test_escape_codes_in_names_are_shown_and_not_obeyed(command, client, tmp_pat
     assert "in\\u001b[2J/b\\u001b]0;title\\u0007.jpg: " in command("import", folder, *task).stderr
     assert command("export", folder / "a.csv", *task).stdout.endswith("in\\u001b[2J/a.csv.\n")
     assert "in\\u001b[2J exists already" in one_line_error(command("export", folder, *task))
+    assert command("export", folder / "b\nc.csv", *task).stdout.endswith("/b\\u000ac.csv.\n")

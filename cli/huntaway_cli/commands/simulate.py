@@ -77,4 +77,7 @@ def run(arguments: argparse.Namespace) -> None:
     )
     if arguments.output:
         report.write(trials, arguments.output)
-    print(json.dumps(report.as_json(trials)) if arguments.json else report.table(trials))
+    print(
+        *(json.dumps(report.as_json(trials)) if arguments.json else report.table(trials)).split("\n"),
+        sep="\n",
+    )

@@ -87,7 +87,7 @@ def _compare(arguments: argparse.Namespace) -> None:
     )
     if arguments.output:
         race.write(arguments.output)
-    print(json.dumps(race.as_json()) if arguments.json else race.table())
+    print(*(json.dumps(race.as_json()) if arguments.json else race.table()).split("\n"), sep="\n")
 
 
 def _add_source(parser: argparse.ArgumentParser) -> None:
@@ -145,7 +145,7 @@ def _minimum(arguments: argparse.Namespace) -> int:
             found = client.teaching.minimum_data(tolerance, arguments.count)
             if target:
                 client.export_images(target, sample_ids=found.sample_ids)
-        print(_minimum_json(found) if arguments.json else _minimum_table(found))
+        print(*([_minimum_json(found)] if arguments.json else _minimum_table(found)), sep="\n")
         if arguments.output:
             print(f"Wrote them to {target}.", file=sys.stderr)
         if new is None:
@@ -171,17 +171,15 @@ def _minimum_json(found: "FindMinimumDataResponse") -> str:
     )
 
 
-def _minimum_table(found: "FindMinimumDataResponse") -> str:
+def _minimum_table(found: "FindMinimumDataResponse") -> list[str]:
     count = len(found.sample_ids)
     rows = {f"{count:,} chosen": found.chosen, f"{count:,} at random": found.random, "all": found.every}
-    return "\n".join(
-        [
-            f"{count:,} of {found.labels:,} labels ({count / found.labels:.1%}). "
-            f"Cross-validated on {found.scored_on:,}:",
-            f"{'trained on':<20}{'accuracy':>9}{'mean recall':>13}",
-            *(f"{name:<20}{each.accuracy:>9.1%}{each.mean_recall:>13.1%}" for name, each in rows.items()),
-        ]
-    )
+    return [
+        f"{count:,} of {found.labels:,} labels ({count / found.labels:.1%}). "
+        f"Cross-validated on {found.scored_on:,}:",
+        f"{'trained on':<20}{'accuracy':>9}{'mean recall':>13}",
+        *(f"{name:<20}{each.accuracy:>9.1%}{each.mean_recall:>13.1%}" for name, each in rows.items()),
+    ]
 
 
 def _tree_options(parser: argparse.ArgumentParser) -> None:
