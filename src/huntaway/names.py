@@ -1,5 +1,8 @@
 """Names that every service must read alike."""
 
+import itertools
+from collections.abc import Callable
+
 from huntaway.errors import InvalidInput
 
 DEFAULT_TASK = "default"
@@ -32,3 +35,9 @@ def check_name(what: str, name: str) -> str:
     if check_text(what, name) != name.strip() or not name.isprintable():
         raise InvalidInput(f"The {what} {name!r} has a space at one end, or an invisible character.")
     return name
+
+
+def first_free(name: str, is_taken: Callable[[str], bool]) -> str:
+    """The name itself, or else with the lowest number that is free, as in `gate (2)`."""
+    numbered = (f"{name} ({number})" for number in itertools.count(2))
+    return next(itertools.filterfalse(is_taken, itertools.chain([name], numbered)))

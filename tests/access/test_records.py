@@ -2,18 +2,20 @@
 
 import contextlib
 import csv
+from datetime import UTC, datetime
 
 import grpc
 import pytest
 
 from huntaway.client import Client
-from huntaway.errors import Conflict, Forbidden, Unauthenticated
+from huntaway.errors import Conflict, Forbidden, NotFound, Unauthenticated
 from huntaway.rpc.channels import connect
 from huntaway.store.pool import shedding
 from huntaway.store.store import Store
 from huntaway.v1 import common_pb2, ingest_pb2, release_pb2, release_pb2_grpc
 from huntaway.v1.ingest_pb2_grpc import IngestServiceStub
 from huntaway_cli.main import main
+from tests.annotator.fleets import report_sightings
 from tests.annotator.pictures import noise
 from tests.edge.rigs import Edge
 from tests.store.pools import sample
@@ -84,6 +86,25 @@ def test_no_token_of_a_deleted_task_opens_a_new_one_of_its_name(up, holder, comm
         assert client.status().task == "doomed"
         with pytest.raises(Conflict):
             client.rename_task("SPARED")
+
+
+def test_a_deletion_that_is_sent_twice_succeeds_twice_and_a_mistyped_one_fails(up):
+    with Client(up.server.annotator, up.server.token, "twice") as client:
+        client.create_task()
+        report_sightings(up, "twice", [(datetime.now(UTC), 0)], edge="twice")
+        client.rename_task("again")
+        source, edge = client.fleet.source("gate").id, client.fleet.edge("twice").id
+        with Client(up.server.annotator, up.server.token) as other, pytest.raises(NotFound):
+            other.fleet.delete_source(source)
+        for _ in range(2):
+            client.fleet.delete_source(source)
+            client.fleet.delete_edge(edge)
+        assert not client.fleet.sources()
+        for _ in range(2):
+            client.delete_task()
+        client.task = "agian"
+        with pytest.raises(NotFound):
+            client.delete_task()
 
 
 def test_a_cameras_samples_count_towards_the_pools_limit_without_an_edges_name(up, holder):

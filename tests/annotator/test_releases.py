@@ -235,3 +235,11 @@ def test_the_card_stays_while_wrong_labels_are_live_and_one_step_ends_them(up, c
     expect(held).to_have_count(0)
     assert pictures.labels_of(client) == before
     eventually(lambda: client.status().release > tainted)
+
+
+def test_releases_and_messages_have_a_renamed_tasks_present_name(up, client):
+    pictures.teach(up, client, labelled=4)
+    client.rename_task(name := f"{client.task} renamed")
+    assert {client.releases.history().records[0].release.task, client.progress().releases[0].task} == {name}
+    with pytest.raises(NotFound, match="renamed' has no release 999"):
+        client.releases.pin(999)

@@ -278,3 +278,21 @@ def test_a_deleted_task_leaves_no_record_or_file_and_its_name_starts_afresh(stor
         ]
     assert left == ["classes"]
     assert "cat" not in column(store, tasks.classes.c.name)
+
+
+def test_values_that_an_edge_sends_in_names_are_hidden_and_its_cameras_keep_their_histories(store):
+    first, second = (f"nvr.local:554/live?channel={number}&loginpas=hunter2" for number in (1, 2))
+    hidden = "nvr.local:554/live?channel=***&loginpas=***"
+    report(store, "edge", first, second, "a=b&c?.mp4")
+    send(store, "edge", second, seen=2)
+    send(store, "edge", first, seen=1)
+    add(store, source=second)
+    report(store, "edge", first, second, "a=b&c?.mp4")
+    send(store, "edge", second, seen=2)
+    assert status(store) == {"edge": [hidden, f"{hidden} (2)", "a=b&c?.mp4"]}
+    with store.database.reading() as connection:
+        assert "hunter2" not in repr([connection.execute(table.select()).all() for table in tables()])
+    # Upgraded, it hides them itself.
+    report(store, "edge", hidden, f"{hidden} (2)")
+    send(store, "edge", f"{hidden} (2)", seen=2)
+    assert histories(store) == {("edge", hidden): (1, []), ("edge", f"{hidden} (2)"): (6, [])}

@@ -15,10 +15,13 @@ import sqlalchemy as sa
 from huntaway.client import Client
 from huntaway.home import Home
 from huntaway.store.files.blobs import digest_of
+from huntaway.store.fleet import sources
 from huntaway.store.labelling import tasks
 from huntaway.store.models import releases
 from huntaway.store.store import Store
+from huntaway.v1.ingest_pb2 import ReportEdgeRequest
 from huntaway_cli.main import main
+from huntaway_selector.edges import Reports
 from tests.annotator.pictures import parts, write
 from tests.edge.rigs import Edge
 from tests.running import Up
@@ -109,6 +112,27 @@ def test_a_store_is_migrated_whole_even_after_a_migration_was_killed(old_store):
     assert contents(old_store) == before
     assert_usable(old_store)
     assert contents(old_store, like=before) == before
+
+
+def test_passwords_leave_the_names_of_sources_in_the_order_of_the_config(old_store):
+    first, second = (f"nvr/live?channel={number}&loginpas=hunter2" for number in (9, 2))
+    hidden = "nvr/live?channel=***&loginpas=***"
+    sent = ReportEdgeRequest(
+        edge="barn", by="farm", sources=[{"name": each, "task": "parts"} for each in (first, second)]
+    )
+    with sa.create_engine(url_of(old_store), poolclass=sa.NullPool).begin() as connection:
+        for name in ("samples", "sightings", "source_events"):
+            change = sa.text(f"UPDATE {name} SET edge = 'barn', source = :new WHERE source = :old")
+            connection.execute(change, [{"old": "gate", "new": first}, {"old": "belt", "new": second}])
+        connection.execute(sa.text("UPDATE edges SET report = :report"), {"report": sent.SerializeToString()})
+    store = Store.open(Home.find(old_store["HUNTAWAY_HOME"]), old_store)
+    with contextlib.closing(store.database) as database:
+        assert "hunter2" not in repr(contents(old_store))
+        Reports(database).record([sent])
+        with database.reading() as connection:
+            assert [each.name for each in sources.every(connection, "parts")] == [hidden, f"{hidden} (2)"]
+            query = "SELECT source, count(*) FROM samples WHERE edge = 'barn' GROUP BY source"
+            assert dict(connection.exec_driver_sql(query).all()) == {hidden: 3, f"{hidden} (2)": 2}
 
 
 def test_a_backup_is_restored_whole(released, tmp_path):

@@ -4,11 +4,10 @@ import re
 from dataclasses import dataclass
 from urllib.parse import quote, unquote, urlsplit
 
+from huntaway.address_names import without_values
 from huntaway.errors import InvalidInput
 
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*)://(.*)", re.IGNORECASE | re.DOTALL)
-# Some cameras take the password in the path or the query, under any name.
-_VALUE = re.compile(r"=[^&]*")
 # A host and a path, up to the first value. An @ after that is part of a value, and does not end a password.
 _BEFORE_VALUES = re.compile(
     r"(?:^|@)(?:[\w.-]+|\[[^\]]*\])(?::\d+)?(?=/)[^@?]*?"
@@ -54,7 +53,7 @@ class Address:
     @property
     def name(self) -> str:
         """Says which address this is, and is safe to show."""
-        return self._host_and_port + _without_values(self.target).rstrip("/")
+        return self._host_and_port + without_values(self.target).rstrip("/")
 
     @property
     def origin(self) -> str:
@@ -85,14 +84,8 @@ def redacted(text: str) -> str:
         return text
     login = re.search(r":.*@", text, re.DOTALL)
     if login and "=" in login[0]:
-        return f"{_without_values(text[: login.start()])}:***"  # The @ may be inside a value.
-    return _without_values(text.replace(login[0], ":***@") if login else text)
-
-
-def _without_values(text: str) -> str:
-    """A part of the query that has no name may be a token, or the rest of a password with an & in it."""
-    first, *others = re.split(r"(?=[?&])", _VALUE.sub("=***", text))
-    return first + "".join(part if "=" in part else f"{part[0]}***" for part in others)
+        return f"{without_values(text[: login.start()])}:***"  # The @ may be inside a value.
+    return without_values(text.replace(login[0], ":***@") if login else text)
 
 
 def _decoded(text: str) -> str:

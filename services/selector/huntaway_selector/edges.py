@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 
+from huntaway.address_names import key_of, untagged
 from huntaway.errors import HuntawayError
 from huntaway.names import task_name
 from huntaway.store.database import Connection, Database, now
@@ -55,6 +56,7 @@ def _store(connection: Connection, reports: Mapping[edges.Sender, ReportEdgeRequ
     for report in reports.values():
         for source in report.sources:
             source.task = known_tasks.get(task_name(source.task), source.task)
+            source.name = key_of(source.name)
     found = edges.identify(
         connection, {sender: {each.task for each in reports[sender].sources} for sender in reports}
     )
@@ -66,8 +68,17 @@ def _store(connection: Connection, reports: Mapping[edges.Sender, ReportEdgeRequ
         if not report.backlog
     }
     sources.free_former_names(connection, in_use)
-    trimmed = [(found[sender], _trimmed(report)) for sender, report in reports.items()]
-    edges.record_reports(connection, {edge.id: report for edge, report in trimmed if _is_news(edge, report)})
+    trimmed = {sender: _trimmed(report) for sender, report in reports.items()}
+    # Made now, they are numbered in the config's order, as the edge will number them once it hides values.
+    hidden = (
+        sources.Mention(sender, each.task, each.name)
+        for sender, report in trimmed.items()
+        for each in report.sources
+        if each.task in known_tasks and untagged(each.name) != each.name
+    )
+    sources.identify(connection, hidden)
+    news = {found[sender].id: report for sender, report in trimmed.items() if _is_news(found[sender], report)}
+    edges.record_reports(connection, news)
 
 
 def _is_news(edge: edges.Edge, report: ReportEdgeRequest) -> bool:

@@ -63,6 +63,8 @@ def move_source(backend: Backend, request: pb.MoveSourceRequest) -> pb.MoveSourc
 
 def delete_source(backend: Backend, request: pb.DeleteSourceRequest) -> pb.DeleteSourceResponse:
     with backend.reading(request.task) as (connection, task):
+        if not sources.exists(connection, request.source_id):
+            return pb.DeleteSourceResponse()
         source = sources.get(connection, task, request.source_id)
     while True:
         with backend.store.database.writing() as connection:

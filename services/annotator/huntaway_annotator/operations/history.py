@@ -17,8 +17,10 @@ def list_releases(backend: Backend, request: pb.ListReleasesRequest) -> pb.ListR
     limit = fields.number("limit", request.limit, 50)
     with backend.reading(request.task) as (connection, task):
         state = release_states.get(connection, task)
+        records = releases.newest(connection, task, limit, request.before)
+        releases.retitle(connection, task, (each.release for each in records))
         return pb.ListReleasesResponse(
-            records=releases.newest(connection, task, limit, request.before),
+            records=records,
             live=state.live,
             best=state.best,
             pins=state.pins.values(),
@@ -138,7 +140,7 @@ def _check_not_overtaken(connection: Connection, task: str, number: int, passed:
 def _in_use(connection: Connection, task: str, edge: str) -> int:
     if number := release_states.get(connection, task).in_use(edge):
         return number
-    raise Conflict(f"The task {task!r} has no live release.")
+    raise Conflict(f"The task {tasks.get(connection, task).title!r} has no live release.")
 
 
 def _pin(connection: Connection, task: str, edge: str, number: int, by: str, bad: int = 0) -> pb.Pin:

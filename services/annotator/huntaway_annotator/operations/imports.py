@@ -65,7 +65,7 @@ def import_labels(backend: Backend, request: pb.ImportLabelsRequest) -> pb.Impor
     with backend.reading(request.task) as (connection, task):
         ids = samples.ids_by_path(connection, task)
     if not ids:
-        raise InvalidInput(f"The task {task!r} has no imported images yet. Import the table with its images.")
+        raise InvalidInput("The task has no imported images yet. Import the table with its images.")
     sheet = read_labels(request.csv, list(ids), media=request.media_csv)
     names = import_plan.one_spelling_each(sheet.labels)
     rows = [pb.ImportedImage(path=path, class_name=name) for path, name in names.items()]

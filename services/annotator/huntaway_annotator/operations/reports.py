@@ -44,6 +44,7 @@ def get_status(backend: Backend, request: pb.GetStatusRequest) -> pb.GetStatusRe
 def get_progress(backend: Backend, request: pb.GetProgressRequest) -> pb.GetProgressResponse:
     with backend.reading(request.task) as (connection, task):
         history = progress.history(connection, task)
+        releases.retitle(connection, task, history)
     try:
         with backend.trainer() as trainer:
             scores = trainer.ScoreRelease(ScoreReleaseRequest(task=task), timeout=CALL_SECONDS)

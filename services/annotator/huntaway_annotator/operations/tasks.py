@@ -6,6 +6,7 @@ from huntaway.names import DEFAULT_TASK, check_name, check_text, task_name
 from huntaway.rpc.callers import CALLER
 from huntaway.store import tokens
 from huntaway.store.labelling import tasks
+from huntaway.store.models import release_states
 from huntaway.store.pool import samples
 from huntaway.v1 import tasks_pb2 as pb
 from huntaway_annotator.backend import Backend
@@ -38,12 +39,16 @@ def rename_task(backend: Backend, request: pb.RenameTaskRequest) -> pb.RenameTas
         task = tasks.get(connection, request.task)
         tasks.rename(connection, task.name, title)
         tokens.retitle(connection, task.title, title)
+        # So that the trainer announces its releases under the new name.
+        release_states.change(connection, task.name)
         return pb.RenameTaskResponse(task=_message(tasks.get(connection, title)))
 
 
 def delete_task(backend: Backend, request: pb.DeleteTaskRequest) -> pb.DeleteTaskResponse:
     with backend.store.database.writing() as connection:
-        task = tasks.get(connection, check_text("task's name", request.task))
+        if tasks.was_deleted(connection, check_text("task's name", request.task)):
+            return pb.DeleteTaskResponse()
+        task = tasks.get(connection, request.task)
         if task.title != request.task:
             raise Conflict(f"The task {request.task!r} is now called {task.title!r}. Delete it by that name.")
         tasks.delete(connection, task.name)

@@ -115,6 +115,6 @@ class Announcements:
 def _notice(connection: Connection, given_task: str) -> tuple[str, _Notice]:
     task = tasks.get(connection, given_task)
     state = release_states.get(connection, task.name)
-    numbers = state.served
-    in_use = {number: releases.get(connection, task.name, number) for number in numbers}
+    in_use = {number: releases.get(connection, task.name, number) for number in state.served}
+    releases.retitle(connection, task.name, in_use.values())
     return task.name, _Notice(state, in_use, edges.names_by_sender(connection, state.pins))

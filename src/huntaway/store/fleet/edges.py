@@ -1,6 +1,5 @@
 """Edges and their reports. The selector writes them, and the annotator renames and deletes them."""
 
-import itertools
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -9,7 +8,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from huntaway.errors import Conflict, Forbidden, NotFound
-from huntaway.names import task_name
+from huntaway.names import first_free, task_name
 from huntaway.store.database import Time, chunks, metadata, now
 from huntaway.store.models import release_states
 from huntaway.v1.ingest_pb2 import ReportEdgeRequest
@@ -128,8 +127,8 @@ def rename(connection: sa.Connection, edge_id: int, name: str) -> None:
 
 def delete(connection: sa.Connection, edge_id: int) -> None:
     """Its pins go. Its sources stay, with their history and no edge."""
-    _move_pins(connection, get(connection, edge_id).name, None)
-    connection.execute(edges.delete().filter_by(id=edge_id))
+    if name := connection.scalar(edges.delete().filter_by(id=edge_id).returning(edges.c.name)):
+        _move_pins(connection, name, None)
 
 
 def forget(connection: sa.Connection, before: datetime) -> None:
@@ -156,8 +155,7 @@ def _add(connection: sa.Connection, sender: Sender) -> Edge:
             f"The token {sender.owner!r} has {MOST_EDGES_OF_A_TOKEN:,} edges, which is the limit. "
             "Delete some with `huntaway edges delete`, or use another token."
         )
-    names = itertools.chain([sender.name], (f"{sender.name} ({number})" for number in itertools.count(2)))
-    name = next(name for name in names if not exists(connection, name))
+    name = first_free(sender.name, lambda each: exists(connection, each))
     values = {"name": name, "own_name": sender.name, "owner": sender.owner, "created": now(), "report": b""}
     return _edge(connection.execute(edges.insert().values(values).returning(edges)).one())
 

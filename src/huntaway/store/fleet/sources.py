@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from huntaway.address_names import key_of, untagged
 from huntaway.errors import NotFound
+from huntaway.names import first_free
 from huntaway.store.database import Time, chunks, metadata, now, upsert
 from huntaway.store.fleet import edges
 from huntaway.store.fleet.edges import Sender
@@ -53,7 +55,7 @@ class Mention(NamedTuple):
 
 
 Name = tuple[int, str, str]
-"""An edge's id, a task, and the edge's name for a source."""
+"""An edge's id, a task, and the `key_of` the edge's name for a source."""
 
 _sources = sa.select(*sources.c[Source._fields])
 
@@ -67,7 +69,7 @@ def identify(connection: sa.Connection, mentions: Iterable[Mention]) -> dict[Men
     for mention in mentions:
         tasks[mention.sender].add(mention.task)
     senders = edges.identify(connection, tasks)
-    names = {each: (senders[each.sender].id, each.task, each.name) for each in mentions}
+    names = {each: (senders[each.sender].id, each.task, key_of(each.name)) for each in mentions}
     known = named(connection, names.values())
     for name in names.values():
         if name not in known:
@@ -101,6 +103,10 @@ def get(connection: sa.Connection, task: str, source_id: int) -> Source:
     raise NotFound(f"The task has no source with the id {source_id}. `huntaway sources` lists them.")
 
 
+def exists(connection: sa.Connection, source_id: int) -> bool:
+    return connection.execute(sa.select(sa.exists().where(sources.c.id == source_id))).scalar_one()
+
+
 def place(connection: sa.Connection, source: Source) -> None:
     """Store a source's new edge and name."""
     connection.execute(
@@ -122,10 +128,16 @@ def free_former_names(connection: sa.Connection, in_use: Mapping[int, Collection
             connection.execute(source_names.delete().filter_by(edge_id=edge_id, task=task, name=name))
 
 
-def _add(connection: sa.Connection, edge_id: int, task: str, name: str) -> Source:
+def _add(connection: sa.Connection, edge_id: int, task: str, key: str) -> Source:
     """An edge that replaces a deleted one takes over its source of that name."""
+    if (name := untagged(key)) != key:
+        taken = set(connection.scalars(sa.select(source_names.c.name).filter_by(edge_id=edge_id)))
+        name = first_free(name, taken.__contains__)
     left = connection.scalars(sa.select(sources.c.id).filter_by(task=task, name=name, edge_id=None)).all()
     new = sources.insert().values(task=task, name=name, created=now()).returning(sources.c.id)
     source = Source(left[0] if len(left) == 1 else connection.execute(new).scalar_one(), task, edge_id, name)
     place(connection, source)
+    if name != key:
+        alias = {"edge_id": edge_id, "task": task, "name": key, "source_id": source.id, "former": True}
+        connection.execute(source_names.insert(), alias)
     return source

@@ -3,8 +3,8 @@
 import itertools
 import unicodedata
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -20,6 +20,8 @@ tasks = sa.Table(
     sa.Column("name", sa.Text, primary_key=True),
     # What people call it now. NULL once it is deleted.
     sa.Column("title", sa.Text),
+    # Its last title, by which a deletion that is sent again is told from a mistyped one.
+    sa.Column("deleted_as", sa.Text),
     sa.Column("created", Time, nullable=False),
     # A name from `huntaway.learning.strategies`, or "" for the default.
     sa.Column("strategy", sa.Text, nullable=False, server_default=""),
@@ -55,13 +57,15 @@ BUILT_IN_CLASSES = {
 }
 
 
-@dataclass(frozen=True)
-class Task:
+class Task(NamedTuple):
     name: str
     title: str
     created: datetime
     strategy: str
     revision: int
+
+
+_tasks = sa.select(*tasks.c[Task._fields])
 
 
 def create(connection: sa.Connection, title: str, strategy: str = "") -> None:
@@ -84,19 +88,25 @@ def rename(connection: sa.Connection, task: str, title: str) -> None:
 
 def delete(connection: sa.Connection, task: str) -> None:
     """Hide it and free its names. `deleted_tasks` clears away the rest."""
-    connection.execute(tasks.update().filter_by(name=task).values(title=None))
+    connection.execute(tasks.update().filter_by(name=task).values(title=None, deleted_as=tasks.c.title))
     connection.execute(task_names.delete().filter_by(task=task))
+
+
+def was_deleted(connection: sa.Connection, title: str) -> bool:
+    """And no task has taken the name since."""
+    deleted = sa.exists().where(tasks.c.deleted_as == title)
+    return title not in names(connection) and connection.execute(sa.select(deleted)).scalar_one()
 
 
 def every(connection: sa.Connection) -> list[Task]:
     """Oldest first."""
-    return [Task(*row) for row in connection.execute(tasks.select().where(present).order_by(tasks.c.created))]
+    return [Task(*row) for row in connection.execute(_tasks.where(present).order_by(tasks.c.created))]
 
 
 def get(connection: sa.Connection, given: str) -> Task:
     """The task that a request's `task` field names."""
     name = task_name(given)
-    row = connection.execute(sa.select(tasks).join(task_names).where(task_names.c.name == name)).first()
+    row = connection.execute(_tasks.join(task_names).where(task_names.c.name == name)).first()
     if row is None:
         raise _no_such_task(name)
     return Task(*row)

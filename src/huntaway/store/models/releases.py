@@ -1,7 +1,7 @@
 """Every release, with the gate's verdict on it. The trainer writes them, and the annotator adds approvals."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from huntaway.learning.gate import Witnesses
 from huntaway.learning.student import Student
 from huntaway.store.database import Time, metadata, now
 from huntaway.store.files.blobs import Blobs
+from huntaway.store.labelling import tasks
 from huntaway.store.models import deep_trainings, release_states
 from huntaway.v1 import history_pb2 as pb
 from huntaway.v1.release_pb2 import Release
@@ -76,8 +77,15 @@ def get(connection: sa.Connection, task: str, number: int) -> Release:
 def record(connection: sa.Connection, task: str, number: int) -> pb.ReleaseRecord:
     row = connection.execute(_records.filter_by(task=task, number=number)).first()
     if row is None:
-        raise NotFound(f"The task {task!r} has no release {number}.")
+        raise NotFound(f"The task {tasks.get(connection, task).title!r} has no release {number}.")
     return _record(*row)
+
+
+def retitle(connection: sa.Connection, task: str, leaving: Iterable[Release]) -> None:
+    """Inside the server a release has its task's key. Outside, it has the task's present name."""
+    title = tasks.get(connection, task).title
+    for release in leaving:
+        release.task = title
 
 
 def usable(connection: sa.Connection, task: str, number: int) -> pb.ReleaseRecord:
