@@ -64,6 +64,8 @@ class Reporter:
     def update(self, tracks: Sequence[Track], footage: str, path: str | None = None) -> None:
         """Take the open tracks; any others have ended. `footage` is an identity, and `path` its file's."""
         for track in tracks:
+            if track.predecessor in self._cases:
+                self._cases[track] = self._cases.pop(track.predecessor)
             if track.confirmed and track not in self._cases:
                 self._cases[track] = _Case(digest(footage, track.start, track.first_box), track.end, path)
         for track, case in list(self._cases.items()):

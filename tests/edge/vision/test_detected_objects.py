@@ -2,10 +2,12 @@
 
 import cv2
 import numpy as np
+import pytest
 
 from huntaway.learning.detection.boxes import Boxes
 from huntaway_edge.vision.detected_objects import DetectedObjects
 from huntaway_edge.vision.frame_choice import FrameChooser, skim
+from huntaway_edge.vision.moving_objects import MovingObjects
 from huntaway_edge.vision.zones import Zones
 from tests.edge.scenes import Scene, Thing, crossing, lit, tracks_in
 
@@ -67,6 +69,24 @@ def test_the_detector_looks_only_where_and_when_the_picture_changes():
     assert (standing.start, standing.end) == (0, 8.9)
     assert len(detector.pixels) < 25
     assert np.median(detector.pixels) < 480 * 288 / 4
+
+
+def test_an_object_in_view_goes_on_as_one_track_when_a_detector_takes_over_from_motion():
+    first, *before, now = Scene(2, [crossing(0.5, 4)]).frames()
+    motion = MovingObjects(first, Zones(), 12)
+    (moving,) = [motion.update(frame) for frame in before][-1]
+    (track,) = DetectedObjects(now, ByColour(), ["red"], Zones(), 12).update(now, [moving])
+    assert (track.predecessor, track.start, track.confirmed, track.kind) == (
+        moving,
+        moving.start,
+        True,
+        "red",
+    )
+
+
+@pytest.mark.parametrize("rate", [1, 3, 15])
+def test_the_frame_rate_does_not_change_the_count(rate):
+    assert len(found(Scene(9, [crossing(0.5, 7), crossing(1, 7, y=190, colour=BLUE)], rate=rate))) == 2
 
 
 def test_nothing_is_found_under_a_mask():

@@ -132,13 +132,15 @@ class TaughtObjects:
         self._loaded: Loaded | None = None
         self._detected: DetectedObjects | None = None
         self._moving: MovingObjects | None = None
+        self._by_motion: Sequence[Track] = ()
         self._use(teaching.loaded, first, later)
 
     def update(self, frame: Frame) -> Sequence[Track]:
         if self._teaching.source.live and (loaded := self._teaching.loaded) is not self._loaded:
             self._use(loaded, frame, ())
         moving = self._moving.update(frame) if self._moving else None
-        tracks = self._detected.update(frame) if self._detected else moving or ()
+        tracks = self._detected.update(frame, self._by_motion) if self._detected else moving or ()
+        self._by_motion = () if self._detected else tracks
         self._teaching.offer(frame, self._detected is not None and self._detected.unsure, moving)
         return tracks
 

@@ -62,7 +62,8 @@ class DetectedObjects:
         """Change detectors, and keep the open tracks."""
         self._plan = DetectionPlan(frame, detector, self._zones)
 
-    def update(self, frame: Frame) -> Sequence[Track]:
+    def update(self, frame: Frame, inherited: Sequence[Track] = ()) -> Sequence[Track]:
+        """`inherited` are the open tracks of the finder that this takes over from."""
         seen = [each for each in self._objects if each.end == self._seconds]
         found = self._plan.boxes(frame, again=not all(each.proven for each in seen))
         if found is None:
@@ -71,6 +72,11 @@ class DetectedObjects:
         else:
             self._follow(frame, found)
         self._seconds = frame.seconds
+        counted = [each for each in inherited if each.confirmed]
+        for moving, row in tracker.match(
+            counted, [each.box for each in self._objects], frame, blobs=True
+        ).items():
+            self._objects[row].succeed(moving)
         self._objects = [each for each in self._objects if not each.lost(frame)]
         for each in [each for each in self._objects if each.proven and not each.confirmed]:
             if earlier := tracker.earlier_track(each, self._objects, frame):

@@ -16,6 +16,8 @@ T = TypeVar("T", bound=Track)
 # The usual change of an object's colours from one sight of it to the next, and the most that any may cost.
 _COLOUR_SPREAD, _MOST_FOR_COLOUR = 0.1, 6
 _COLOUR_TRUST = 0.15
+# Without this limit, nothing could be followed from one snapshot to the next.
+_MOST_FOR_REACH = 6
 # The usual change of a hidden object's velocity, in its sizes a second.
 _TURN_SPREAD = 0.7
 _WORST_COST, _UNCONFIRMED_COST = 11.0, 4.0
@@ -37,11 +39,11 @@ def match(
         np.array([colours(frame, box) for box in boxes]),
         np.array([[t.confirmed] for t in tracks]),
     )
-    costs = _costs(tracks, expected, seen, shown, frame) + _UNCONFIRMED_COST * ~confirmed
+    costs = _costs(tracks, expected, seen, shown, frame)
     if blobs:
         costs = np.minimum(costs, worst - overlaps(expected, seen) * (1 + confirmed))
         costs[confirmed & (areas(seen) < _LEAST_REMNANT**2 * areas(expected)[:, np.newaxis])] = worst
-    pairs = best_pairs(-costs, -worst)
+    pairs = best_pairs(np.where(costs < worst, -costs - _UNCONFIRMED_COST * ~confirmed, -np.inf), -np.inf)
     alone = intersections(seen, seen).sum(axis=1) < 1.2 * areas(seen)
     for row, column in pairs:
         if alone[column]:
@@ -71,7 +73,8 @@ def _costs(tracks: Sequence[Track], expected: Floats, seen: Floats, shown: Float
     noise, ratios = tracks[0].noise, _sides(seen) / _sides(expected)[:, np.newaxis]
     misses = np.square((expected[:, np.newaxis] - seen).reshape(*ratios.shape, 2).mean(axis=2)).sum(axis=2)
     variances = np.array([[each.kalman.variance(frame.seconds)] for each in tracks])
-    place = misses / areas(expected)[:, np.newaxis] / variances / 2 + np.log(variances / noise.place**2)
+    place = misses / areas(expected)[:, np.newaxis] / variances / 2
+    place += np.minimum(np.log(variances / noise.place**2), _MOST_FOR_REACH)
     size = np.square(np.log(ratios) / noise.size).sum(axis=2) / 2
     changes = np.square(np.array([each.colours for each in tracks])[:, np.newaxis] - shown).mean(axis=2)
     return np.asarray(place + size + np.minimum(changes / _COLOUR_SPREAD**2, _MOST_FOR_COLOUR), np.float32)

@@ -41,6 +41,7 @@ class Track:
         # It may hold several objects, which its finder could not tell apart.
         self.crowded = False
         self.route: Route | None = None  # if the source has lines or zones
+        self.predecessor: Track | None = None  # another finder's, whose sighting goes on in this one
 
     def expected(self, frame: Frame) -> Box:
         return self.kalman.box(frame.seconds)
@@ -66,6 +67,10 @@ class Track:
         """The later track is of this object, come back into view."""
         self.kalman = later.kalman
         self.end, self.box = frame.seconds, later.box
+
+    def succeed(self, earlier: "Track") -> None:
+        self.predecessor, self.route, self.confirmed = earlier, earlier.route, True
+        self.time, self.start, self.first_box = earlier.time, earlier.start, earlier.first_box
 
     def stay(self, frame: Frame) -> None:
         """It is at `box`, though this frame was not searched for it."""
