@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 
 import av
 import pytest
@@ -92,7 +93,8 @@ def test_a_file_is_taught_once_then_read_and_corrections_bring_a_refit_that_can_
     assert "corrections  2" in status
     assert "belt.mp4 finds crate with detector 1" in status
     assert "does not know 'crate'" in status
-    assert "uses detector 1" in read(up, client, clip, "--find=crate", MASK)[1].splitlines()[-1]
+    _, log = read(up, client, clip, "--find=crate", MASK)
+    assert re.findall(r"uses detector (\d)", log) == ["2", "1"]
 
 
 def test_a_camera_uses_motion_until_its_detector_comes(up, client):
