@@ -88,6 +88,24 @@ def test_no_token_of_a_deleted_task_opens_a_new_one_of_its_name(up, holder, comm
             client.rename_task("SPARED")
 
 
+def test_an_edge_goes_on_reporting_when_one_of_its_tasks_is_deleted(holder, command):
+    token = holder("edge", "ended", "lasting")
+
+    def report(*tasks):
+        sources = [{"name": f"{each} camera", "task": each} for each in tasks]
+        with contextlib.suppress(Forbidden), token.stub("selector", IngestServiceStub) as ingest:
+            ingest.ReportEdge(ingest_pb2.ReportEdgeRequest(edge="both", sources=sources))
+            return "taken"
+        return "refused"
+
+    command("tasks", "delete", "ended", "--yes")
+    eventually(lambda: report("ended") == "refused")
+    command("tasks", "create", "ended")
+    assert report("ended", "lasting") == "taken"
+    assert "lasting camera" in command("status", "--task=lasting")
+    assert "camera" not in command("status", "--task=ended")
+
+
 def test_a_deletion_that_is_sent_twice_succeeds_twice_and_a_mistyped_one_fails(up):
     with Client(up.server.annotator, up.server.token, "twice") as client:
         client.create_task()

@@ -12,7 +12,7 @@ from huntaway.rpc.callers import Caller, role_name
 from huntaway.rpc.declarations import field_holding, option, task_fields, tasks_in
 from huntaway.v1 import options_pb2 as options
 from huntaway.v1.common_pb2 import REASON_IMPORTED
-from huntaway.v1.ingest_pb2 import UploadSamplesRequest
+from huntaway.v1.ingest_pb2 import ReportEdgeRequest, UploadSamplesRequest
 from huntaway.v1.review_pb2 import RetractLabelsRequest
 from huntaway.v1.tokens_pb2 import ROLE_ADMIN, ROLE_ANNOTATOR, ROLE_EDGE, ROLE_SERVICE, Role
 
@@ -47,6 +47,13 @@ def _no_imports(caller: Caller, request: UploadSamplesRequest) -> None:
     """Imported samples are never shed, so they would let a camera's token fill the disk."""
     if caller.role == ROLE_EDGE and any(each.origin.reason == REASON_IMPORTED for each in request.samples):
         raise Forbidden("An edge's token may not import.")
+
+
+def _own_sources_only(caller: Caller, request: ReportEdgeRequest) -> None:
+    """An edge uploads nothing until it has reported, so one deleted task would hold up its others."""
+    if own := [each for each in request.sources if caller.sees(task_name(each.task))]:
+        request.ClearField("sources")
+        request.sources.extend(own)
 
 
 OPEN = Rule(frozenset())
@@ -95,6 +102,8 @@ def check_request(caller: Caller, rule: Rule, request: object) -> None:
     if not caller.name:
         return
     if caller.tasks and not rule.any_task:
+        if isinstance(request, ReportEdgeRequest):
+            _own_sources_only(caller, request)
         _check_tasks(caller, request)
     if isinstance(request, Message) and (actor := field_holding(request.DESCRIPTOR, options.HOLDS_CALLER)):
         setattr(request, actor, caller.name)
