@@ -1,4 +1,4 @@
-"""`huntaway up` as a process: its doors, its refusals, and what survives its death."""
+"""`huntaway up` as a process: its ports, its refusals, and what survives its death."""
 
 import socket
 import subprocess

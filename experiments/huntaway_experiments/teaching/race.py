@@ -138,7 +138,7 @@ class Race:
 
 def _timed(comparison: Comparison, method: str, seed: int) -> Floats:
     """(checkpoints, 2): the accuracy and the seconds so far."""
-    student, examples = comparison.examples_shown(method, seed)
+    student, examples = comparison.lessons(method, seed)
     rows, seconds = [], 0.0
     for count in np.diff(comparison.checkpoints, prepend=0):
         started = time.perf_counter()

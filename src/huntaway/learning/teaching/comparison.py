@@ -72,7 +72,7 @@ class Comparison:
         recipe = replace(self._recipe, batch=self.batch, penalties=[self.penalty])
         return Comparison(train, test, recipe, self.steps, self.rate)
 
-    def examples_shown(self, method: str, seed: int) -> tuple[Learner, Iterator[Ints]]:
+    def lessons(self, method: str, seed: int) -> tuple[Learner, Iterator[Ints]]:
         """A new student, and an endless iterator that gives it one batch at a time and yields the rows."""
         student, rng = self._learner(seed, self.rate), np.random.default_rng([seed, 1])
         if method == PASSIVE:
