@@ -1,8 +1,9 @@
 """Options that several commands share."""
 
 import argparse
+import contextlib
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -10,11 +11,37 @@ from huntaway.environment import Environment
 from huntaway.errors import InvalidInput
 
 if TYPE_CHECKING:
+    from huntaway.client import Client
     from huntaway.rpc.certificates import Identity
     from huntaway.rpc.endpoint import Endpoint
     from huntaway.store.store import Store
 
 Number = TypeVar("Number", int, float)
+
+TASK_HELP = "the task (default: the oldest that has samples)"
+
+
+def add_actions(
+    parser: argparse.ArgumentParser, table: Mapping[str, tuple[str, str]], task_help: str = ""
+) -> Mapping[str, argparse.ArgumentParser]:
+    """`table` has each action's description and operands. With `task_help`, --task may stand anywhere."""
+    actions = parser.add_subparsers(dest="action", metavar="ACTION")
+    for name, (description, operands) in table.items():
+        action = actions.add_parser(name, help=description, description=description)
+        for operand in operands.split():
+            action.add_argument(operand, metavar=operand.upper())
+    for each in (parser, *actions.choices.values()) if task_help else ():
+        each.add_argument("--task", default="" if each is parser else argparse.SUPPRESS, help=task_help)
+    return actions.choices
+
+
+@contextlib.contextmanager
+def client_of_task(arguments: argparse.Namespace) -> Iterator["Client"]:
+    from huntaway.client import Client
+
+    with Client.find(arguments.home) as client:
+        client.task = arguments.task or client.tasks().suggested
+        yield client
 
 
 def add_yes(parser: argparse.ArgumentParser) -> None:

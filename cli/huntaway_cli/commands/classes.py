@@ -2,24 +2,19 @@
 
 import argparse
 
+from huntaway_cli import options
+
 _ACTIONS = {
-    "list": ("list the classes and their numbers of labels (the default)", ()),
-    "add": ("add a class", ("name",)),
-    "rename": ("give a class another name", ("name", "new_name")),
-    "merge": ("move a class's labels to another class, and remove it", ("name", "into")),
-    "delete": ("remove a class; its samples return to the pool", ("name",)),
+    "list": ("list the classes and their numbers of labels (the default)", ""),
+    "add": ("add a class", "name"),
+    "rename": ("give a class another name", "name new_name"),
+    "merge": ("move a class's labels to another class, and remove it", "name into"),
+    "delete": ("remove a class; its samples return to the pool", "name"),
 }
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    task_help = "the task (default: default)"
-    parser.add_argument("--task", default="", help=task_help)
-    actions = parser.add_subparsers(dest="action", metavar="ACTION")
-    for name, (description, operands) in _ACTIONS.items():
-        action = actions.add_parser(name, help=description, description=description)
-        action.add_argument("--task", default=argparse.SUPPRESS, help=task_help)
-        for operand in operands:
-            action.add_argument(operand, metavar=operand.upper())
+    options.add_actions(parser, _ACTIONS, "the task (default: default)")
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -9,13 +9,14 @@ import csv
 from pathlib import Path
 
 from huntaway.errors import InvalidInput
+from huntaway_cli import options
 
 _TABLES = ("labels", "sightings", "crossings", "predictions")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("path", type=Path, metavar="PATH", help="a new file, or a new or empty folder")
-    parser.add_argument("--task", default="", help="the task (default: the oldest that has samples)")
+    parser.add_argument("--task", default="", help=options.TASK_HELP)
     parser.add_argument(
         "--table", choices=_TABLES, help="what a CSV lists (default: the one in its name, or else labels)"
     )
@@ -37,7 +38,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from huntaway.client import Client
 
     path, suffix = arguments.path, arguments.path.suffix.lower()
     is_model = suffix in (".tflite", ".keras")
@@ -45,8 +45,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise InvalidInput(f"--table needs a name that ends in .csv, not {path}.")
     if arguments.release and not is_model:
         raise InvalidInput(f"--release needs a name that ends in .tflite or .keras, not {path}.")
-    with Client.find(arguments.home) as client:
-        client.task = arguments.task or client.tasks().suggested
+    with options.client_of_task(arguments) as client:
         if suffix == ".csv":
             table = arguments.table or next((name for name in _TABLES if name in path.stem.lower()), "labels")
             client.export_table(path, table)

@@ -2,13 +2,13 @@
 
 import argparse
 
-from huntaway_cli.options import between
+from huntaway_cli import options
 
-_NUMBER = between(1, 2**31 - 1)
+_NUMBER = options.between(1, 2**31 - 1)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    task_help, json_help = "the task (default: the oldest that has samples)", "print JSON"
+    task_help, json_help = options.TASK_HELP, "print JSON"
     parser.add_argument("--task", default="", help=task_help)
     parser.add_argument("--json", action="store_true", help=json_help)
     source_help = "the detectors of this source, in place of the task's releases"
@@ -27,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         return added
 
     listing = action("list", "list the newest releases (the default)")
-    listing.add_argument("--limit", type=between(1, 1_000), default=20, help="how many (default: 20)")
+    listing.add_argument("--limit", type=options.between(1, 1_000), default=20, help="how many (default: 20)")
     compare = action("compare", "score two releases on the same audit samples")
     compare.add_argument("first", type=_NUMBER, metavar="RELEASE")
     compare.add_argument(
@@ -72,18 +72,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from huntaway.client import Client
     from huntaway_cli import release_actions
 
-    with Client.find(arguments.home) as client:
-        client.task = arguments.task or client.tasks().suggested
+    with options.client_of_task(arguments) as client:
         release_actions.run(client, arguments)
 
 
 def _rule(text: str) -> tuple[str, float]:
     try:
         name, share = text.rsplit("=", 1)
-        return name, between(0.0, 1.0)(share)
+        return name, options.between(0.0, 1.0)(share)
     except ValueError:
         raise argparse.ArgumentTypeError(
             f"{text!r} is not a class and a share, such as cracked=0.2"

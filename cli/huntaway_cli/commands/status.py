@@ -5,24 +5,24 @@ import json
 from datetime import timedelta
 from typing import Any
 
+from huntaway_cli import options
+
 _FIELDS = ("server", "task", "samples", "labels", "corrections", "release")
 _DETAILS = ("attention", "warnings", "embedding_backlog", "training", "detectors", "edges")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--task", default="", help="the task (default: the oldest that has samples)")
+    parser.add_argument("--task", default="", help=options.TASK_HELP)
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
 def run(arguments: argparse.Namespace) -> None:
     from google.protobuf.json_format import MessageToDict
 
-    from huntaway.client import Client
     from huntaway_cli.detector_actions import describe
     from huntaway_cli.release_actions import describe_training
 
-    with Client.find(arguments.home) as client:
-        client.task = arguments.task or client.tasks().suggested
+    with options.client_of_task(arguments) as client:
         answer = client.status(count_backlog=True)
         status = MessageToDict(
             answer,

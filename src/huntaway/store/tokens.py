@@ -65,7 +65,7 @@ def retitle(connection: sa.Connection, old: str, new: str | None) -> None:
     """Follow a task's rename, or with no new title its deletion. A token left with no task is revoked."""
     for row in connection.execute(tokens.select().where(good)).all():
         if old in row.tasks:
-            left = sorted({*row.tasks, new or old} - ({old} if new != old else set()))
+            left = sorted(filter(None, {*row.tasks} - {old} | {new}))
             change = {"tasks": left} if left else {"revoked": now()}
             connection.execute(tokens.update().filter_by(digest=row.digest).values(change))
 

@@ -33,14 +33,13 @@ def delete_edge(backend: Backend, request: pb.DeleteEdgeRequest) -> pb.DeleteEdg
 def list_sources(backend: Backend, request: pb.ListSourcesRequest) -> pb.ListSourcesResponse:
     with backend.reading(request.task) as (connection, task):
         names: dict[int | None, str] = {edge.id: edge.name for edge in edges.every(connection)}
-        return pb.ListSourcesResponse(
-            sources=(
-                pb.Source(
-                    id=each.id, name=each.name, edge_id=each.edge_id or 0, edge=names.get(each.edge_id, "")
-                )
-                for each in sources.every(connection, task)
-            )
+        found = sources.every(connection, task)
+    return pb.ListSourcesResponse(
+        sources=(
+            pb.Source(id=each.id, name=each.name, edge_id=each.edge_id or 0, edge=names.get(each.edge_id, ""))
+            for each in found
         )
+    )
 
 
 def rename_source(backend: Backend, request: pb.RenameSourceRequest) -> pb.RenameSourceResponse:
@@ -53,10 +52,8 @@ def rename_source(backend: Backend, request: pb.RenameSourceRequest) -> pb.Renam
 
 def move_source(backend: Backend, request: pb.MoveSourceRequest) -> pb.MoveSourceResponse:
     with backend.changing(request.task) as (connection, task):
-        source, edge = (
-            sources.get(connection, task, request.source_id),
-            edges.get(connection, request.edge_id),
-        )
+        source = sources.get(connection, task, request.source_id)
+        edge = edges.get(connection, request.edge_id)
         source_changes.change(connection, source._replace(edge_id=edge.id), request.merge)
     return pb.MoveSourceResponse()
 

@@ -6,7 +6,7 @@ import logging
 import secrets
 
 from huntaway.errors import Conflict, InvalidInput, NotFound
-from huntaway.names import check_text
+from huntaway.names import check_name, check_text
 from huntaway.rpc.callers import CALLER, role_name
 from huntaway.rpc.endpoint import SHORTEST_TOKEN
 from huntaway.store import tokens
@@ -35,9 +35,7 @@ def list_tokens(backend: Backend, _request: pb.ListTokensRequest) -> pb.ListToke
 
 
 def create_token(backend: Backend, request: pb.CreateTokenRequest) -> pb.CreateTokenResponse:
-    name = check_text("token's name", request.name)
-    if name != name.strip() or not name.isprintable():
-        raise InvalidInput(f"The token name {name!r} has a space at one end, or an invisible character.")
+    name = check_name("token's name", request.name)
     if request.role not in (pb.ROLE_EDGE, pb.ROLE_ANNOTATOR, pb.ROLE_ADMIN):
         raise InvalidInput("A token's role must be ROLE_EDGE, ROLE_ANNOTATOR or ROLE_ADMIN.")
     fields.check_count("tasks", request.tasks)

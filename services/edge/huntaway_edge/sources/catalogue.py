@@ -74,7 +74,7 @@ def open_sources(every: Sequence[SourceSettings]) -> list[Source]:
         except _UnreadableFile as error:
             unreadable.append(error)
             continue
-        name = settings.name or _free(as_text(natural_name)[:_LONGEST_NAME], taken)
+        name = settings.name or names.first_free(as_text(natural_name)[:_LONGEST_NAME], taken.__contains__)
         taken.add(name)
         usual_task = names.SIMULATED_TASK if isinstance(pictures, Conveyor) else names.DEFAULT_TASK
         sources.append(Source(name, settings.task or usual_task, settings, pictures, copies))
@@ -83,11 +83,6 @@ def open_sources(every: Sequence[SourceSettings]) -> list[Source]:
     for problem in unreadable:
         log.warning("%s It is passed over.", problem)
     return sources
-
-
-def _free(name: str, taken: set[str]) -> str:
-    candidates = (name, *(f"{name} ({number})" for number in range(2, len(taken) + 2)))
-    return next(candidate for candidate in candidates if candidate not in taken)
 
 
 def _open(settings: SourceSettings) -> tuple[str, Footage | Folder]:

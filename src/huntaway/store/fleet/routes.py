@@ -7,11 +7,9 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from huntaway.store.database import Id, Time, insert_new, metadata
+from huntaway.store.database import Id, Time, chunks, insert_new, metadata
 from huntaway.store.fleet.sightings import Count, Span, counting, sightings
 from huntaway.v1.ingest_pb2 import Sighting
-
-_IDS_AT_ONCE = 1_000
 
 
 def _sighting_column() -> sa.Column[int]:
@@ -61,12 +59,10 @@ class Stays(NamedTuple):
 def add(connection: sa.Connection, task: str, seen: Sequence[Sighting]) -> None:
     """Of stored sightings. A file that is read again adds only those of lines and zones that are new."""
     by_id = {each.id: each for each in seen if each.crossings or each.zones}
-    ids, crossed, stayed = list(by_id), [], []
-    for first in range(0, len(ids), _IDS_AT_ONCE):
+    crossed, stayed = [], []
+    for ids in chunks(list(by_id)):
         query = sa.select(*sightings.c["id", "number", "time"]).filter_by(task=task)
-        for id_, number, time in connection.execute(
-            query.where(sightings.c.id.in_(ids[first : first + _IDS_AT_ONCE]))
-        ):
+        for id_, number, time in connection.execute(query.where(sightings.c.id.in_(ids))):
             sighting, places = by_id[id_], Counter[str]()
             for each in sighting.crossings:
                 places[each.line] += 1

@@ -120,8 +120,8 @@ def place(connection: sa.Connection, source: Source) -> None:
 
 def free_former_names(connection: sa.Connection, in_use: Mapping[int, Collection[tuple[str, str]]]) -> None:
     """Given the tasks and names that each of some edges still uses, let its others mean new sources."""
-    former = sa.select(source_names.c.edge_id, source_names.c.task, source_names.c.name).where(
-        source_names.c.former == sa.true()
+    former = sa.select(source_names.c.edge_id, source_names.c.task, source_names.c.name).filter_by(
+        former=True
     )
     for edge_id, task, name in connection.execute(former).all():
         if edge_id in in_use and (task, name) not in in_use[edge_id]:
