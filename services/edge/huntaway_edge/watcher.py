@@ -157,9 +157,9 @@ class Watcher:
         if settings.region:
             return FixedRegion(first, settings.region, zones)
         if settings.cascade:
-            cascade = Cascade(settings.cascade)
-            votes = cascade.votes(settings.cascade_votes)
-            return CascadeObjects(first, cascade, zones, settings.min_size, round(votes.still))
+            return CascadeObjects(
+                first, Cascade(settings.cascade), zones, settings.min_size, settings.cascade_votes
+            )
         return MovingObjects(first, zones, settings.min_size, later)
 
 

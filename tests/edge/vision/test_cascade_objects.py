@@ -1,3 +1,4 @@
+import itertools
 import threading
 
 import cv2
@@ -7,7 +8,7 @@ import pytest
 from huntaway.errors import InvalidInput
 from huntaway_edge.sources.video_file import VideoFile
 from huntaway_edge.vision.boxes import Box
-from huntaway_edge.vision.cascade import Cascade, built_in
+from huntaway_edge.vision.cascade import Cascade, Votes, built_in
 from huntaway_edge.vision.cascade_objects import CascadeObjects
 from huntaway_edge.vision.search_plan import SearchPlan
 from huntaway_edge.vision.zones import Zones
@@ -19,7 +20,7 @@ SIGNS = ["again", "bird", "book", "brother", "eat", "help", "hungry", "learn", "
 
 def faces(frames, **zones):
     cascade = Cascade("frontalface_default")
-    return tracks_in(frames, lambda first: CascadeObjects(first, cascade, Zones(**zones), 12, 14))
+    return tracks_in(frames, lambda first: CascadeObjects(first, cascade, Zones(**zones), 12, None))
 
 
 def clip(name):
@@ -76,6 +77,24 @@ def test_a_face_that_keeps_still_stays_one_track_until_it_goes():
 
 def test_a_masked_face_is_not_found():
     assert faces(clip("faces/night.mkv"), masks=[[(0.3, 0), (0.7, 0.5)]]) == []
+
+
+def test_a_cascade_that_gives_few_votes_finds_walkers_as_it_comes():
+    video = VideoFile(dataset("tracks") / "PETS09-S2L1" / "video.mp4", 15)
+    frames = list(itertools.islice(video.frames(threading.Event(), None), 60))
+
+    def found(votes):
+        return len(
+            tracks_in(frames, lambda first: CascadeObjects(first, Cascade("fullbody"), Zones(), 12, votes))
+        )
+
+    # Six people come into view.
+    assert found(14) < 5 <= found(None) <= 8
+
+
+def test_each_cascade_is_calibrated_unless_its_votes_are_given():
+    assert Cascade("eye").votes(None).still > Cascade("fullbody").votes(None).still
+    assert Cascade("eye").votes(20) == Votes(20, 20)
 
 
 def searches(scene):

@@ -21,6 +21,8 @@ _SCALE_STEP = 1.1
 _FACE_CASCADE, _FACE_VOTES, _CLUTTER_FACTOR = "haarcascade_frontalface_default.xml", 14, 1.7
 # OpenCV's own default asks for more than this many.
 _FEWEST_VOTES = 3
+# Some post or window fools even a cascade that clutter does not, and does so in every frame.
+_FEWEST_IF_STILL = 8
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Cascade:
         if given or self._path.name == _FACE_CASCADE:
             return Votes(given or _FACE_VOTES, given or _FACE_VOTES)
         chance = _CLUTTER_FACTOR * _votes_for_clutter(self._path)
-        return Votes(min(max(chance, _FEWEST_VOTES), _FACE_VOTES), _FEWEST_VOTES)
+        return Votes(min(max(chance, _FEWEST_IF_STILL), _FACE_VOTES), _FEWEST_VOTES)
 
     def search(self, frame: Frame, chance: float, octaves: int | None = None) -> list[tuple[Box, int]]:
         """Each object in the whole frame that draws more votes than `chance`, the clearest first."""

@@ -1,12 +1,13 @@
 """Finding objects with a Haar cascade, and following each by its look between the cascade's visits."""
 
+import math
 from collections.abc import Sequence
 
 import cv2
 
 from huntaway_edge.vision import tracker
 from huntaway_edge.vision.boxes import Box
-from huntaway_edge.vision.cascade import Cascade, view
+from huntaway_edge.vision.cascade import Cascade, Votes, view
 from huntaway_edge.vision.frames import Frame
 from huntaway_edge.vision.kalman import Noise
 from huntaway_edge.vision.search_plan import SearchPlan
@@ -16,6 +17,8 @@ from huntaway_edge.vision.zones import Zones
 # A true object draws many overlapping detections, or votes, and a chance pattern few. An object counts once
 # its votes beyond those of chance add up to this share of them: at once if it is clear, later if it is faint.
 _PROOF_SHARE = 0.7
+# It has travelled once it has been detected this often, and this share of its size from where it began.
+_TRAVEL_DETECTIONS, _TRAVEL_SHARE = 3, 0.75
 # A known object is still there if it draws this share.
 _PRESENCE_SHARE = 0.35
 _EXAMINE_SECONDS, _HURRIED_SECONDS = 0.5, 0.1
@@ -25,6 +28,8 @@ _TRIAL_SECONDS = 3.0
 # no longer finds but that looks as it did: a face turned aside.
 _LOST_SECONDS = 1.5
 _UNCONFIRMED_SECONDS = 10.0
+# The look of what travels soon clings to the scenery behind it.
+_TRAVELLER_SECONDS = 1.2
 _LOOK_SIDE = 24
 _SAME_LOOK = 0.6
 
@@ -32,14 +37,23 @@ _SAME_LOOK = 0.6
 class _Object(Track):
     noise = Noise(place=0.3, speed=2.0, size=0.35)
 
-    def __init__(self, frame: Frame, box: Box, strength: float) -> None:
+    def __init__(self, frame: Frame, box: Box, votes: int, chance: Votes) -> None:
         super().__init__(frame, box)
-        self.evidence = 0.0
-        self.detect(frame, box, strength)
+        self._chance = chance
+        self._evidence = self._evidence_if_travelling = 0.0
+        self._detections = 0
+        self.proven = False
+        self.detect(frame, box, votes)
 
-    def detect(self, frame: Frame, box: Box, strength: float) -> None:
-        """`strength` is its votes over those of chance."""
-        self.evidence = max(self.evidence + strength - 1, 0)
+    def detect(self, frame: Frame, box: Box, votes: int) -> None:
+        self._evidence = max(self._evidence + votes / self._chance.still - 1, 0)
+        self._evidence_if_travelling = max(
+            self._evidence_if_travelling + votes / self._chance.travelling - 1, 0
+        )
+        self._detections += 1
+        far = math.dist(box.centre, self.first_box.centre) >= _TRAVEL_SHARE * box.side
+        self._travelled = far and self._detections >= _TRAVEL_DETECTIONS
+        self.proven = (self._evidence_if_travelling if self._travelled else self._evidence) >= _PROOF_SHARE
         self.detected = self.examined = frame.seconds
         self._look = view(frame, box, _LOOK_SIDE / box.side)
         self.see(frame, box)
@@ -57,18 +71,20 @@ class _Object(Track):
 
     def lost(self, frame: Frame) -> bool:
         if not self.confirmed:
-            failed = self.evidence < _PROOF_SHARE and frame.seconds - self.start > _TRIAL_SECONDS
+            failed = not self.proven and frame.seconds - self.start > _TRIAL_SECONDS
             return failed or frame.seconds - self.detected > 1.5 * _EXAMINE_SECONDS
         gone = frame.seconds - self.end > _LOST_SECONDS and not self.hidden(frame)
-        return gone or frame.seconds - self.detected > _UNCONFIRMED_SECONDS
+        patience = _TRAVELLER_SECONDS if self._travelled else _UNCONFIRMED_SECONDS
+        return gone or frame.seconds - self.detected > patience
 
 
 class CascadeObjects:
     def __init__(
-        self, first: Frame, cascade: Cascade, zones: Zones, smallest: int, chance_votes: int
+        self, first: Frame, cascade: Cascade, zones: Zones, smallest: int, chance_votes: int | None
     ) -> None:
+        """Without `chance_votes`, the cascade is calibrated."""
         self._cascade = cascade
-        self._chance_votes = chance_votes
+        self._chance = cascade.votes(chance_votes)
         self._zones = zones
         self._smallest = smallest
         self._plan = SearchPlan(first, cascade.window, smallest, zones)
@@ -84,13 +100,16 @@ class CascadeObjects:
                     self._consider(frame, proposal)
         self._objects = [each for each in self._objects if not each.lost(frame)]
         for each in self._objects:
-            if not each.confirmed and each.evidence >= _PROOF_SHARE:
+            if not each.confirmed and each.proven:
                 each.confirmed = each.box.side >= self._smallest and self._zones.admit(each.box, frame.size)
+                # A cascade that was not tuned on footage may fire on an object in few of its frames.
+                if each.confirmed and self._chance.travelling < self._chance.still:
+                    self._plan.reward(each.box, frame.seconds)
         return list(self._objects)
 
     def _follow(self, frame: Frame, each: _Object) -> None:
         matched = each.follow_look(frame)
-        doubtful = not matched or (each.evidence < _PROOF_SHARE and not each.confirmed)
+        doubtful = not matched or not (each.proven or each.confirmed)
         if frame.seconds - each.examined >= (_HURRIED_SECONDS if doubtful else _EXAMINE_SECONDS):
             each.examined = frame.seconds
             if hit := self._examine(frame, each.box, besides=each):
@@ -99,19 +118,18 @@ class CascadeObjects:
     def _consider(self, frame: Frame, proposal: Box) -> None:
         if not (hit := self._examine(frame, proposal)):
             return
-        box, strength = hit
+        box, votes = hit
         if known := tracker.match([each for each in self._objects if each.end < frame.seconds], [box], frame):
-            next(iter(known)).detect(frame, box, strength)
+            next(iter(known)).detect(frame, box, votes)
         elif len(self._objects) < MOST_TRACKS:
-            self._objects.append(_Object(frame, box, strength))
+            self._objects.append(_Object(frame, box, votes, self._chance))
 
-    def _examine(self, frame: Frame, box: Box, besides: _Object | None = None) -> tuple[Box, float] | None:
-        """The cascade's hit there and its strength, unless it is weak or belongs to another track."""
+    def _examine(self, frame: Frame, box: Box, besides: _Object | None = None) -> tuple[Box, int] | None:
+        """The cascade's hit there and its votes, unless it is weak or belongs to another track."""
         found, votes = self._cascade.examine(frame, box)
-        strength = votes / self._chance_votes
-        if strength < _PRESENCE_SHARE:
+        if votes < _PRESENCE_SHARE * self._chance.travelling:
             return None
         others = (each.box for each in self._objects if each is not besides and each.end == frame.seconds)
         if any(max(found.share_in(other), other.share_in(found)) > 0.5 for other in others):
             return None
-        return found, strength
+        return found, votes

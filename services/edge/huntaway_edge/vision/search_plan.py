@@ -20,6 +20,8 @@ from huntaway_edge.vision.zones import Zones
 
 # The finest octave's allowance. Each coarser one has half as much, so it is searched twice as often.
 _PIXELS_PER_SECOND = 35_000
+# For a while after an object is found, its octave has this many times its allowance.
+_FRUITFUL_FACTOR, _FRUITFUL_SECONDS = 4, 30
 # A quiet spell saves up this much, for the moment when something appears.
 _SAVED_SECONDS = 4
 # One search covers at most a square of this side, so that it never holds a camera up for long.
@@ -34,6 +36,7 @@ class _Octave:
     number: int
     allowance: float  # pixels a second
     changed_at: MatLike  # for each cell, when it changed; infinite once it has been searched
+    found: float = -np.inf  # when an object of its size was last found
     due: float = -np.inf  # when the searches so far will have been paid for
 
 
@@ -52,6 +55,12 @@ class SearchPlan:
             for rank, number in enumerate(numbers)
         ]
 
+    def reward(self, box: Box, seconds: float) -> None:
+        """An object has been found, so more of its size may come."""
+        for octave in self._octaves:
+            if 2**octave.number <= box.width / self._window[0] < 2 ** (octave.number + 1):
+                octave.found = seconds
+
     def searches(self, frame: Frame, followed: list[Box]) -> Iterator[tuple[int, Box]]:
         """Each octave to search now, with an area of `frame.grey(octave)`. `followed` needs no search."""
         if frame.seconds < self._next_look:
@@ -63,7 +72,8 @@ class SearchPlan:
                 cv2.min(octave.changed_at, changed, octave.changed_at)
             octave.due = max(octave.due, frame.seconds - _SAVED_SECONDS)
             while octave.due <= frame.seconds and (area := self._longest_waiting(frame, octave)):
-                octave.due += area.area / octave.allowance
+                fruitful = frame.seconds - octave.found < _FRUITFUL_SECONDS
+                octave.due += area.area / octave.allowance / (_FRUITFUL_FACTOR if fruitful else 1)
                 yield octave.number, area
 
     def _changes(self, frame: Frame, followed: list[Box]) -> MatLike | None:
