@@ -18,10 +18,10 @@ _RELATED = 0.3
 # By the camera's clock, stills this close are one event. By any clock, those this far apart are not.
 _BURST_SECONDS, _APART_SECONDS = 10, 60
 # With no clock, a new event shows in the light, unless a subject this large has changed the exposure.
-_NEW_LIGHT, _LARGE_SHARE = 5.0, 0.2
+_NEW_LIGHT, _LARGE_SHARE = 3.0, 0.6
 # It bounds memory, and the wait for an event of a camera that never rests.
 _LONGEST = 100
-_CROPS = 3
+_CROPS = 8
 
 
 @dataclass(eq=False)

@@ -21,6 +21,10 @@ from huntaway_edge.vision.zones import Zones, corners
 
 # What the frame's edge cuts off is this much less worth classifying.
 _CUT_OFF_MERIT = 0.3
+# As a share of the still's shorter side.
+_LEAST_CROP = 0.23
+# A subject at night is lifted until its brightest parts reach this level.
+_WHITE, _MOST_GAIN = 230, 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +34,7 @@ class Find:
     size: Size = (1, 1)  # of the copy in which it was found
     merit: float = 0
     kind: str = ""
+    by_difference: bool = False
 
     @property
     def share(self) -> float:
@@ -62,7 +67,8 @@ class Search:
         if not subject:
             return []
         whole = subject.box.grown(1).share_in(Box(0, 0, *still.size)) == 1
-        return [Find(image, subject.box, still.size, subject.strength * (1 if whole else _CUT_OFF_MERIT))]
+        merit = subject.strength * (1 if whole else _CUT_OFF_MERIT)
+        return [Find(image, subject.box, still.size, merit, by_difference=True)]
 
     def whole(self, image: Image) -> Find:
         """All of it that matters."""
@@ -82,7 +88,12 @@ class Search:
         pixels = self._masked(find.image.full())
         size = _size_of(pixels)
         box = find.box.scaled(size[0] / find.size[0]).pushed_into(Box(0, 0, *size))
-        return Crop(cut(pixels, box), find.image.crop.time, box)
+        if not find.by_difference:
+            return Crop(cut(pixels, box), find.image.crop.time, box)
+        # Parts of a subject match the ground, so its box is a poor guide to its shape and its size.
+        side, (x, y) = max(box.width, box.height, _LEAST_CROP * min(size)), box.centre
+        square = Box.between(x - side / 2, y - side / 2, x + side / 2, y + side / 2)
+        return Crop(_brightened(cut(pixels, square.pushed_into(Box(0, 0, *size)))), find.image.crop.time, box)
 
     def _objects(self, image: Image) -> list[Find]:
         pixels = self._masked(image.full(FRAME_SIDE))
@@ -114,6 +125,11 @@ class Search:
         if not self.settings.masks:
             return pixels
         return np.asarray(cv2.copyTo(pixels, self._zones.unmasked(_size_of(pixels))), np.uint8)
+
+
+def _brightened(pixels: Pixels) -> Pixels:
+    gain = _WHITE / max(float(np.percentile(pixels, 99.5)), 1)
+    return np.asarray(cv2.convertScaleAbs(pixels, alpha=min(max(gain, 1), _MOST_GAIN)), np.uint8)
 
 
 def _size_of(pixels: Pixels) -> Size:
