@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import grpc
 import pytest
+from playwright.sync_api import expect
 
 from huntaway.errors import InvalidInput
 from huntaway.rpc.channels import connect
@@ -13,6 +14,7 @@ from huntaway.v1.ingest_pb2_grpc import IngestServiceStub
 from huntaway_edge.releases.model import Opinion
 from huntaway_edge.sightings import Sighting
 from huntaway_edge.vision.routes import Crossing
+from tests.annotator.fleets import report_edge
 
 NOON = datetime(2026, 5, 1, 12, tzinfo=UTC)
 
@@ -85,3 +87,13 @@ def test_routes_are_exported_and_go_with_their_source(up, client, tmp_path):
 def test_a_route_that_cannot_be_true_is_refused(up, client, wrong):
     with pytest.raises((InvalidInput, grpc.RpcError), match="The sighting 'a' has a"):
         upload(up, [replace(traffic(client.task)[0], **wrong)])
+
+
+def test_the_page_counts_lines_and_zones_and_says_what_to_do_about_a_crowd(up, client, visit):
+    report_edge(up, client.task)
+    upload(up, traffic(client.task, datetime.now(UTC) - timedelta(minutes=5)))
+    page = visit(client, "fleet").page
+    expect(page.locator(".legend")).to_have_text("unknownat least 3")
+    for row in ("=gate down at least 2", "=gate up 1", "west 2 3 71.7 s"):
+        expect(page.get_by_role("row", name=row, exact=True)).to_be_visible()
+    expect(page.get_by_text("--find person,car")).to_be_visible()

@@ -1,8 +1,9 @@
 // Sightings by class over time, as stacked bars.
 
 import { button, h, svg } from "../dom.js";
-import { number, time } from "../format.js";
+import { time } from "../format.js";
 import { countAxis, plot } from "./plot.js";
+import { crowdNotice, routeTables, sum, total } from "./routes.js";
 
 const CLOCK = { hour: "numeric", minute: "2-digit" };
 const DATE = { month: "short", day: "numeric" };
@@ -29,13 +30,16 @@ export async function readSightings(session, { span, sourceId, classId, only }, 
   const answer = await session.insist("CountSightings", { source_id: sourceId, ...periods }, signal);
   const { outages } = answer;
   // A detector's kind that is no class has only its name.
-  const classes = answer.classes.map((each) => ({
-    ...each,
-    class_id: each.class_id || `=${each.class_name}`,
-  }));
-  const shown = classes.filter(({ class_id }) => !classId || `${class_id}` === classId);
+  const keyed = (all) => all.map((each) => ({ ...each, class_id: each.class_id || `=${each.class_name}` }));
+  const chosen = (all) => keyed(all).filter(({ class_id }) => !classId || `${class_id}` === classId);
+  const [classes, shown] = [keyed(answer.classes), chosen(answer.classes)];
   const growing = outages.some(({ until }) => !until) && Date.now();
-  return { classes, data: [answer, classId, growing], draw: () => draw(span, start, shown, outages, only) };
+  const drawAll = () => [
+    ...draw(span, start, shown, outages, only),
+    crowdNotice(shown),
+    ...routeTables(answer, chosen, !classId),
+  ];
+  return { classes, data: [answer, classId, growing], draw: drawAll };
 }
 
 function draw(span, start, classes, outages, only) {
@@ -74,14 +78,12 @@ function draw(span, start, classes, outages, only) {
   const legend = h(
     "ul",
     { class: "legend" },
-    series.map(({ class_name, counts }, index) =>
-      key(`series-${index}`, [class_name, h("b", {}, number(sum(counts)))]),
-    ),
+    series.map((each, index) => key(`series-${index}`, [each.class_name, h("b", {}, total([each]))])),
     !series.length && h("li", { class: "muted" }, "Nothing was sighted in this period."),
     outages.length > 0 && key("outage", "A source was down"),
   );
-  const other = ({ class_id, class_name, counts }) =>
-    button([class_name, h("b", {}, number(sum(counts)))], () => only(class_id), {
+  const other = (each) =>
+    button([each.class_name, h("b", {}, total([each]))], () => only(each.class_id), {
       title: "Plot this class alone",
     });
   const others = series === classes ? [] : classes.slice(MOST_SERIES).map(other);
@@ -91,23 +93,19 @@ function draw(span, start, classes, outages, only) {
 function seriesOf(classes) {
   const rest = classes.slice(MOST_SERIES);
   if (rest.length < 2) return classes;
-  const counts = rest[0].counts.map((_, period) => sum(rest.map((each) => each.counts[period])));
-  return [...classes.slice(0, MOST_SERIES), { class_name: `${rest.length} other classes`, counts }];
+  const [counts, crowded] = ["counts", "crowded"].map((field) =>
+    rest[0].counts.map((_, period) => sum(rest.map((each) => each[field][period]))),
+  );
+  return [...classes.slice(0, MOST_SERIES), { class_name: `${rest.length} other classes`, counts, crowded }];
 }
 
 function bar(series, period, x, y) {
   let below = 0;
-  return series.map(({ class_name, counts }, index) => {
+  return series.map(({ class_name, counts, crowded }, index) => {
     const height = counts[period];
+    const title = `${class_name}: ${crowded[period] ? "at least " : ""}${height}`;
     below += height;
     const box = { x: x(period + 0.1), y: y(below), width: x(0.8) - x(0), height: y(0) - y(height) };
-    return (
-      height > 0 &&
-      svg("rect", { class: `series-${index}`, ...box }, svg("title", {}, `${class_name}: ${height}`))
-    );
+    return height > 0 && svg("rect", { class: `series-${index}`, ...box }, svg("title", {}, title));
   });
-}
-
-function sum(values) {
-  return values.reduce((total, value) => total + value, 0);
 }

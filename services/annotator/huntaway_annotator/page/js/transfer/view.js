@@ -36,7 +36,7 @@ function exportsOf({ samples, labels, release, edges }) {
       "Sightings",
       "Everything that the edges have seen.",
       edges.length || samples,
-      { CSV: table("SIGHTINGS") },
+      { CSV: table("SIGHTINGS"), "Crossings CSV": table("CROSSINGS") },
     ],
     [
       "Model",
