@@ -21,7 +21,9 @@ def _is_ours(executable):
     return executable == sys.executable or executable.startswith(str(support.ROOT))
 
 
-def pytest_configure():
+def pytest_configure(config):
+    if config.getoption("numprocesses"):
+        return  # This process runs no test, and has to start those that do.
     from huntaway_trainer.networks import backbones
 
     support.QUICK = True
