@@ -28,6 +28,8 @@ review_latency
 review_clicks DATA/vehicles/pool DATA/birds/pool
 import_speed DATA/birds --images 0
 edge_cpu DATA
+cascades DATA
+trail DATA
 edge_uplink DATA
 edge_load DATA --seconds 30 --minutes 20
 access

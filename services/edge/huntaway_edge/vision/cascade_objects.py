@@ -18,7 +18,7 @@ from huntaway_edge.vision.zones import Zones
 # its votes beyond those of chance add up to this share of them: at once if it is clear, later if it is faint.
 _PROOF_SHARE = 0.7
 # It has travelled once it has been detected this often, and this share of its size from where it began.
-_TRAVEL_DETECTIONS, _TRAVEL_SHARE = 3, 0.75
+_TRAVEL_DETECTIONS, _TRAVEL_SHARE = 2, 0.3
 # A known object is still there if it draws this share.
 _PRESENCE_SHARE = 0.35
 _EXAMINE_SECONDS, _HURRIED_SECONDS = 0.5, 0.1

@@ -21,7 +21,7 @@ from huntaway_edge.vision.zones import Zones
 # The finest octave's allowance. Each coarser one has half as much, so it is searched twice as often.
 _PIXELS_PER_SECOND = 35_000
 # For a while after an object is found, its octave has this many times its allowance.
-_FRUITFUL_FACTOR, _FRUITFUL_SECONDS = 4, 30
+_FRUITFUL_FACTOR, _FRUITFUL_SECONDS = 12, 30
 # A quiet spell saves up this much, for the moment when something appears.
 _SAVED_SECONDS = 4
 # One search covers at most a square of this side, so that it never holds a camera up for long.
