@@ -96,7 +96,10 @@ def test_a_folder_remembers_across_restarts_and_notices_a_changed_file(inbox, tm
     def new_after_restart():
         folder = Folder(inbox.path, 15)
         folder.remember_in(tmp_path / "ledger")
-        return [image.path[-12:] for image in folder.new_files(NEVER, watching=False)]
+        new = list(folder.new_files(NEVER, watching=False))
+        for image in new:
+            folder.done(image)
+        return [image.path[-12:] for image in new]
 
     inbox.drop("nut", 2)
     assert new_after_restart() == ["nut-0001.png", "nut-0002.png"]
