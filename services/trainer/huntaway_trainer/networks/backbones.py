@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import filelock
 from tqdm import tqdm
@@ -55,24 +56,29 @@ def weights_of(name: str, what: str = "backbone", setting: str = "--backbone") -
             raise InvalidInput(f"The {what}'s folder {name} has no config.json. Download all of the model.")
         return Path(name)
     import huggingface_hub as hub
-    from huggingface_hub import errors
+    from huggingface_hub import errors, utils
 
     # Its retries would bury the one line that says what is wrong.
-    logging.getLogger("huggingface_hub").setLevel(logging.CRITICAL)
+    utils.logging.set_verbosity(logging.CRITICAL)
     model, _, revision = name.partition("@")
     try:
         revision = revision or _REVISIONS.get(model, "")
         if not revision and isinstance(cached := hub.try_to_load_from_cache(model, "config.json"), str):
             revision = Path(cached).parent.name
+        asked: dict[str, Any] = {"revision": revision or None, "allow_patterns": _HUB_FILES}
+        with contextlib.suppress(errors.LocalEntryNotFoundError):
+            return Path(hub.snapshot_download(model, local_files_only=True, **asked))
         with authorities.public_ones_too():
-            return Path(hub.snapshot_download(model, revision=revision or None, allow_patterns=_HUB_FILES))
+            # With no network this fails at once, where the download would try for half a minute.
+            hub.model_info(model)
+            return Path(hub.snapshot_download(model, **asked))
     except errors.RevisionNotFoundError:
         raise InvalidInput(f"The {what} {model} has no revision {revision!r} on the hub.") from None
     except (errors.HFValidationError, errors.RepositoryNotFoundError):
         raise InvalidInput(
             f"The {what} {name!r} is neither a folder nor a public model on the hub."
         ) from None
-    except (OSError, errors.HfHubHTTPError):
+    except (OSError, utils.httpx.HTTPError):
         raise Unavailable(
             f"Cannot download the {what} {name} from the Hugging Face hub. "
             f"Check the network, or name a folder that holds the model with {setting}."

@@ -168,7 +168,7 @@ export class Sync extends EventTarget {
       this.view = "open";
     }
     if (!drafts && !tiles.length && !batch.tiles.length && id === work.batch.id) await this.#rest();
-    this.upcoming = batch.upcoming_sample_ids;
+    if (batch.tiles.length) this.upcoming = batch.upcoming_sample_ids;
     const leased = batch.tiles.map((tile) => ({ ...tile, id: tile.sample_id }));
     work.leased(id, leased, opening);
   }
