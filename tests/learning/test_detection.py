@@ -25,6 +25,14 @@ def test_targets_read_back_as_their_boxes_and_a_doubtful_one_is_not_taught():
     assert (targets[25, 25, 2], targets[5, 25, 2]) == (0, 1)
 
 
+def test_the_peaks_of_a_very_large_object_give_one_box_and_faint_kinds_do_not_add_up():
+    output = np.zeros((64, 64, 7), np.float32)
+    output[..., :3], output[..., 3:] = 0.19, 50
+    output[24:27, 24:27, 0], output[24:27, 34:37, 0] = 0.9, 0.9
+    ((left, _, right, _),) = maps.read(output, maps.GLIMPSED + 0.1).corners
+    assert (left + right) / 2 == pytest.approx(122)
+
+
 def test_boxes_stay_on_their_objects_through_every_augmentation():
     examples = []
     for x in range(10, 260, 50):

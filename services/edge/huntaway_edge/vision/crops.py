@@ -28,7 +28,7 @@ _WIDEST_SHARP_EDGE = 9.0
 _AMPLE_SIDE = 160
 _KEPT = 3
 # Crops closer in time than this are too alike for both to be worth classifying.
-_SPACING_SECONDS = 0.25
+_SPACING_SECONDS, _LATER_SPACING_SECONDS = 0.25, 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,13 +46,17 @@ class BestCrops:
     def __init__(self, blur_is_a_flaw: bool = True) -> None:
         self._widest_edge = _WIDEST_SHARP_EDGE if blur_is_a_flaw else math.inf
         self.crops: list[Crop] = []  # the best first
-        self._last_taken = -math.inf
+        self._last_taken, self._last_side = -math.inf, 0.0
 
     def consider(self, frame: Frame, box: Box) -> None:
         box = box.within(frame.size)
         if frame.seconds - self._last_taken < _SPACING_SECONDS or not box.area:
             return
-        self._last_taken = frame.seconds
+        # Once it has enough, only a view that is larger, or much later, is likely to be better.
+        enough = len(self.crops) == _KEPT and not self.crops[-1].flaw and box.side < 1.05 * self._last_side
+        if enough and frame.seconds - self._last_taken < _LATER_SPACING_SECONDS:
+            return
+        self._last_taken, self._last_side = frame.seconds, box.side
         flaw, merit = _appraise(frame, box, self._widest_edge)
         # A still object offers the same view for ever; only a clearly better one is worth classifying again.
         if len(self.crops) < _KEPT or merit > 1.05 * self.crops[-1].merit:

@@ -55,12 +55,15 @@ class DetectionPlan:
         # An object that reaches into the area must be seen whole, and so must any that the area then reaches.
         while True:
             steps = _in_steps(area.grown(_CONTEXT)) & whole
-            reached = self._found.corners[self._within(self._found, steps)].tolist()
-            before = area
-            for corners in reached:
-                area |= Box.between(*corners)
-            if area == before:
+            reached = self._found.corners[self._within(self._found, steps)]
+            if not len(reached):
                 return steps
+            wider = area | Box.between(
+                *reached[:, :2].min(axis=0).tolist(), *reached[:, 2:].max(axis=0).tolist()
+            )
+            if wider == area or steps == whole:
+                return steps
+            area = wider
 
     def _within(self, boxes: Boxes, area: Box) -> Flags:
         """Those that reach past the area's rim. It has none along the frame's edges."""

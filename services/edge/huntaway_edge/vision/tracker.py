@@ -36,7 +36,7 @@ def match(
         return {}
     expected, seen = _corners([each.expected(frame) for each in tracks]), _corners(boxes)
     shown, confirmed = (
-        np.array([colours(frame, box) for box in boxes]),
+        colours(frame, boxes),
         np.array([[t.confirmed] for t in tracks]),
     )
     costs = _costs(tracks, expected, seen, shown, frame)
@@ -59,7 +59,7 @@ def earlier_track(new: Track, tracks: Sequence[T], frame: Frame) -> T | None:
     if not (hidden := [each for each in tracks if each.confirmed and each.end < new.start]):
         return None
     expected = _corners([each.whole(frame) for each in hidden])
-    costs = _costs(hidden, expected, _corners([new.box]), colours(frame, new.box)[np.newaxis], frame)[:, 0]
+    costs = _costs(hidden, expected, _corners([new.box]), colours(frame, [new.box]), frame)[:, 0]
     turns = np.array([abs(each.kalman.velocity - new.kalman.velocity) for each in hidden]) / new.box.side
     costs += np.square(turns / _TURN_SPREAD) / 2
     return hidden[costs.argmin()] if costs.min() < _WORST_COST else None

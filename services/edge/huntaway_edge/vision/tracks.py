@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-import cv2
 import numpy as np
 
 from huntaway.learning.arrays import Floats
@@ -18,6 +17,8 @@ MOST_TRACKS = 100
 # A track waits this long for an object that is behind something.
 HIDDEN_SECONDS = 4.0
 _IN_VIEW = 0.7
+# Where in a box its colours are taken.
+_DOWN, _ACROSS = (np.arange(16) + 0.5) / 16, np.linspace(0.3, 0.7, 4)
 # Grey changes with the light more than colour does.
 _COLOUR_WEIGHTS = np.array([1, 3, 3], np.float32) / 255
 
@@ -32,7 +33,7 @@ class Track:
         self.first_box = self.box = box
         self.crops = BestCrops()
         self.kalman = Kalman(box, frame.seconds, self.noise)
-        self.colours = colours(frame, box)
+        self.colours = colours(frame, [box])[0]
         self.kind = ""  # a detector's word for it
         # Set once the finder is sure of the object, and never unset. Only such tracks become sightings.
         self.confirmed = False
@@ -106,9 +107,12 @@ class Routed:
         return [track for track in tracks if track.route and track.route.counts]
 
 
-def colours(frame: Frame, box: Box) -> Floats:
-    """Of four bands down the middle of the box: enough to tell a red coat from a blue one."""
-    middle = Box(box.x + box.width // 4, box.y, max(box.width // 2, frame.cell), max(box.height, frame.cell))
-    patch = frame.small[frame.in_small(middle.pushed_into(Box(0, 0, *frame.size))).slices]
-    bands = cv2.resize(patch if patch.size else frame.small, (1, 4), interpolation=cv2.INTER_AREA)
-    return np.asarray((bands * _COLOUR_WEIGHTS).ravel(), np.float32)
+def colours(frame: Frame, boxes: Sequence[Box]) -> Floats:
+    """For each box, those of four bands down its middle: enough to tell a red coat from a blue one."""
+    x, y, width, height = (
+        np.array([(b.x, b.y, b.width, b.height) for b in boxes]).T[..., np.newaxis] / frame.cell
+    )
+    rows = (y + height * _DOWN).astype(int).clip(0, frame.small.shape[0] - 1)
+    columns = (x + width * _ACROSS).astype(int).clip(0, frame.small.shape[1] - 1)
+    points = frame.small[rows[:, :, np.newaxis], columns[:, np.newaxis]].reshape(len(boxes), 4, -1, 3)
+    return np.asarray(points.mean(axis=2) * _COLOUR_WEIGHTS, np.float32).reshape(len(boxes), -1)

@@ -78,7 +78,7 @@ def weights_of(name: str, what: str = "backbone", setting: str = "--backbone") -
         raise InvalidInput(
             f"The {what} {name!r} is neither a folder nor a public model on the hub."
         ) from None
-    except (OSError, utils.httpx.HTTPError):
+    except (OSError, utils.httpx.HTTPError):  # type: ignore[attr-defined]
         raise Unavailable(
             f"Cannot download the {what} {name} from the Hugging Face hub. "
             f"Check the network, or name a folder that holds the model with {setting}."

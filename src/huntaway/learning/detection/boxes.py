@@ -33,7 +33,7 @@ class Boxes:
         """The best box of each object, best first: non-maximum suppression."""
         ordered = self[np.argsort(-self.scores, kind="stable")]
         same, kept = overlaps(ordered.corners, ordered.corners) > _SAME_OBJECT, np.ones(len(self), bool)
-        for row in range(len(self)):
+        for row in np.flatnonzero(same.sum(axis=1) > 1):
             if kept[row]:
                 kept[row + 1 :] &= ~same[row, row + 1 :]
         return ordered[kept]
@@ -45,9 +45,12 @@ def areas(corners: Floats) -> Floats:
 
 def intersections(first: Floats, second: Floats) -> Floats:
     """(first, second) areas."""
-    first = first[:, np.newaxis]
-    sides = np.minimum(first[..., 2:], second[:, 2:]) - np.maximum(first[..., :2], second[:, :2])
-    return np.asarray(sides.clip(0).prod(axis=-1))
+    across, down = (
+        np.minimum.outer(first[:, low + 2], second[:, low + 2])
+        - np.maximum.outer(first[:, low], second[:, low])
+        for low in (0, 1)
+    )
+    return np.asarray(np.maximum(across, 0) * np.maximum(down, 0))
 
 
 def overlaps(first: Floats, second: Floats) -> Floats:

@@ -3,11 +3,13 @@
 As in TTFNet (arXiv 1909.00700), all cells near an object's centre learn its box, so few steps are needed.
 """
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
 from huntaway.learning.arrays import Floats
-from huntaway.learning.detection.boxes import Boxes, areas
+from huntaway.learning.detection.boxes import Boxes, areas, intersections
 
 CELL = 4
 # The network halves a picture five times.
@@ -18,6 +20,7 @@ SURE = 0.7
 FOUND, GLIMPSED = 0.5, 0.2
 _SPREAD = 0.16  # of an object's width and height
 _MOST_PEAKS = 300
+_LARGE_SIDE, _SHARED = 64, 0.4
 
 
 def targets(boxes: Boxes, kinds: int, side: int) -> Floats:
@@ -49,12 +52,22 @@ def targets(boxes: Boxes, kinds: int, side: int) -> Floats:
 
 def read(output: Floats, least_score: float) -> Boxes:
     """From (rows, columns, kinds + 4): each kind's score, and the distances to the box's sides, in pixels."""
-    scores: Floats = np.sum(cv2.split(output)[:-4], axis=0)
+    scores: Floats = np.max(cv2.split(output)[:-4], axis=0)
     scores = np.asarray(cv2.GaussianBlur(scores, (3, 3), 0.5), np.float32)
     y, x = np.nonzero((scores >= least_score) & (scores == cv2.dilate(scores, np.ones((3, 3), np.uint8))))
     best = np.argsort(-scores[y, x])[:_MOST_PEAKS]
     y, x = y[best], x[best]
     peaks, middles = output[y, x], (np.stack([x, y], axis=1) + 0.5) * CELL
     corners = np.hstack([middles - peaks[:, -4:-2], middles + peaks[:, -2:]]).astype(np.float32)
-    found = Boxes(corners, peaks[:, :-4].argmax(axis=1), scores[y, x].clip(max=1))
-    return found[areas(corners) > 1].distinct()
+    found = Boxes(corners, peaks[:, :-4].argmax(axis=1), scores[y, x])
+    return _whole(found[areas(corners) > 1])
+
+
+def _whole(peaks: Boxes) -> Boxes:
+    """An object too large for the network to see at once has several peaks, whose boxes are averaged."""
+    sizes = areas(peaks.corners)
+    smaller = np.minimum(sizes[:, np.newaxis], sizes)
+    same = (smaller > _LARGE_SIDE**2) & (intersections(peaks.corners, peaks.corners) > _SHARED * smaller)
+    weights = (same | np.eye(len(peaks), dtype=bool)) * peaks.scores**2 * sizes
+    corners = weights @ peaks.corners / weights.sum(axis=1, keepdims=True)
+    return replace(peaks, corners=corners)[np.flatnonzero(~np.tril(same, -1).any(axis=1))].distinct()
