@@ -1,6 +1,7 @@
 """What the trainer makes of a source's frames, short of fitting."""
 
 import threading
+from datetime import timedelta
 
 import numpy as np
 import psutil
@@ -12,11 +13,13 @@ from huntaway.frame_boxes import FIRST_FRAMES, as_messages
 from huntaway.home import Home
 from huntaway.learning.detection.boxes import Boxes
 from huntaway.store.database import now
-from huntaway.store.detection import frames, rejections, states
+from huntaway.store.detection import detectors, frames, rejections, states
 from huntaway.store.fleet import sources
 from huntaway.store.labelling import labels, tasks
 from huntaway.v1 import release_pb2 as pb
 from huntaway.v1.common_pb2 import CLASS_KIND_NOT_AN_OBJECT
+from huntaway.v1.detectors_pb2 import DetectorRecord
+from huntaway.v1.history_pb2 import STANDING_PASSED
 from huntaway_edge.detectors.skimming import skim
 from huntaway_edge.settings import SourceSettings
 from huntaway_edge.sources.folder import Folder
@@ -27,6 +30,7 @@ from huntaway_trainer.detection import training_set
 from huntaway_trainer.detection.job import Teacher
 from huntaway_trainer.detection.pretrained import Pretrained
 from huntaway_trainer.detection.schedule import Schedule
+from huntaway_trainer.releases.repairs import Repairs
 from tests.edge.scenes import Scene, crossing, texture
 from tests.store.pools import add
 from tests.store.test_frames import send
@@ -194,3 +198,19 @@ def test_a_long_file_is_skimmed_where_things_happen_and_a_folder_across_its_clip
     chosen = skim(Folder(tmp_path / "card", 15), settings, stop)
     for channel in (0, 2):
         assert sum((frame.pixels[..., channel] > 200).sum() > 100 for frame, _ in chosen) >= 10
+
+
+@pytest.mark.parametrize(("lost", "phase"), [(False, pb.PHASE_SETTLED), (True, pb.PHASE_QUEUED)])
+def test_a_live_detector_whose_file_is_lost_is_fitted_again(store, lost, phase):
+    watch(store, ["crate"], [(scene(POST), [POST])])
+    model, state = store.blobs.put(b"model"), state_of(store)
+    record = DetectorRecord(
+        detector={"find": ["crate"], "model": {"sha256": model}}, verdict={"standing": STANDING_PASSED}
+    )
+    with store.database.writing() as connection:
+        detectors.publish(connection, state, record, model)
+        states.settle(connection, state, "", timedelta())
+    if lost:
+        store.blobs.delete(model)
+    Repairs(store, []).step()
+    assert (state_of(store).phase, "damaged" in state_of(store).note) == (phase, lost)

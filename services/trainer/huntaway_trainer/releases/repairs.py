@@ -1,7 +1,7 @@
 """Finding lost and damaged model files, and rebuilding them.
 
-A backbone is put back from this machine's copy. A head cannot be fitted again to the very same bytes, so a
-new release takes the place of its own.
+A backbone is put back from this machine's copy. A head or a detector cannot be fitted again to the very same
+bytes, so a new release takes the place of its own.
 """
 
 import contextlib
@@ -13,10 +13,12 @@ from enum import IntEnum
 
 from huntaway.errors import NotFound
 from huntaway.files import write_durably
+from huntaway.store.detection import detectors, states
 from huntaway.store.files.blobs import digest_of
 from huntaway.store.labelling import tasks
 from huntaway.store.models import deep_trainings, release_states, releases, shared_backbones
 from huntaway.store.store import Store
+from huntaway.v1.release_pb2 import PHASE_SETTLED
 from huntaway.v1.trainings_pb2 import TRAINING_STATE_FAILED
 from huntaway.workers import Separately
 from huntaway_trainer.networks import cache
@@ -66,11 +68,25 @@ class Repairs:
                     releases.note_damage(connection, task, release.number, found is not _Condition.DAMAGED)
                     if found is _Condition.DAMAGED:
                         tasks.revise(connection, task)  # which brings a new release
+        self._check_detectors(task, mend)
         if training and training.space and mend(training.space) is _Condition.DAMAGED:
             with self._store.database.writing() as connection:
                 if deep_trainings.get(connection, training.id) == training:
                     outcome = "The file of its tuned network is damaged."
                     deep_trainings.update(connection, training, state=TRAINING_STATE_FAILED, outcome=outcome)
+
+    def _check_detectors(self, task: str, mend: Callable[[str], _Condition]) -> None:
+        with self._store.database.reading() as connection:
+            live = [(each, detectors.live(connection, each)) for each in states.every(connection, task)]
+        for state, stored in live:
+            if (
+                stored
+                and not state.pinned
+                and mend(stored.record.detector.model.sha256) is _Condition.DAMAGED
+            ):
+                with self._store.database.writing() as connection:
+                    if state.phase == PHASE_SETTLED and states.of(connection, state.source_id) == state:
+                        states.request_refit(connection, state, note="Its detector's file is damaged.")
 
     def _mend(self, digest: str) -> _Condition:
         """Of the stored file and this machine's copy, a good one replaces a bad one."""
