@@ -97,3 +97,12 @@ def test_the_page_counts_lines_and_zones_and_says_what_to_do_about_a_crowd(up, c
     for row in ("=gate down at least 2", "=gate up 1", "west 2 3 71.7 s"):
         expect(page.get_by_role("row", name=row, exact=True)).to_be_visible()
     expect(page.get_by_text("--find person,car")).to_be_visible()
+
+
+def test_the_page_leads_to_the_sightings_of_an_old_recording(up, client, visit):
+    report_edge(up, client.task)
+    upload(up, traffic(client.task))
+    page = visit(client, "fleet").page
+    expect(page.locator(".legend")).to_have_text("Nothing was sighted in this period.")
+    page.get_by_role("button", name="Show the last sightings").click()
+    expect(page.locator(".legend")).to_have_text("unknownat least 3")

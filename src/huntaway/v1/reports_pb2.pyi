@@ -413,6 +413,7 @@ class CountSightingsResponse(_message.Message):
     LINES_FIELD_NUMBER: _builtins.int
     ZONES_FIELD_NUMBER: _builtins.int
     AT_LEAST_FIELD_NUMBER: _builtins.int
+    EARLIER_FIELD_NUMBER: _builtins.int
     period_seconds: _builtins.int
     at_least: _builtins.bool
     """Some of the sightings are crowded, so the true counts may be higher."""
@@ -428,6 +429,10 @@ class CountSightingsResponse(_message.Message):
 
     @_builtins.property
     def zones(self) -> _containers.RepeatedCompositeFieldContainer[Global___ZoneCounts]: ...
+    @_builtins.property
+    def earlier(self) -> _timestamp_pb2.Timestamp:
+        """If the periods have no sighting, the time of the last one before them. A file's are at the time of recording."""
+
     def __init__(
         self,
         *,
@@ -438,10 +443,11 @@ class CountSightingsResponse(_message.Message):
         lines: _abc.Iterable[Global___LineCounts] | None = ...,
         zones: _abc.Iterable[Global___ZoneCounts] | None = ...,
         at_least: _builtins.bool = ...,
+        earlier: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["since", b"since"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["earlier", b"earlier", "since", b"since"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["at_least", b"at_least", "classes", b"classes", "lines", b"lines", "outages", b"outages", "period_seconds", b"period_seconds", "since", b"since", "zones", b"zones"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["at_least", b"at_least", "classes", b"classes", "earlier", b"earlier", "lines", b"lines", "outages", b"outages", "period_seconds", b"period_seconds", "since", b"since", "zones", b"zones"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

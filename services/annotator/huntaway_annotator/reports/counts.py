@@ -43,6 +43,7 @@ def sighting_counts(
     classes = by_class(sightings.count(connection, span))
     return CountSightingsResponse(
         classes=classes,
+        earlier=None if classes else sightings.last_before(connection, span),
         at_least=any(any(each.crowded) for each in classes),
         lines=[
             LineCounts(line=line, direction=direction, classes=by_class(rows))

@@ -155,6 +155,16 @@ def count(connection: sa.Connection, span: Span) -> list[Count]:
     ]
 
 
+def last_before(connection: sa.Connection, span: Span) -> datetime | None:
+    which = (
+        sightings.c.task == span.task
+        if span.source_ids is None
+        else sightings.c.source_id.in_(span.source_ids)
+    )
+    query = sa.select(sightings.c.time).where(which, sightings.c.time < span.since)
+    return connection.scalar(query.order_by(sightings.c.time.desc()).limit(1))
+
+
 def counting(
     span: Span, time: sa.ColumnElement[Any], task: sa.ColumnElement[Any], source_id: sa.ColumnElement[Any]
 ) -> sa.Select[*tuple[Any, ...]]:

@@ -17,14 +17,20 @@ export async function show({ root, session, signal }) {
     { onchange: refresh },
   );
   const [source, kind] = [0, 1].map(() => select([["", "All"]], "", { onchange: refresh }));
-  const filters = [field("Period", span), field("Source", source), field("Class", kind)];
+  const end = h("input", { type: "datetime-local", onchange: refresh });
+  const filters = [field("Period", span), field("Up to", end), field("Source", source), field("Class", kind)];
   const sightings = card("Sightings", h("div", { class: "filters" }, filters), chart);
   let turn = 0;
 
   async function refresh() {
     const mine = ++turn;
     const only = (classId) => ((kind.value = classId), refresh());
-    const asked = { span: SPANS[span.value], sourceId: Number(source.value), classId: kind.value, only };
+    const goTo = (moment) => {
+      end.valueAsNumber = Math.floor(moment / 60000 - moment.getTimezoneOffset()) * 60000;
+      refresh();
+    };
+    const chosen = { sourceId: Number(source.value), classId: kind.value, until: Date.parse(end.value) };
+    const asked = { span: SPANS[span.value], ...chosen, only, goTo };
     const [status, { sources }, counted] = await Promise.all([
       session.readStatus(),
       session.insist("ListSources", {}, signal),

@@ -20,21 +20,23 @@ const THINNEST_OUTAGE = 3;
 /**
  * Resolves to the `classes` that were sighted, and to `draw()` and the `data` that it draws.
  * `classId` is a string, and empty for every class. `only(classId)` is called when the person chooses one.
+ * The periods end at `until`, or now if that is NaN. `goTo(time)` is called to show earlier ones.
  */
-export async function readSightings(session, { span, sourceId, classId, only }, signal) {
+export async function readSightings(session, { span, sourceId, classId, only, until, goTo }, signal) {
   const step = span.seconds * 1000;
   // Periods start on the person's own minute, hour or midnight.
   const zone = new Date().getTimezoneOffset() * 60000;
-  const start = (Math.floor((Date.now() - zone) / step) + 1 - span.periods) * step + zone;
+  const start = (Math.floor(((until || Date.now()) - zone) / step) + 1 - span.periods) * step + zone;
   const periods = { since: new Date(start), period_seconds: span.seconds, periods: span.periods };
   const answer = await session.insist("CountSightings", { source_id: sourceId, ...periods }, signal);
-  const { outages } = answer;
+  const { outages, earlier } = answer;
   // A detector's kind that is no class has only its name.
   const keyed = (all) => all.map((each) => ({ ...each, class_id: each.class_id || `=${each.class_name}` }));
   const chosen = (all) => keyed(all).filter(({ class_id }) => !classId || `${class_id}` === classId);
   const [classes, shown] = [keyed(answer.classes), chosen(answer.classes)];
-  const growing = outages.some(({ until }) => !until) && Date.now();
+  const growing = outages.some((outage) => !outage.until) && Date.now();
   const drawAll = () => [
+    earlier && button(`Show the last sightings, of ${time(earlier)}`, () => goTo(new Date(earlier))),
     ...draw(span, start, shown, outages, only),
     crowdNotice(shown),
     ...routeTables(answer, chosen, !classId),
