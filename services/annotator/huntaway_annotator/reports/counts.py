@@ -41,9 +41,8 @@ def sighting_counts(
     for stays in routes.count_stays(connection, span):
         stayed[stays.zone].append(stays)
     classes = by_class(sightings.count(connection, span))
-    return CountSightingsResponse(
+    counted = CountSightingsResponse(
         classes=classes,
-        earlier=None if classes else sightings.last_before(connection, span),
         at_least=any(any(each.crowded) for each in classes),
         lines=[
             LineCounts(line=line, direction=direction, classes=by_class(rows))
@@ -59,3 +58,6 @@ def sighting_counts(
             for zone, rows in sorted(stayed.items())
         ],
     )
+    if not classes and (earlier := sightings.last_before(connection, span)):
+        counted.earlier.FromDatetime(earlier)
+    return counted

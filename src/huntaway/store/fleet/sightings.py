@@ -162,7 +162,8 @@ def last_before(connection: sa.Connection, span: Span) -> datetime | None:
         else sightings.c.source_id.in_(span.source_ids)
     )
     query = sa.select(sightings.c.time).where(which, sightings.c.time < span.since)
-    return connection.scalar(query.order_by(sightings.c.time.desc()).limit(1))
+    last: datetime | None = connection.scalar(query.order_by(sightings.c.time.desc()).limit(1))
+    return last
 
 
 def counting(
