@@ -1,5 +1,6 @@
 """The edge's main loop, for one source: frames, tracks, sightings."""
 
+import contextlib
 import functools
 import logging
 import threading
@@ -132,7 +133,8 @@ class Watcher:
                     outdated = self.source.settings.region and self.reporter.answer_outdated()
                     if finder is None or frame.size != size or outdated:
                         finder, size = self._finder(frame, later if finder is None else ()), frame.size
-                    with self.turns:
+                    # A detector spends its time outside Python, where it can have a core of its own.
+                    with contextlib.nullcontext() if self.teaching and self.teaching.loaded else self.turns:
                         tracks = finder.update(frame)
                     report(tracks)
                     if self.track_file:
