@@ -52,9 +52,10 @@ class BestCrops:
         box = box.within(frame.size)
         if frame.seconds - self._last_taken < _SPACING_SECONDS or not box.area:
             return
-        # Once it has enough, only a view that is larger, or much later, is likely to be better.
-        enough = len(self.crops) == _KEPT and not self.crops[-1].flaw and box.side < 1.05 * self._last_side
-        if enough and frame.seconds - self._last_taken < _LATER_SPACING_SECONDS:
+        # Once it has enough whole views, only one that is larger, or much later, is likely to be better.
+        good = sum(not crop.flaw and frame.holds(crop.box or box) for crop in self.crops)
+        soon = frame.seconds - self._last_taken < _LATER_SPACING_SECONDS
+        if good == _KEPT and soon and box.side < 1.05 * self._last_side:
             return
         self._last_taken, self._last_side = frame.seconds, box.side
         flaw, merit = _appraise(frame, box, self._widest_edge)
