@@ -42,11 +42,13 @@ from huntaway_edge import edge, settings
 from huntaway_edge.outputs.track_file import TrackFile
 from huntaway_edge.releases.cache import ReleaseCache
 from huntaway_edge.sources.catalogue import open_sources
+from huntaway_edge.sources.video_file import VideoFile
 from huntaway_edge.state import State
 from huntaway_edge.vision.detected_objects import DetectedObjects
+from huntaway_edge.vision.moving_objects import MovingObjects
 from huntaway_edge.vision.zones import Zones
 from tests.edge import rigs
-from tests.edge.scenes import save_video
+from tests.edge.scenes import save_video, tracks_in
 from tests.running import Up
 from tests.support import HUNTAWAY, eventually
 
@@ -173,6 +175,25 @@ def cameras(home, clip, scratch, seconds=30):
     )
 
 
+def still_scene(model, clip, scratch, frames=300):
+    """The clip's first frame, with all that stands in it, under sensor noise. Decoding is included."""
+    first, rng = next(decoded(clip.video)).to_ndarray(format="rgb24"), np.random.default_rng(0)
+    noisy = [(first + rng.normal(0, 2, first.shape)).clip(0, 255).astype(np.uint8) for _ in range(7)]
+    pictures = itertools.islice(itertools.cycle(noisy), frames)
+    video = VideoFile(
+        save_video(scratch / "still.mp4", pictures, first.shape[1::-1], CAMERA_RATE), CAMERA_RATE
+    )
+    finders = (
+        lambda frame: MovingObjects(frame, Zones(), 12),
+        lambda frame: DetectedObjects(frame, Detector(model), clip.find.split(","), Zones(), 12),
+    )
+    costs = [
+        timed(lambda make=make: tracks_in(video.frames(threading.Event(), None), make))[0] for make in finders
+    ]
+    row = (f"{1000 * each / frames:.1f}" for each in costs)
+    print_table(("A still scene", "Motion", "Detector"), ("CPU ms a frame", *row))
+
+
 def clips(given, scratch):
     lines = [f"--line={name}={','.join(str(x) for end in ends for x in end)}" for name, ends in LINES.items()]
     for clip in (Clip(given.data / "tracks" / name) for name in given.clips):
@@ -212,6 +233,7 @@ def clips(given, scratch):
                 (first, *scores, f"{1000 * cost:.0f}", f"{cost / own:.0f}x"),
             )
         if clip.folder.name == "DETRAC-40852":
+            still_scene(model_of(home), clip, scratch)
             cameras(home, clip, scratch)
 
 
