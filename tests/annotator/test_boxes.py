@@ -75,12 +75,12 @@ def test_a_click_removes_a_drag_adds_and_nothing_is_lost_to_a_reload_or_an_outag
     page.mouse.down()
     page.mouse.move(*point(page, 0.4, 0.4), steps=3)
     page.mouse.up()
+    # The server will store it, but the answer is lost. Only a page loaded after this is sure to be routed.
+    page.route("**/CorrectFrame", lambda route: (route.fetch(), route.abort()))
     page.reload()
     person.settle()
     expect(page.get_by_text("not yet confirmed")).to_be_visible()
 
-    # The server stores it, but the answer is lost.
-    page.route("**/CorrectFrame", lambda route: (route.fetch(), route.abort()))
     person.press("Enter")
     expect(page.get_by_text("Your work is kept here")).to_be_visible()
     page.unroute_all(behavior="wait")
@@ -107,6 +107,9 @@ def test_a_finger_removes_and_adds_on_a_phone(client, hive, visit):
     page.touchscreen.tap(*point(page, 0.45, 0.45))
     screen = person.context.new_cdp_session(page)
     for kind, places in (("touchStart", [0.6]), ("touchMove", [0.7]), ("touchMove", [0.9]), ("touchEnd", [])):
+        if not places:
+            # A finger that is lifted at speed is a fling, and Chromium spends the next tap on stopping that.
+            page.wait_for_timeout(150)
         touches = [dict(zip("xy", point(page, each, each), strict=True)) for each in places]
         screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": touches})
     person.button("Confirm").tap()

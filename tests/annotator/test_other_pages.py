@@ -77,10 +77,10 @@ def test_one_persons_labels_are_retracted_from_the_library(client, store_noise, 
 
 def test_a_task_is_created_and_switched_to(client, visit):
     person = visit(client, "classes")
-    person.page.get_by_label("Task").select_option(label="New task…")
+    person.page.get_by_label("Task", exact=True).select_option(label="New task…")
     person.page.keyboard.type("a/b & c\n")
     expect(person.page).to_have_title("Review · a/b & c · Huntaway")
-    person.page.get_by_label("Task").select_option(client.task)
+    person.page.get_by_label("Task", exact=True).select_option(client.task)
     expect(person.page).to_have_title(f"Review · {client.task} · Huntaway")
 
 
@@ -260,17 +260,17 @@ def test_tasks_are_told_apart_renamed_and_deleted_and_hints_name_them(new_client
     person = visit(client)
     page, dialog = person.page, person.page.get_by_role("dialog")
     assert shlex.split(page.locator(".empty pre").inner_text())[-2:] == ["--task", "Ann's Birds"]
-    page.get_by_label("Task").select_option(label="New task…")
+    page.get_by_label("Task", exact=True).select_option(label="New task…")
     page.keyboard.type("ann's birds\n")
     expect(dialog.get_by_role("alert")).to_contain_text("Ann's Birds")
     person.press("Escape")
     old_link = page.url
-    page.get_by_label("Task").select_option(label="Rename this task…")
+    page.get_by_label("Task", exact=True).select_option(label="Rename this task…")
     page.keyboard.type("garden\n")
     expect(page).to_have_title("Review · garden · Huntaway")
     page.goto(old_link)
     expect(page).to_have_title("Review · garden · Huntaway")
-    page.get_by_label("Task").select_option(label="Delete this task…")
+    page.get_by_label("Task", exact=True).select_option(label="Delete this task…")
     expect(dialog).to_contain_text("0 samples and 0 labels")
     dialog.get_by_label("Type its name").fill("garden")
     person.press("Enter")
