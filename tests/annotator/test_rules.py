@@ -104,3 +104,37 @@ def test_the_page_stays_fresh_after_a_refresh_that_failed(client, visit):
     client.rules.save_target("pager", "json://127.0.0.1/hook")
     expect(page.get_by_role("button", name="Test: pager")).to_be_visible()
     assert "It broke." in person.errors.pop()
+
+
+def test_a_click_counts_though_the_list_changes_under_it(client, visit):
+    client.rules.save_target("pager", "json://127.0.0.1/hook")
+    person = visit(client, "rules")
+    page = person.page
+    person.button("Add a target…").hover()
+    page.mouse.down()
+    client.rules.save_target("phone", "json://127.0.0.1/hook")
+    with page.expect_response(lambda answer: answer.url.endswith("ListRules") and "phone" in answer.text()):
+        pass
+    page.wait_for_timeout(300)
+    page.mouse.up()
+    expect(page.get_by_role("dialog").get_by_label("Address")).to_be_visible()
+    person.press("Escape")
+    expect(person.button("Test: phone")).to_be_visible()
+
+
+def test_a_late_answer_does_not_undo_a_newer_one(client, visit):
+    person, held = visit(client, "rules"), []
+    page, dialog = person.page, person.page.get_by_role("dialog")
+    page.route("**/ListRules", lambda route: held.append(route))
+    (late,) = eventually(lambda: page.title() and held)
+    stale = late.fetch().json()
+    person.button("Add a target…").click()
+    dialog.get_by_label("Name").fill("phone")
+    dialog.get_by_label("Address").fill("json://127.0.0.1/hook")
+    person.press("Enter")
+    eventually(lambda: page.title() and held[1:])[0].continue_()
+    expect(person.button("Test: phone")).to_be_visible()
+    late.fulfill(json=stale)
+    # The next refresh, which is held too, begins only when the late one has ended.
+    eventually(lambda: page.title() and held[2:])
+    expect(person.button("Test: phone")).to_be_visible()

@@ -6,6 +6,7 @@ import { byName } from "./format.js";
 import { Pictures } from "./pictures.js";
 import { Sync } from "./review/sync.js";
 import { Work } from "./review/work.js";
+import { inOrder } from "./turns.js";
 
 const PERSON = "huntaway person";
 
@@ -15,10 +16,9 @@ export class Session extends EventTarget {
   pictures = new Pictures(this);
   status;
   statusesAsked = 0;
-  #statusAnswered = 0;
   #successors = new Map();
-  #asked = 0;
-  #answered = 0;
+  #classesInOrder = inOrder();
+  #statusInOrder = inOrder();
 
   constructor(task, caller) {
     super();
@@ -100,24 +100,20 @@ export class Session extends EventTarget {
     return this.#takeStatus(this.call("GetStatus")).catch(() => {});
   }
 
-  async #takeClasses(answer) {
-    const turn = ++this.#asked;
-    const { classes, former_classes } = await answer;
-    // Answers can overtake one another.
-    if (turn < this.#answered) return;
-    this.#answered = turn;
-    this.classes = new Map(classes.map((each) => [each.id, each]));
-    this.#successors = new Map(former_classes.map(({ id, successor_id }) => [id, successor_id]));
-    this.dispatchEvent(new Event("classes"));
+  #takeClasses(answer) {
+    return this.#classesInOrder(answer, ({ classes, former_classes }) => {
+      this.classes = new Map(classes.map((each) => [each.id, each]));
+      this.#successors = new Map(former_classes.map(({ id, successor_id }) => [id, successor_id]));
+      this.dispatchEvent(new Event("classes"));
+    });
   }
 
   async #takeStatus(answer) {
-    const turn = ++this.statusesAsked;
-    const status = await answer;
-    if (turn < this.#statusAnswered) return this.status;
-    this.#statusAnswered = turn;
-    this.status = status;
-    this.dispatchEvent(new Event("status"));
-    return status;
+    this.statusesAsked++;
+    await this.#statusInOrder(answer, (status) => {
+      this.status = status;
+      this.dispatchEvent(new Event("status"));
+    });
+    return this.status;
   }
 }

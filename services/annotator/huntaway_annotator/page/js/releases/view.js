@@ -4,6 +4,7 @@ import { keepFresh } from "../api.js";
 import { button, card, emptyState, fill, fillFor, h, scrolling, table } from "../dom.js";
 import { number, time } from "../format.js";
 import { accuracyText } from "../reports/accuracy.js";
+import { refresher } from "../turns.js";
 import { compare } from "./comparison.js";
 import { Decisions } from "./decisions.js";
 import { heldBack } from "./held.js";
@@ -26,18 +27,22 @@ const STANDINGS = {
 };
 
 export async function show({ root, session, signal }) {
+  const refresh = refresher(root, read, draw);
   const decisions = new Decisions(session, refresh);
   const [state, trade, training, history] = [h("div", { class: "stack" }), h("div"), h("div"), h("div")];
   let limit = PAGE;
 
-  async function refresh() {
-    const [listed, { trainings }, tradeOff] = await Promise.all([
+  function read() {
+    return Promise.all([
       session.insist("ListReleases", { limit }, signal),
       session.insist("ListTrainings", {}, signal),
       // A release whose files are damaged must still be listed.
       session.call("GetTradeOff").catch(() => ({ points: [] })),
       session.readStatus(),
     ]);
+  }
+
+  function draw([listed, { trainings }, tradeOff]) {
     const older = () => ((limit = Math.min(4 * limit, MOST)), refresh());
     const mayHaveOlder = listed.records.length === limit && limit < MOST;
     fillFor(state, listed, () => [

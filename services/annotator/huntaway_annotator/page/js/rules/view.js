@@ -4,6 +4,7 @@ import { keepFresh } from "../api.js";
 import { ask } from "../dialogs.js";
 import { button, card, emptyState, fill, fillFor, h } from "../dom.js";
 import { count, time } from "../format.js";
+import { refresher } from "../turns.js";
 import { askRule } from "./form.js";
 import { askTarget, targetsCard } from "./targets.js";
 
@@ -22,17 +23,17 @@ export async function show({ root, session, signal }) {
   const [ruleList, targetList, history] = [h("div"), h("div"), h("div")];
   let limit = PAGE;
   let listed;
-  let [asked, answered] = [0, 0];
+  const refresh = refresher(root, read, draw);
 
-  async function refresh() {
-    const turn = ++asked;
-    const [latest, { notifications }] = await Promise.all([
+  function read() {
+    return Promise.all([
       session.insist("ListRules", {}, signal),
       session.insist("ListNotifications", { limit }, signal),
     ]);
-    // Answers can overtake one another.
-    if (turn < answered) return;
-    [listed, answered] = [latest, turn];
+  }
+
+  function draw([latest, { notifications }]) {
+    listed = latest;
     const older = () => ((limit = Math.min(4 * limit, MOST)), refresh());
     const mayHaveOlder = notifications.length === limit && limit < MOST;
     fillFor(ruleList, listed.rules, () => rulesCard(session, listed.rules, edit, refresh));
