@@ -59,6 +59,26 @@ def test_a_change_disturbs_no_other_source_and_leaves_nothing_running(releases, 
         uplink.close()
 
 
+def test_boxes_have_their_classes_only_once_someone_asks_for_the_picture(releases, trained, tmp_path):
+    home, metrics = Home(tmp_path), Metrics()
+    state, belts = (
+        State.named(home, "barn"),
+        open_sources([SourceSettings(input="simulated", task="default")]),
+    )
+    releases.publish(1, trained.backbone, trained.basis, trained.head, trained.classes)
+    uplink = Uplink(Link(home, rigs.join_string(None, releases.port)), state, 2**20, list, metrics)
+    watchers = Watchers(Shared(state, uplink, metrics, [], False, {}, None), belts, threading.Event())
+    (watcher,) = watchers.current
+    uplink.start()
+    try:
+        watchers.start()
+        assert eventually(lambda: watcher.follower.release and {*watcher.view.labels.values()}) == {"object"}
+        eventually(lambda: watcher.picture([]) and {"bolt", "gear"} & {*watcher.view.labels.values()})
+    finally:
+        watchers.stop()
+        uplink.close()
+
+
 @pytest.mark.parametrize("scheme", ["rtsp", "http"])
 def test_a_name_that_cannot_be_found_is_called_that(scheme, monkeypatch):
     def unknown(*_):

@@ -25,7 +25,6 @@ from huntaway.urls import is_url
 from huntaway.v1 import management_pb2 as pb
 from huntaway.v1.management_pb2_grpc import ManagementServiceStub
 from huntaway_edge.link import Link
-from huntaway_edge.outputs.preview import fresh_picture
 from huntaway_edge.retries import Retries
 from huntaway_edge.sources.catalogue import Source, open_sources
 from huntaway_edge.sources.folder import Folder
@@ -145,7 +144,7 @@ class Management:
     def _send_picture(self, channel: grpc.Channel, wanted: pb.PictureWanted) -> None:
         watcher, fixed = self._watchers.named(wanted.source), self._sources.fixed.get(wanted.source)
         # The server may undo its own masks, so they hide nothing from it.
-        image = fresh_picture(watcher.view, fixed.settings.masks if fixed else ()) if watcher else b""
+        image = watcher.picture(fixed.settings.masks if fixed else ()) if watcher else b""
         problem = "" if image else "The camera has given no picture yet."
         answer = pb.SendPictureRequest(id=wanted.id, image=image, problem=problem)
         ManagementServiceStub(channel).SendPicture(answer, timeout=_SENDING_SECONDS)

@@ -36,6 +36,8 @@ _LATER_REVIEW_SECONDS = 3
 _SETTLED_SECONDS = 1
 # The sample of an object that stays is not held back until it leaves.
 _SAMPLE_SECONDS = 10
+# Someone who has asked for the camera's picture is taken to be looking for this long.
+_VIEWING_SECONDS = 5
 
 
 @dataclass
@@ -71,7 +73,7 @@ class Reporter:
         self._uplink = uplink
         self._forwarder = uplink.forwarder() if uplink else None
         self._metrics = metrics
-        self._began = time.monotonic()
+        self._began = self._viewed_until = time.monotonic()
         self._warned_of_crowds = False
         self._reading: Reading | None = None
         self._cases: dict[Track, _Case] = {}
@@ -163,6 +165,10 @@ class Reporter:
         self._conclude(sighting, [crop], _Case(sighting.id, 0, None))
         return sighting
 
+    def viewed(self) -> None:
+        """Someone is looking at the boxes, so objects are worth labelling while they are still in view."""
+        self._viewed_until = time.monotonic() + _VIEWING_SECONDS
+
     def labels(self) -> dict[Box, str]:
         """Where each open sighting is now, and what it seems to be."""
         return {
@@ -176,7 +182,8 @@ class Reporter:
         rules, due = self._rules_waiting(track, case), track.end >= case.review_due
         reached = {rule.id for rule in rules} - case.reached
         case.reached |= reached
-        if (self._provisional and (moved or due)) or reached or (rules and due):
+        viewed = time.monotonic() < self._viewed_until
+        if (self._provisional and (moved or due)) or reached or ((rules or viewed) and due):
             sighting = self._sighting(track, case)
             opinion = sighting.opinion
             stable = case.reviewed and case.reviewed.label == opinion.label

@@ -5,14 +5,14 @@ import functools
 import logging
 import threading
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from huntaway.errors import InvalidInput
 from huntaway.folder_walk import some_of
 from huntaway.v1 import ingest_pb2
 from huntaway_edge.detectors.teaching import TaughtObjects, Teaching
-from huntaway_edge.outputs.preview import Preview
+from huntaway_edge.outputs.preview import Preview, fresh_picture
 from huntaway_edge.outputs.track_file import TrackFile
 from huntaway_edge.releases.follower import Follower
 from huntaway_edge.reporter import Reporter
@@ -34,7 +34,7 @@ from huntaway_edge.vision.frames import Frame
 from huntaway_edge.vision.moving_objects import MovingObjects
 from huntaway_edge.vision.routes import Layout
 from huntaway_edge.vision.tracks import Finder, Routed
-from huntaway_edge.vision.zones import Zones
+from huntaway_edge.vision.zones import Polygon, Zones
 
 log = logging.getLogger(__name__)
 
@@ -81,6 +81,10 @@ class Watcher:
 
     def report(self) -> ingest_pb2.SourceReport:
         return self.status.report(self.follower.release, self.teaching.number if self.teaching else 0)
+
+    def picture(self, masks: Sequence[Polygon]) -> bytes:
+        self.reporter.viewed()
+        return fresh_picture(self.view, masks)
 
     def close(self) -> None:
         """Call once it has stopped reading."""
