@@ -115,7 +115,8 @@ def test_a_click_counts_though_the_list_changes_under_it(client, visit):
     client.rules.save_target("phone", "json://127.0.0.1/hook")
     with page.expect_response(lambda answer: answer.url.endswith("ListRules") and "phone" in answer.text()):
         pass
-    page.wait_for_timeout(300)
+    # The page has dealt with that answer by the time that it gets a later one.
+    page.evaluate("fetch('/api/v1/ListTasks').then((answer) => answer.json())")
     page.mouse.up()
     expect(page.get_by_role("dialog").get_by_label("Address")).to_be_visible()
     person.press("Escape")

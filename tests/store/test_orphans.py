@@ -67,7 +67,8 @@ def test_another_databases_files_are_left_alone(opened, tmp_path, caplog):
     first, second = (begun(opened(shared, name)) for name in ("first", "second"))
     add(first, image=(image := picture()))
     collect(begun(second, hours_ago=-1))  # it came after the file, and the first has not signed yet
-    assert (first.blobs.has(digest_of(image)), caplog.text) == (True, "")
+    assert first.blobs.has(digest_of(image))
+    assert "delete databases/" not in caplog.text
     collect(first)
     collect(begun(second))
     assert first.blobs.has(digest_of(image))

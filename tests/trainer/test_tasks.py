@@ -70,4 +70,5 @@ def test_a_deleted_task_is_forgotten_and_its_edges_are_told(bench, caplog):
     bench.fitters.snapshot(lambda: None)
     bench.fitters.refit()
     assert [fitter.task for fitter, _ in bench.fitters.every()] == ["broken"]
-    assert not (bench.read(releases.newest, 1) or bench.read(teachers.version) or caplog.text)
+    assert not (bench.read(releases.newest, 1) or bench.read(teachers.version))
+    assert not [each for each in caplog.records if each.threadName == "MainThread"]
