@@ -45,6 +45,6 @@ def test_an_updated_inverse_is_the_inverse_and_a_copy_learns_by_itself():
 
 @pytest.mark.parametrize(("accuracy", "claimed"), [(0.6, 0.6), (0.9, 0.9), (0, 0.555), (1, 0.965)])
 def test_a_sharpness_gives_the_accuracy_that_is_asked_for_or_the_nearest(accuracy, claimed):
-    scores = np.column_stack([np.linspace(0, 0.35, 50), np.zeros(50)]).astype(np.float32)
+    scores = np.column_stack([np.linspace(0.8, 1.15, 50), np.full(50, 0.8)]).astype(np.float32)
     found = softmax(scores * sharpness_for(scores, accuracy)).max(axis=1).mean()
     assert found == pytest.approx(claimed, abs=0.02)

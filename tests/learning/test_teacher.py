@@ -81,14 +81,46 @@ def test_teacher_and_student_follow_the_pools_shares_more_than_the_labels():
         assert np.mean(found.argmax(axis=1) + 10 == labels[3_000:]) > share + 0.02
 
 
+def many_classes(count, samples=5_000, apart=0.6, noise=0.6, seed=0):
+    """They outnumber the features that tell them apart, so all scores are low."""
+    rng = np.random.default_rng(seed)
+    labels = rng.integers(count, size=samples)
+    features = noise * rng.standard_normal((samples, 400), np.float32)
+    features[:, :96] = rng.standard_normal((samples, 96)) + apart * rng.standard_normal((count, 96))[labels]
+    return unit(features), labels
+
+
 def test_with_many_classes_and_a_stiff_penalty_the_commoner_ones_do_not_outshout_the_rest():
-    rng = np.random.default_rng(0)
-    labels = rng.integers(100, size=5_000)
-    features = 0.6 * rng.standard_normal((5_000, 400), np.float32)
-    features[:, :96] = rng.standard_normal((5_000, 96)) + 0.6 * rng.standard_normal((100, 96))[labels]
-    features = unit(features)
+    features, labels = many_classes(100)
     teacher = learner_of(features[:3_000], labels, range(3_000)).teacher
     assert np.mean(teacher.judge(features[3_000:]).scores.argmax(axis=1) == labels[3_000:]) > 0.98
+
+
+@pytest.mark.parametrize("seed", [0, 3])
+def test_with_many_classes_right_labels_never_cost_a_refit_a_point(seed):
+    features, labels = many_classes(100, 12_000, apart=0.55, noise=0.05, seed=seed)
+    learner, accuracies = learner_of(features[:10_000], labels, range(5_000)), []
+    for _ in range(12):
+        places = learner.batch(learner.rank(STRATEGIES["thrifty"], np.random.default_rng(0)), 50)
+        rows = [*learner.training_labels, *learner.candidate_ids[places].tolist()]
+        learner.learn({row: int(labels[row]) for row in rows}, lambda rows: (rows, features[rows]))
+        answers = learner.teacher.judge(features[10_000:]).scores.argmax(axis=1)
+        accuracies.append(np.mean(answers == labels[10_000:]))
+    assert (np.maximum.accumulate(accuracies) - accuracies).max() < 0.01
+
+
+@pytest.mark.parametrize("classes", [100, 300])
+def test_with_many_classes_teacher_and_student_are_about_as_sure_as_they_are_right(classes):
+    features, labels = many_classes(classes)
+    learner = learner_of(features[:4_000], labels, range(3_000))
+    distiller = Distiller(Basis.fit(features[:4_000]), learner.sample_ids, features[:4_000])
+    student = distiller.distil(learner, features.__getitem__)
+    for found in (
+        learner.teacher.judge(features[4_000:]).probabilities,
+        student.probabilities(features[4_000:]),
+    ):
+        right = np.mean(found.argmax(axis=1) == labels[4_000:])
+        assert found.max(axis=1).mean() == pytest.approx(right, abs=0.08)
 
 
 def test_wrong_labels_do_not_swell_a_rare_class():

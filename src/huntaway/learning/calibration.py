@@ -11,7 +11,8 @@ from huntaway.learning.arrays import Floats, Ints, exponentials, softmax
 UNNAMED = -1
 """In place of a class number: the sample is of no class that the scores cover."""
 
-_SHARPNESSES = np.geomspace(1.25, 40, 16, dtype=np.float32)
+_ALL_SHARPNESSES = np.geomspace(1.25, 1_280, 31, dtype=np.float32)
+_SHARPNESSES = _ALL_SHARPNESSES[:16]  # up to 40, for scores of the usual size
 _FLOORS = np.linspace(-0.3, 0.6, 10, dtype=np.float32)
 # A class's odds are multiplied by its number of labels, to one of these powers.
 _POWERS = np.linspace(-0.5, 2, 9, dtype=np.float32)
@@ -20,6 +21,10 @@ _SLIPS = np.array([0.002, 0.06, 0.14, 0.27], np.float32)
 # With few labels these decide. They are the middle of what splits of the benchmark pools gave.
 _USUAL_SHARPNESS, _USUAL_FLOOR, _USUAL_POWER = 10, 0.25, 0.5
 _SHARPNESS_PULL, _FLOOR_PULL, _POWER_PULL, _SLIP_PULL = 4, 20, 2, 40
+# Low scores may be scaled until a typical sample's best is this. That must save so many nats, which stay in
+# the loss, so that it does not jump between two fits of which only one is scaled.
+_USUAL_BEST_SCORE, _COST_OF_SCALING = 0.6, 100
+_LEAST_BEST_SCORE = 0.02
 _LEAST_CHANCE = 1e-4
 _MATCHING_PASSES, _MATCHING_STEPS = 2, 4
 
@@ -55,6 +60,20 @@ def calibrate(scores: Floats, classes: Ints, counts: Ints | None = None) -> Cali
     Given how many labels each class has, it also finds how much that should count.
     """
     counts = np.ones(scores.shape[1], np.int64) if counts is None else counts
+    found = _search(scores, classes, counts)
+    # With many classes, even right answers score near the usual floor, and no point of the grid suits them.
+    if found.loss > _COST_OF_SCALING and (scale := _USUAL_BEST_SCORE / _typical_best(scores)) > 1:
+        scaled = _search(scores * scale, classes, counts)
+        if (loss := scaled.loss + _COST_OF_SCALING) < found.loss:
+            return Calibration(scaled.sharpness * scale, scaled.floor / scale, scaled.offsets / scale, loss)
+    return found
+
+
+def _typical_best(scores: Floats) -> float:
+    return float(np.median(scores.max(axis=1)).clip(_LEAST_BEST_SCORE, 1))
+
+
+def _search(scores: Floats, classes: Ints, counts: Ints) -> Calibration:
     common = commonness(counts)
     # A sample that is held out is not counted for its own class.
     factors, own_factors = (np.exp(np.outer(each, _POWERS)) for each in (common, commonness(counts, 1)))
@@ -97,8 +116,10 @@ def sharpness_for(scores: Floats, accuracy: float) -> float:
     def claimed(sharpness: np.float32) -> float:
         return float(np.mean(1 / exponentials(below * sharpness).sum(axis=1)))
 
-    above = bisect.bisect(_SHARPNESSES, accuracy, 1, len(_SHARPNESSES) - 1, key=claimed)
-    around = _SHARPNESSES[above - 1 : above + 1]
+    # Only low scores may be sharpened further, or a model that has made no mistake yet would doubt nothing.
+    allowed = _ALL_SHARPNESSES[_ALL_SHARPNESSES * _typical_best(scores) <= _SHARPNESSES[-1]]
+    above = bisect.bisect(allowed, accuracy, 1, len(allowed) - 1, key=claimed)
+    around = allowed[above - 1 : above + 1]
     return float(np.interp(accuracy, [*map(claimed, around)], around))
 
 

@@ -9,7 +9,9 @@ ranked by their samples' features alone, so a class's odds at given scores are m
 the pool, whatever its share of each.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import tee
 
 import numpy as np
 
@@ -29,6 +31,8 @@ _BEYOND_CHANCE = 1.5  # standard errors
 # Ranked labels lie far apart, so a rare class does worse when one is left out than it will on the pool. It is
 # given the benefit of that doubt, for as long as that costs next to no accuracy.
 _FAVOURS, _MOST_COST = np.linspace(0, 0.5, 6, dtype=np.float32), 0.002
+
+_Tried = tuple[ridge.Fit, Calibration]
 
 
 @dataclass(frozen=True)
@@ -93,7 +97,7 @@ def fit(
     return teacher, teacher.opinions(scores + offsets, first_scores)
 
 
-def _supervised(inputs: Floats, classes: Ints, gram: ridge.Gram) -> tuple[ridge.Fit, Calibration]:
+def _supervised(inputs: Floats, classes: Ints, gram: ridge.Gram) -> _Tried:
     """The fit that best predicts each label from the others."""
     counts, fits = np.bincount(classes), ridge.fits(inputs, classes, _PENALTIES, gram)
     softest = next(fits)
@@ -105,32 +109,34 @@ def _supervised(inputs: Floats, classes: Ints, gram: ridge.Gram) -> tuple[ridge.
 
     usual = contrast(softest.evened())
 
-    def tried(fit: ridge.Fit) -> tuple[ridge.Fit, Calibration]:
+    def tried(fit: ridge.Fit) -> _Tried:
         fit = fit.scaled(usual / contrast(fit))  # a penalty shrinks scores, and constants here suit one scale
         return fit, calibrate(fit.held_out_scores, held_out, counts)
 
-    best, plain = tried(softest.evened()), None
+    def stiffened(best: _Tried, stiffer: Iterable[ridge.Fit]) -> _Tried:
+        for other in map(tried, stiffer):
+            if other[1].loss > best[1].loss - _EVIDENCE_FOR_A_PENALTY:
+                break
+            best = other
+        return best
+
+    def beats(one: _Tried, other: _Tried) -> bool:
+        return one[1].loss < other[1].loss - _EVIDENCE_FOR_PLAIN
+
+    first, (to_even, to_leave) = tried(softest.evened()), tee(fits)
+    evened = stiffened(first, map(ridge.Fit.evened, to_even))
     # Evening magnifies the weights of a class that the features hardly show, such as a middle grade, and
     # those are mostly noise. It takes many labels to tell.
-    if np.median(counts) >= _LABELS_FOR_HALF_THE_SAY:
-        other = tried(softest)
-        if other[1].loss < best[1].loss - _EVIDENCE_FOR_PLAIN:
-            best = plain = other
-    for stiffer in fits:
-        other = tried(stiffer if plain else stiffer.evened())
-        if other[1].loss > best[1].loss - _EVIDENCE_FOR_A_PENALTY:
-            break
-        best = other
-    if plain is None or best is plain:
-        return best
-    # A stiff penalty lets the common classes outshout the rest. With many classes all scores are low, and
-    # the loss hardly shows that. The mistakes do.
-    evened = tried(best[0].evened())
+    if np.median(counts) < _LABELS_FOR_HALF_THE_SAY or not beats(plain := tried(softest), first):
+        return evened
+    # A stiff penalty lets the common classes outshout the rest. The loss may show that, or only the mistakes.
+    plain = stiffened(plain, to_leave)
     before, after = (
         (fit.held_out_scores + calibration.offsets).argmax(axis=1) == held_out
-        for fit, calibration in (best, evened)
+        for fit, calibration in (plain, evened)
     )
-    return evened if after.sum() - before.sum() > _BEYOND_CHANCE * np.sqrt(np.sum(before != after)) else best
+    errs_less = after.sum() - before.sum() > _BEYOND_CHANCE * np.sqrt(np.sum(before != after))
+    return evened if errs_less or beats(evened, plain) else plain
 
 
 def _favour(logits: Floats, rarity: Floats) -> Floats:
