@@ -12,7 +12,7 @@ from huntaway_trainer.children import Child
 from tests.annotator.pictures import noise, write
 from tests.edge.scenes import Scene, crossing
 from tests.models import tiny_backbone
-from tests.support import huntaway
+from tests.support import eventually, huntaway, slow
 
 
 def test_an_edge_with_a_release_and_damaged_files_writes_only_its_own_lines(tmp_path):
@@ -50,6 +50,7 @@ class _Watched:
 
 
 def test_work_that_the_trainers_end_cuts_short_is_not_logged_as_a_failure(caplog):
+    slow("another process")  # A thread starts it, and a thread cannot skip the test.
     child, argument = Child("text_image.child", ["absent", 1], 60, "It has ended."), _Watched()
 
     def work():
@@ -57,7 +58,7 @@ def test_work_that_the_trainers_end_cuts_short_is_not_logged_as_a_failure(caplog
 
     with caplog.at_level(logging.INFO):
         (thread := threading.Thread(target=work)).start()
-        argument.sent.wait()
+        eventually(argument.sent.is_set)
         child.close()
         thread.join()
         work()
